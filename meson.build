@@ -1,0 +1,48 @@
+project(
+  'firesteel',
+  'cpp', 'cython',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'cpp_std=c++17', 'cython_language=cpp'],
+)
+
+# ext/NAME.pyx builds to firesteel._ext.NAME.
+modules = [
+]
+
+fs = import('fs')
+py = import('python').find_installation(pure: false)
+
+checks = get_option('bounds_checks') ? 'True' : 'False'
+cython_args = [
+  '-I', meson.current_source_dir() / 'ext',
+  '-X', 'boundscheck=' + checks,
+  '-X', 'initializedcheck=' + checks,
+  '-X', 'wraparound=False',
+  '-X', 'cdivision=True',
+]
+
+# No -march=native, as login and compute nodes differ. No fused multiply-add, so floats round as in CPython.
+cpp_args = meson.get_compiler('cpp').get_supported_arguments('-ffp-contract=off')
+
+foreach name : modules
+  py.extension_module(
+    name,
+    'ext' / name + '.pyx',
+    cython_args: cython_args + ['--module-name', 'firesteel._ext.' + name],
+    cpp_args: cpp_args,
+    include_directories: 'ext',
+    dependencies: dependency('threads'),
+    install: true,
+    subdir: 'firesteel/_ext',
+  )
+  stub = 'src/firesteel/_ext' / name + '.pyi'
+  if fs.exists(stub)
+    py.install_sources(stub, subdir: 'firesteel/_ext')
+  endif
+endforeach
+
+# _ext is installed file by file because a checkout keeps its in-place builds there.
+py.install_sources('src/firesteel/_ext/__init__.py', subdir: 'firesteel/_ext')
+install_subdir('src/firesteel', install_dir: py.get_install_dir(), exclude_directories: ['_ext'])

@@ -1,0 +1,27 @@
+"""Firesteel runs PySpark programs, unchanged, as native code on MPI ranks."""
+
+TYPE_CHECKING = False  # As typing's, without the time that importing typing takes.
+if TYPE_CHECKING:
+    from typing import Any
+
+    from firesteel.errors import FiresteelError as FiresteelError
+
+__version__ = "0.1.0"
+
+# Each public name and its module, imported on first use so that `import firesteel` costs nothing.
+_EXPORTS = {
+    "FiresteelError": "firesteel.errors",
+}
+
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> "Any":
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(__import__(_EXPORTS[name], fromlist=[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_EXPORTS})

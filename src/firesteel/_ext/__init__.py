@@ -1,0 +1,1 @@
+"""Compiled loops: ext/NAME.pyx builds to the module NAME here."""
