@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.4',
-  default_options: ['buildtype=release', 'cpp_std=c++17', 'cython_language=cpp'],
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++17', 'cython_language=cpp'],
 )
 
 # ext/NAME.pyx builds to firesteel._ext.NAME.
