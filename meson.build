@@ -9,6 +9,8 @@ project(
 
 # ext/NAME.pyx builds to firesteel._ext.NAME.
 modules = [
+  'convert',
+  'rows',
 ]
 
 fs = import('fs')

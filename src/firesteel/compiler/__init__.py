@@ -1,0 +1,1 @@
+"""Users' functions as native code, with CPython behind it."""
