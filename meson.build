@@ -10,6 +10,7 @@ project(
 # ext/NAME.pyx builds to firesteel._ext.NAME.
 modules = [
   'convert',
+  'lines',
   'rows',
 ]
 

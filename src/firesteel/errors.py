@@ -15,3 +15,19 @@ class RanksLost(FiresteelError):
 
 class EngineError(FiresteelError):
     """Firesteel's own code failed on a rank. Retrying will not help."""
+
+
+class InputError(FiresteelError):
+    """An input cannot be read as asked."""
+
+
+class PathNotFound(InputError, FileNotFoundError):
+    """An input path does not exist, or a pattern matches nothing."""
+
+
+class OutputError(FiresteelError, OSError):
+    """An output cannot be saved. Nothing was left at its path."""
+
+
+class OutputExists(OutputError, FileExistsError):
+    """The output path is taken. What is there was left untouched."""

@@ -1,0 +1,1 @@
+"""Files in and out. The driver plans with the standard library alone; ranks import what a format needs."""

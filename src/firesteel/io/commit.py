@@ -1,0 +1,131 @@
+"""The output directory: tasks write into a hidden sibling, and the driver renames it when all have finished."""
+
+from __future__ import annotations
+
+import errno
+import os
+import posixpath
+from binascii import crc32
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from firesteel.errors import OutputError, OutputExists
+from firesteel.io.codecs import Bytes
+from firesteel.io.listing import STAGING_MARK, Location
+from firesteel.io.stores import File, Settings, locate
+
+if TYPE_CHECKING:
+    from firesteel.columns import Stream
+
+
+class Receipt(NamedTuple):
+    partition: int
+    attempt: str
+    nbytes: int
+
+
+class DirectoryOutput:
+    """All of an Output but the file format, which is `_encode`."""
+
+    suffix = ""
+    part_prefix = "part-"
+
+    def __init__(self, path: Location, settings: Settings | None) -> None:
+        if not (location := os.fspath(path)):
+            raise OutputError("The output path is empty.")
+        self._store, inside = locate(location, settings or {})
+        self._target = self._store.absolute(inside)
+        self._parent, name = posixpath.split(self._target)
+        self._staging_prefix = f".{name[:40]}{STAGING_MARK}{crc32(os.fsencode(name)):08x}-"
+        self._staging = posixpath.join(self._parent, self._staging_prefix + os.urandom(6).hex())
+        self._attempts = self._staging + "/_attempts"
+        self._driver_host = os.uname().nodename
+
+    def __str__(self) -> str:
+        return str(File(self._store, self._target, 0, 0))
+
+    def _encode(self, stream: Stream) -> Iterator[Bytes]:
+        """One part file's bytes. A chunk need only stay valid until the next is asked for."""
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        with self._reporting():
+            self._refuse_existing()
+            self._store.make_directories(self._attempts)
+
+    def write(self, index: int, stream: Stream) -> Receipt:
+        attempt, nbytes = f"{self._attempts}/{index}-{os.urandom(6).hex()}", 0
+        with self._reporting():
+            file = self._store.create(attempt)
+        try:
+            # The user's functions run inside `_encode`, and their OSErrors must keep their class.
+            for chunk in self._encode(stream):
+                with self._reporting():
+                    file.write(chunk)
+                nbytes += len(chunk)
+            with self._reporting():
+                if os.uname().nodename != self._driver_host:
+                    self._store.sync(file)  # this node may die with the data still in its cache
+                file.close()
+        except BaseException:
+            with suppress(OSError):
+                file.close()
+            raise
+        return Receipt(index, attempt, nbytes)
+
+    def commit(self, receipts: Sequence[Receipt]) -> None:
+        if sorted(receipt.partition for receipt in receipts) != list(range(len(receipts))):
+            raise OutputError(f"Cannot save {self}: it needs exactly one receipt for each partition.")
+        store = self._store
+        with self._reporting():
+            sizes = {file.path: file.size for file in store.children(self._attempts)} if receipts else {}
+            if lost := [receipt.partition for receipt in receipts if sizes.get(receipt.attempt) != receipt.nbytes]:
+                raise OutputError(f"Cannot save {self}: partition {lost[0]} was written, but is missing or cut short.")
+            self._refuse_existing()
+            if store.renames_directories:
+                self._assemble(receipts, finished := self._staging + "/_finished")
+                store.move(finished, self._target)
+            else:
+                try:
+                    self._assemble(receipts, self._target)
+                except BaseException:
+                    store.remove_tree(self._target)
+                    raise
+        self._sweep()
+
+    def abort(self) -> None:
+        with suppress(OSError):  # the failure that led here is the one to report
+            self._store.remove_tree(self._staging)
+
+    def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
+        self._store.make_directories(directory)
+        for receipt in receipts:
+            self._store.move(receipt.attempt, f"{directory}/{self.part_prefix}{receipt.partition:05}{self.suffix}")
+        self._store.create(directory + "/_SUCCESS").close()
+
+    def _sweep(self) -> None:
+        """Any other save to this path was killed, or can now only fail, so its files go with ours."""
+        self.abort()
+        with suppress(OSError):
+            for name in self._store.names(self._parent):
+                if name.startswith(self._staging_prefix):
+                    self._store.remove_tree(posixpath.join(self._parent, name))
+
+    def _refuse_existing(self) -> None:
+        if self._store.find(self._target):
+            raise OutputExists(f"Output directory {self} already exists. Remove it, or save to another path.")
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OutputError:
+            raise
+        except OSError as error:
+            cause = error.strerror or str(error)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                cause += ". Free some space, save elsewhere, or compress the output"
+            elif error.errno == errno.ENOENT:
+                cause = f"its directory is missing on {os.uname().nodename}. Every node must see the output path"
+            raise OutputError(f"Cannot save {self}: {cause}.") from None

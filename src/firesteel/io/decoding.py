@@ -1,0 +1,58 @@
+"""Bytes to text, and what to say when that fails."""
+
+import codecs
+from io import IncrementalNewlineDecoder
+
+from firesteel.errors import InputError
+from firesteel.io.codecs import plain_chunks
+from firesteel.io.splits import Split
+from firesteel.io.stores import File
+
+COUNT_LINES_UP_TO = 4 << 30
+"""Further into a file than this, an error gives the byte's position only, rather than read it all again."""
+
+SIGNATURES = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), 'It starts as UTF-32 does: pass encoding="utf-32".'),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), 'It starts as UTF-16 does: pass encoding="utf-16".'),
+    ((b"\x1f\x8b",), "It starts as gzip data does: give it the suffix .gz."),
+    ((b"SEQ\x06",), "It starts as a SequenceFile does: use sequenceFile or pickleFile."),
+)
+
+
+def normal_encoding(encoding: str) -> str:
+    """Python's own name for a text encoding; LookupError for anything else."""
+    "".encode(encoding)
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
+def undecodable(file: File, offset: int, encoding: str, error: UnicodeError) -> InputError:
+    """The error for bad bytes at an offset of a file's decompressed content."""
+    head, line = _look_back(file, offset if offset <= COUNT_LINES_UP_TO else 0, encoding)
+    place = f"line {line}" if offset <= COUNT_LINES_UP_TO else f"byte {offset}"
+    cause = str(error)
+    if isinstance(error, UnicodeDecodeError):
+        cause = f"{error.reason} at 0x{error.object[error.start : error.end].hex()}"
+    advice = next(
+        (advice for marks, advice in SIGNATURES if head.startswith(marks) and f'"{encoding}"' not in advice),
+        'Name its encoding, as in encoding="latin-1", or pass use_unicode=False for bytes.',
+    )
+    return InputError(
+        f"{file}, {place}: the text is not {encoding.upper()} ({cause}). {advice} "
+        "--conf firesteel.input.strict=false reads bad bytes as U+FFFD, as Spark does."
+    )
+
+
+def _look_back(file: File, offset: int, encoding: str) -> tuple[bytes, int]:
+    """A file's first bytes, and the number of the line at an offset."""
+    decoder = IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+    head, line = b"", 1
+    with Split(file, 0, file.size).open() as opened:
+        for chunk in plain_chunks(opened, file.path, file):
+            head += chunk[: 4 - len(head)]
+            try:
+                line += decoder.decode(chunk[:offset], len(chunk) >= offset).count("\n")
+            except UnicodeError:  # UTF-16 that has no byte order mark
+                break
+            if (offset := offset - len(chunk)) <= 0:
+                break
+    return head, line
