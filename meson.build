@@ -9,16 +9,27 @@ project(
 
 # ext/NAME.pyx builds to firesteel._ext.NAME.
 modules = [
+  'arena',
+  'casing',
   'convert',
   'lines',
+  'parsing',
   'rows',
+  'splitting',
+  'text',
 ]
 
 fs = import('fs')
 py = import('python').find_installation(pure: false)
 
+# Cython finds a .pxd by its full name, so `from .arena cimport ...` needs ext/ to appear as firesteel/_ext.
+packages = meson.current_build_dir() / 'packages'
+run_command('mkdir', '-p', packages / 'firesteel', check: true)
+run_command('ln', '-sfn', meson.current_source_dir() / 'ext', packages / 'firesteel/_ext', check: true)
+
 checks = get_option('bounds_checks') ? 'True' : 'False'
 cython_args = [
+  '-I', packages,
   '-I', meson.current_source_dir() / 'ext',
   '-X', 'boundscheck=' + checks,
   '-X', 'initializedcheck=' + checks,

@@ -1,0 +1,168 @@
+"""int(s) and float(s): eight digits at a time for plain numbers, and CPython for the rare spellings."""
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from .simd cimport load_word, lowest_bit
+from .utf8 cimport to_str
+
+
+cdef extern from "charconv.h":
+    const char* read_double(const char* p, const char* end, double* value)
+
+cdef extern from *:
+    const uint64_t ZEROS "0x3030303030303030ULL"
+    const uint64_t TOPS "0x8080808080808080ULL"
+    const uint64_t ABOVE_NINE "0x7676767676767676ULL"
+    const uint64_t EXACT_IN_DOUBLE "(1ULL << 53)"
+
+cdef uint64_t[20] POWERS
+cdef double[20] FLOAT_POWERS
+POWERS[:] = [10**exponent for exponent in list(range(20))]
+FLOAT_POWERS[:] = [10**exponent for exponent in list(range(20))]
+
+
+cdef inline uint64_t non_digits(uint64_t digits) noexcept nogil:
+    """Marks the bytes above nine. A byte outside ASCII may mark its successor too."""
+    return (digits + ABOVE_NINE | digits) & TOPS
+
+
+cdef inline uint64_t value_of(uint64_t digits) noexcept nogil:
+    """The number spelt by eight digit values, the first in the lowest byte."""
+    digits = (digits * 2561) >> 8 & 0x00FF00FF00FF00FFULL
+    digits = (digits * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
+    return (digits * 42949672960001ULL) >> 32
+
+
+cdef inline uint64_t last_digits(const char* p, int64_t n) noexcept nogil:
+    """The digit values of 1 to 8 bytes, with zeros in front."""
+    return (load_word(p) ^ ZEROS) << (64 - 8 * n)
+
+
+cdef inline const char* read_digits(const char* p, const char* end, uint64_t* number) noexcept nogil:
+    """Appends a run of digits to `number`, which wraps past 19 of them, and gives the end of the run."""
+    cdef uint64_t stops
+    cdef int64_t count = 8
+    while count == 8:
+        stops = non_digits(load_word(p) ^ ZEROS)
+        count = min(end - p, lowest_bit(stops) >> 3 if stops else 8)
+        if count:
+            number[0] = number[0] * POWERS[count] + value_of(last_digits(p, count))
+        p += count
+    return p
+
+
+cdef inline bint is_blank(char byte) noexcept nogil:
+    return byte == 32 or 9 <= byte <= 13
+
+
+cdef inline bint trim(const char** p, const char** end) noexcept nogil:
+    """Drops blanks and the sign, and says whether that was a minus."""
+    while p[0] < end[0] and is_blank(p[0][0]):
+        p[0] += 1
+    while p[0] < end[0] and is_blank((end[0] - 1)[0]):
+        end[0] -= 1
+    if p[0] < end[0] and (p[0][0] == c"-" or p[0][0] == c"+"):
+        p[0] += 1
+        return (p[0] - 1)[0] == c"-"
+    return False
+
+
+cdef inline bint may_continue(char byte) noexcept nogil:
+    """Whether a number that stops at this byte could still be valid: Unicode has more digits and blanks."""
+    return byte == c"_" or <uint8_t>byte >= 0x80
+
+
+cdef int64_t parse_int_base(const char* p, int64_t n, int64_t base, int64_t* value) noexcept:
+    try:
+        value[0] = int(to_str(p, n), base)
+    except ValueError:
+        return INVALID
+    except (OverflowError, MemoryError):
+        return UNSURE
+    return PARSED
+
+
+cdef int64_t parse_any_int(const char* text, int64_t n, int64_t* value) noexcept:
+    cdef const char* p = text
+    cdef const char* end = text + n
+    cdef bint negative = trim(&p, &end)
+    cdef uint64_t number = 0
+    cdef const char* stop = read_digits(p, end, &number)
+    if p == end or stop < end and not may_continue(stop[0]):
+        return INVALID
+    if stop < end or end - p > 19 or number >> 63:
+        return parse_int_base(text, n, 10, value)
+    value[0] = -<int64_t>number if negative else <int64_t>number
+    return PARSED
+
+
+cdef int64_t parse_int(const char* p, int64_t n, int64_t* value) noexcept:
+    cdef uint64_t digits
+    if 0 < n <= 8:
+        digits = last_digits(p, n)
+        if not non_digits(digits):
+            value[0] = value_of(digits)
+            return PARSED
+    return parse_any_int(p, n, value)
+
+
+cdef int64_t parse_float_in_python(const char* p, int64_t n, double* value) noexcept:
+    try:
+        value[0] = float(<object>to_str(p, n))
+    except ValueError:
+        return INVALID
+    except MemoryError:
+        return UNSURE
+    return PARSED
+
+
+cdef int64_t parse_any_float(const char* text, int64_t n, double* value) noexcept:
+    cdef const char* p = text
+    cdef const char* end = text + n
+    cdef bint negative = trim(&p, &end)
+    cdef uint64_t number = 0
+    cdef const char* stop = read_digits(p, end, &number)
+    cdef const char* fraction = stop + 1
+    cdef int64_t digits = stop - p
+    cdef int64_t decimals = 0
+    cdef double magnitude
+    if stop < end and stop[0] == c".":
+        stop = read_digits(fraction, end, &number)
+        decimals = stop - fraction
+        digits += decimals
+    if stop < end and may_continue(stop[0]):
+        return parse_float_in_python(text, n, value)
+    if digits == 0:
+        if end - p >= 3 and (p[0] | 32 == c"i" or p[0] | 32 == c"n") and (p[2] | 32 == c"f" or p[2] | 32 == c"n"):
+            return parse_float_in_python(text, n, value)
+        return INVALID
+    if stop < end and stop[0] | 32 != c"e":
+        return INVALID
+    if stop == end and digits <= 19 and number <= EXACT_IN_DOUBLE:
+        # Both operands are exact, so the quotient is rounded once.
+        magnitude = <int64_t>number / FLOAT_POWERS[decimals]
+    elif read_double(p, end, &magnitude) != end:
+        return parse_float_in_python(text, n, value)
+    value[0] = -magnitude if negative else magnitude
+    return PARSED
+
+
+cdef int64_t parse_float(const char* p, int64_t n, double* value) noexcept:
+    cdef int64_t negative = p[0] == c"-"
+    cdef int64_t size = n - negative
+    cdef uint64_t digits, marks, before
+    cdef int64_t point
+    cdef int64_t decimals = 0
+    if not 0 < size <= 8:
+        return parse_any_float(p, n, value)
+    digits = last_digits(p + negative, size)
+    marks = non_digits(digits)
+    if marks:
+        point = lowest_bit(marks) - 7
+        if marks & (marks - 1) or <uint8_t>(digits >> point) != c"." ^ c"0" or size == 1:
+            return parse_any_float(p, n, value)
+        before = (1ULL << point) - 1
+        digits = (digits & before) << 8 | digits & ~before << 8
+        decimals = 7 - (point >> 3)
+    value[0] = <int64_t>value_of(digits) / FLOAT_POWERS[decimals] * (1 - 2 * negative)
+    return PARSED

@@ -1,0 +1,219 @@
+"""str.split and its relatives."""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from .arena cimport Arena, commit, reserve
+from .simd cimport count_bits, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_high, mask_space
+from .text cimport text_count, text_find, text_length, text_rfind
+from .utf8 cimport Text, char_size, decode
+
+
+cdef extern from "Python.h" nogil:
+    bint Py_UNICODE_ISSPACE(uint32_t code)
+
+cdef enum:
+    # Up to this size, reserving for the worst case is cheaper than counting the pieces first.
+    SHORT = 2048
+
+
+cdef inline Text* reserve_pieces(Arena* arena, int64_t count) noexcept nogil:
+    return <Text*>reserve(arena, count * sizeof(Text))
+
+
+cdef inline Text* add(Text* out, const char* start, const char* end) noexcept nogil:
+    out.data = start
+    out.size = end - start
+    return out + 1
+
+
+cdef inline Text* keep(Arena* arena, Text* pieces, Text* end, int64_t* count) noexcept nogil:
+    count[0] = end - pieces
+    commit(arena, <char*>end - <char*>pieces)
+    return pieces
+
+
+cdef uint64_t wide_spaces(const char* p, uint64_t valid, uint64_t* spill) noexcept nogil:
+    """The bytes of whitespace outside ASCII. `spill` carries those that reach into the next block."""
+    cdef uint64_t leads = mask_either(p, 0xC2, 0xE1) | mask_between(p, 0xE2, 0xE3) & mask_equal(p + 1, 0x80)
+    cdef uint64_t spaces = spill[0]
+    cdef uint64_t bits
+    cdef int at
+    leads = (leads | mask_equal(p, 0xE2)) & valid
+    spill[0] = 0
+    while leads:
+        at = lowest_bit(leads)
+        leads &= leads - 1
+        if Py_UNICODE_ISSPACE(decode(p + at)):
+            bits = mask_first(char_size(p[at]))
+            spaces |= bits << at
+            spill[0] = bits >> 1 >> (63 - at)
+    return spaces
+
+
+cdef inline uint64_t word_bytes(const char* p, int64_t n, uint64_t* spill) noexcept nogil:
+    cdef uint64_t valid = mask_first(n)
+    cdef uint64_t spaces = mask_space(p)
+    if mask_high(p) & valid:
+        spaces |= wide_spaces(p, valid, spill)
+    return valid & ~spaces
+
+
+cdef int64_t count_words(const char* p, int64_t n) noexcept nogil:
+    cdef uint64_t words
+    cdef uint64_t inside = 0, spill = 0
+    cdef int64_t at
+    cdef int64_t count = 0
+    for at in range(0, n, 64):
+        words = word_bytes(p + at, n - at, &spill)
+        count += count_bits(words & ~(words << 1 | inside))
+        inside = words >> 63
+    return count
+
+
+cdef Text* split_whitespace(Arena* arena, const char* p, int64_t n, int64_t maxsplit, int64_t* count) noexcept nogil:
+    cdef Text* pieces = reserve_pieces(arena, n // 2 + 1 if n <= SHORT else count_words(p, n))
+    cdef Text* out = pieces
+    cdef const char* end = p + n
+    cdef const char* start = p
+    cdef uint64_t words, starts, ends
+    cdef uint64_t inside = 0, spill = 0
+    if pieces == NULL:
+        return NULL
+    while p <= end:
+        words = word_bytes(p, end - p, &spill)
+        starts = words & ~(words << 1 | inside)
+        ends = ~words & (words << 1 | inside)
+        if inside and ends:
+            out = add(out, start, p + lowest_bit(ends))
+            ends &= ends - 1
+        while ends:
+            out = add(out, p + lowest_bit(starts), p + lowest_bit(ends))
+            starts &= starts - 1
+            ends &= ends - 1
+        if starts:
+            start = p + lowest_bit(starts)
+        if <uint64_t>(out - pieces) > <uint64_t>maxsplit:
+            out = add(pieces + maxsplit, pieces[maxsplit].data, end)
+            break
+        inside = words >> 63
+        p += 64
+    return keep(arena, pieces, out, count)
+
+
+cdef Text* rsplit_whitespace(Arena* arena, const char* p, int64_t n, int64_t maxsplit, int64_t* count) noexcept nogil:
+    cdef Text* pieces = split_whitespace(arena, p, n, -1, count)
+    if pieces != NULL and 0 <= maxsplit < count[0]:
+        pieces += count[0] - maxsplit - 1
+        add(pieces, p, pieces.data + pieces.size)
+        count[0] = maxsplit + 1
+    return pieces
+
+
+cdef Text* split_byte(
+    Arena* arena, const char* p, int64_t n, int64_t byte, int64_t maxsplit, int64_t* count
+) noexcept nogil:
+    cdef char[1] sep = [<char>byte]
+    cdef Text* pieces = reserve_pieces(arena, 1 + (n if n <= SHORT else text_count(p, n, sep, 1)))
+    cdef Text* out = pieces
+    cdef const char* end = p + n
+    cdef const char* start = p
+    cdef const char* found
+    cdef uint64_t separators
+    if pieces == NULL:
+        return NULL
+    while p < end and maxsplit:
+        separators = mask_equal(p, byte) & mask_first(end - p)
+        while separators and maxsplit:
+            found = p + lowest_bit(separators)
+            separators &= separators - 1
+            out = add(out, start, found)
+            start = found + 1
+            maxsplit -= maxsplit > 0
+        p += 64
+    return keep(arena, pieces, add(out, start, end), count)
+
+
+cdef inline Text* reserve_split(Arena* arena, const char* p, int64_t n, const char* sep, int64_t m) noexcept nogil:
+    if m == 0:
+        return NULL
+    return reserve_pieces(arena, 1 + (n if n <= SHORT else text_count(p, n, sep, m)))
+
+
+cdef Text* split_text(
+    Arena* arena, const char* p, int64_t n, const char* sep, int64_t m, int64_t maxsplit, int64_t* count
+) noexcept nogil:
+    if m == 1:
+        return split_byte(arena, p, n, sep[0], maxsplit, count)
+    cdef Text* pieces = reserve_split(arena, p, n, sep, m)
+    cdef Text* out = pieces
+    cdef const char* end = p + n
+    cdef int64_t at
+    if pieces == NULL:
+        return NULL
+    while out - pieces != maxsplit:
+        at = text_find(p, end - p, sep, m)
+        if at < 0:
+            break
+        out = add(out, p, p + at)
+        p += at + m
+    return keep(arena, pieces, add(out, p, end), count)
+
+
+cdef Text* rsplit_text(
+    Arena* arena, const char* p, int64_t n, const char* sep, int64_t m, int64_t maxsplit, int64_t* count
+) noexcept nogil:
+    cdef Text* pieces = reserve_split(arena, p, n, sep, m)
+    cdef Text* out = pieces
+    cdef int64_t at, i
+    if pieces == NULL:
+        return NULL
+    while out - pieces != maxsplit:
+        at = text_rfind(p, n, sep, m)
+        if at < 0:
+            break
+        out = add(out, p + at + m, p + n)
+        n = at
+    keep(arena, pieces, add(out, p, p + n), count)
+    for i in range(count[0] // 2):
+        pieces[i], pieces[count[0] - 1 - i] = pieces[count[0] - 1 - i], pieces[i]
+    return pieces
+
+
+cdef inline bint ends_line(uint32_t code) noexcept nogil:
+    return 10 <= code <= 13 or 28 <= code <= 30 or code == 0x85 or code == 0x2028 or code == 0x2029
+
+
+cdef Text* split_lines(Arena* arena, const char* p, int64_t n, int64_t keepends, int64_t* count) noexcept nogil:
+    cdef const char* end = p + n
+    cdef const char* start = p
+    cdef const char* after
+    cdef int64_t at
+    cdef int64_t most = 1
+    for at in range(0, n, 64):
+        most += count_bits((mask_between(p + at, 10, 30) | mask_either(p + at, 0xC2, 0xE2)) & mask_first(n - at))
+    cdef Text* pieces = reserve_pieces(arena, most)
+    cdef Text* out = pieces
+    if pieces == NULL:
+        return NULL
+    while p < end:
+        after = p + char_size(p[0])
+        if ends_line(decode(p)):
+            after += p[0] == c"\r" and after < end and after[0] == c"\n"
+            out = add(out, start, after if keepends else p)
+            start = after
+        p = after
+    if start < end:
+        out = add(out, start, end)
+    return keep(arena, pieces, out, count)
+
+
+cdef Text* split_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil:
+    cdef Text* pieces = reserve_pieces(arena, n if n <= SHORT else text_length(p, n))
+    cdef Text* out = pieces
+    cdef const char* end = p + n
+    if pieces == NULL:
+        return NULL
+    while p < end:
+        out = add(out, p, p + char_size(p[0]))
+        p += char_size(p[0])
+    return keep(arena, pieces, out, count)
