@@ -20,8 +20,8 @@ class Fold:
     A group's state begins as its first value, or as `start` of that value.
     """
 
-    def __init__(self, function: Reducer, start: Start, report: Report) -> None:
-        self.function, self.start, self.report = function, start, report
+    def __init__(self, function: Reducer, start: Start, report: Report, mode: str | None = None) -> None:
+        self.function, self.start, self.report, self.mode = function, start, report, mode
 
     def begin(self, function: Reducer, start: Start, expected_rows: int) -> FoldState:
         """Empty states. A task may begin many times, each with its own copy of the functions."""
