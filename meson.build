@@ -10,12 +10,15 @@ project(
 # ext/NAME.pyx builds to firesteel._ext.NAME.
 modules = [
   'arena',
+  'building',
   'casing',
   'convert',
   'lines',
   'parsing',
+  'regex',
   'rows',
   'splitting',
+  'tape',
   'text',
 ]
 

@@ -1,6 +1,8 @@
-// std::from_chars and std::to_chars for doubles. Where the library lacks them, both report failure (NULL).
+// std::from_chars and std::to_chars. Where the library lacks them for doubles, those two report failure (NULL).
 #pragma once
 #include <charconv>
+
+static inline char *write_int(char *p, long long value) { return std::to_chars(p, p + 20, value).ptr; }
 
 #ifdef __cpp_lib_to_chars
 static inline const char *read_double(const char *p, const char *end, double *value) {

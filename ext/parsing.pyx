@@ -1,5 +1,6 @@
 """int(s) and float(s): eight digits at a time for plain numbers, and CPython for the rare spellings."""
 
+from cpython.float cimport PyFloat_FromString
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from .simd cimport load_word, lowest_bit
@@ -67,9 +68,9 @@ cdef inline bint trim(const char** p, const char** end) noexcept nogil:
     return False
 
 
-cdef inline bint may_continue(char byte) noexcept nogil:
-    """Whether a number that stops at this byte could still be valid: Unicode has more digits and blanks."""
-    return byte == c"_" or <uint8_t>byte >= 0x80
+cdef inline bint may_continue(const char* stop, const char* end) noexcept nogil:
+    """Whether a number that stops short of the end could still be valid: Unicode has more digits and blanks."""
+    return stop[0] == c"_" or <uint8_t>(stop[0] | (end - 1)[0]) >= 0x80
 
 
 cdef int64_t parse_int_base(const char* p, int64_t n, int64_t base, int64_t* value) noexcept:
@@ -88,7 +89,7 @@ cdef int64_t parse_any_int(const char* text, int64_t n, int64_t* value) noexcept
     cdef bint negative = trim(&p, &end)
     cdef uint64_t number = 0
     cdef const char* stop = read_digits(p, end, &number)
-    if p == end or stop < end and not may_continue(stop[0]):
+    if p == end or stop < end and not may_continue(stop, end):
         return INVALID
     if stop < end or end - p > 19 or number >> 63:
         return parse_int_base(text, n, 10, value)
@@ -108,7 +109,7 @@ cdef int64_t parse_int(const char* p, int64_t n, int64_t* value) noexcept:
 
 cdef int64_t parse_float_in_python(const char* p, int64_t n, double* value) noexcept:
     try:
-        value[0] = float(<object>to_str(p, n))
+        value[0] = PyFloat_FromString(to_str(p, n))  # Cython has a float() of its own, which accepts more
     except ValueError:
         return INVALID
     except MemoryError:
@@ -130,7 +131,7 @@ cdef int64_t parse_any_float(const char* text, int64_t n, double* value) noexcep
         stop = read_digits(fraction, end, &number)
         decimals = stop - fraction
         digits += decimals
-    if stop < end and may_continue(stop[0]):
+    if stop < end and may_continue(stop, end):
         return parse_float_in_python(text, n, value)
     if digits == 0:
         if end - p >= 3 and (p[0] | 32 == c"i" or p[0] | 32 == c"n") and (p[2] | 32 == c"f" or p[2] | 32 == c"n"):

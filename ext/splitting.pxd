@@ -32,3 +32,9 @@ cdef Text* split_lines(Arena* arena, const char* p, int64_t n, int64_t keepends,
 
 # list(s)
 cdef Text* split_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil
+
+# next(csv.reader([s], delimiter=chr(delimiter), quotechar=chr(quote))), for ASCII bytes. NULL if s has a line break
+# or ends inside quotes.
+cdef Text* split_csv(
+    Arena* arena, const char* p, int64_t n, int64_t delimiter, int64_t quote, int64_t* count
+) noexcept nogil

@@ -217,3 +217,65 @@ cdef Text* split_chars(Arena* arena, const char* p, int64_t n, int64_t* count) n
         out = add(out, p, p + char_size(p[0]))
         p += char_size(p[0])
     return keep(arena, pieces, out, count)
+
+
+cdef const char* unquote(Arena* arena, const char* p, const char* end, char delimiter, Text* field) noexcept nogil:
+    """Reads a CSV field that starts with a quote, and gives its end."""
+    cdef const char* quote = p
+    cdef int64_t size = text_find(p + 1, end - p - 1, quote, 1)
+    cdef bint inside = True
+    if size >= 0 and (p + size + 2 == end or p[size + 2] == delimiter):
+        field[0] = Text(p + 1, size)
+        return p + size + 2
+    cdef char* out = reserve(arena, end - p)
+    if out == NULL:
+        return NULL
+    size = 0
+    p += 1
+    while p < end and (inside or p[0] != delimiter):
+        if inside and p[0] == quote[0]:
+            p += 1
+            inside = p < end and p[0] == quote[0]
+            if not inside:
+                continue
+        out[size] = p[0]
+        size += 1
+        p += 1
+    commit(arena, size)
+    field[0] = Text(out, size)
+    if inside:
+        return NULL
+    return p
+
+
+cdef Text* split_csv(
+    Arena* arena, const char* p, int64_t n, int64_t delimiter, int64_t quote, int64_t* count
+) noexcept nogil:
+    cdef const char* end = p + n
+    cdef char[8] sep = [<char>delimiter, 0, 0, 0, 0, 0, 0, 0]  # searching reads a whole word
+    cdef uint64_t quotes = 0
+    cdef int64_t at
+    for at in range(0, n, 64):
+        quotes |= mask_equal(p + at, quote) & mask_first(n - at)
+        if mask_either(p + at, c"\n", c"\r") & mask_first(n - at):
+            return NULL
+    # The plain pieces are at least as many as the fields, which take their place.
+    cdef Text* pieces = split_byte(arena, p, n, delimiter, -1, count)
+    cdef Text* out = pieces
+    if n == 0:
+        count[0] = 0
+    if pieces == NULL or not quotes:
+        return pieces
+    while p <= end:
+        if p < end and p[0] == quote:
+            p = unquote(arena, p, end, delimiter, out)
+            if p == NULL:
+                return NULL
+        else:
+            at = text_find(p, end - p, sep, 1)
+            out[0] = Text(p, end - p if at < 0 else at)
+            p += out.size
+        out += 1
+        p += 1
+    count[0] = out - pieces
+    return pieces

@@ -1,0 +1,1 @@
+"""Text in compiled functions: str, bytes, formatting, re, json, csv and datetime."""
