@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 export PYTHONPATH := $(CURDIR)/src
+export PATH := $(abspath $(BIN)):$(PATH)
 
 # $(call requirements,EXTRAS): what pyproject.toml needs to build, to run, and for those extras.
 requirements = $(BIN)/python -c 'import sys, tomllib; toml = tomllib.load(open("pyproject.toml", "rb")); \

@@ -16,6 +16,7 @@ modules = [
   'lines',
   'parsing',
   'regex',
+  'process',
   'rows',
   'splitting',
   'tape',

@@ -1,0 +1,4 @@
+"""Processes and messages: starts the ranks, carries the driver's calls to them, and connects them to each other.
+
+The driver is outside MPI and talks to rank 0 over a unix socket. `cluster` is the driver's side, `comm` the ranks'.
+"""

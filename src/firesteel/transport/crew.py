@@ -1,0 +1,181 @@
+"""One generation of ranks, as the driver sees them."""
+
+import os
+import select
+import socket
+import sys
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from pickle import PickleBuffer
+
+from firesteel import aliases
+from firesteel.errors import LaunchError, RanksLost
+from firesteel.transport import messages, pulse
+from firesteel.transport.comm import SoloComm
+from firesteel.transport.host import Host, describe_failure
+from firesteel.transport.launcher import Launch
+from firesteel.transport.messages import Packed, copy, pack, unpack
+from firesteel.transport.rank import Surroundings
+
+
+class Crew(ABC):
+    size: int
+    replaceable = False
+
+    @abstractmethod
+    def ask(self, request: Packed, each: Sequence[Packed]) -> list[Packed]: ...
+
+    @abstractmethod
+    def alive(self) -> bool: ...
+
+    @abstractmethod
+    def dismiss(self) -> None: ...
+
+    def disown(self) -> None:  # noqa: B027
+        """Let go of the ranks in a forked child."""
+
+    def refresh(self) -> None:  # noqa: B027
+        """Pass on the environment variables that the driver has set, with the next request."""
+
+
+class SoloCrew(Crew):
+    """The driver as its own only rank. Messages are still copied, so that nothing is shared by accident."""
+
+    size = 1
+
+    def __init__(self) -> None:
+        self._comm = SoloComm()
+        self._host = Host(self._comm)
+
+    def ask(self, request: Packed, each: Sequence[Packed]) -> list[Packed]:
+        self._comm.counters.clear()
+        try:
+            return [copy(pack(self._host.serve(unpack(copy(request)), unpack(copy(each[0])) if each else None)))]
+        except Exception:
+            return [pack(describe_failure())]
+
+    def alive(self) -> bool:
+        return True
+
+    def dismiss(self) -> None:
+        pass
+
+
+class RemoteCrew(Crew):
+    """MPI ranks behind a socket to rank 0."""
+
+    def __init__(self, size: int, peer: socket.socket | None, inherited: dict[str, str]) -> None:
+        self.size = size
+        self._peer = peer
+        self._inherited = inherited
+        self._surroundings: Surroundings | None = None
+        self._loss: str | None = None
+
+    def ask(self, request: Packed, each: Sequence[Packed]) -> list[Packed]:
+        if self._loss is None:
+            peer = self._connection()
+            # Wrapped, since the request may be of a class that ranks find only in the new surroundings.
+            common = pack((self._news(), [PickleBuffer(part) for part in request]))
+            try:
+                messages.send(peer, [common, *each])
+                return messages.receive(peer)
+            except ConnectionError:
+                self._lose(self._diagnose())
+            except BaseException:  # Ctrl-C: nothing else is sure to stop the user's function.
+                self._lose("the ranks were stopped by an interrupt")
+                raise
+        raise RanksLost(self._loss)
+
+    def alive(self) -> bool:
+        return self._loss is None and not (self._peer and _readable([self._peer.fileno()], 0))
+
+    def dismiss(self) -> None:
+        self._hang_up()
+
+    def disown(self) -> None:
+        self._loss = "a forked process can't use its parent's ranks"
+        if self._peer:
+            self._peer.close()
+
+    def _connection(self) -> socket.socket:
+        assert self._peer
+        return self._peer
+
+    def _diagnose(self) -> str:
+        return "a rank died"
+
+    def _lose(self, reason: str) -> None:
+        self._loss = self._loss or reason
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._peer:
+            with suppress(OSError):
+                self._peer.shutdown(socket.SHUT_RDWR)
+
+    def _news(self) -> Surroundings | None:
+        """The driver's surroundings, if they have changed. Variables are looked at once for each context."""
+        variables = self._surroundings.variables if self._surroundings else self._changed_variables()
+        now = Surroundings([*map(str, sys.path)], os.getcwd(), variables, aliases.installed())
+        before, self._surroundings = self._surroundings, now
+        return None if now == before else now
+
+    def _changed_variables(self) -> dict[str, str]:
+        return dict(os.environ.items() - self._inherited.items())
+
+    def refresh(self) -> None:
+        self._surroundings = None
+
+
+class LaunchedCrew(RemoteCrew):
+    """Ranks under a launcher that is the driver's child."""
+
+    replaceable = True
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch.size, None, launch.inherited)
+        self._launch = launch
+        self._remarks: list[bytes] = []
+        self._ended, self._ending = os.pipe()
+        self._listener = threading.Thread(target=self._listen, daemon=True, name="firesteel-pulse")
+        self._listener.start()
+
+    def _listen(self) -> None:
+        pulse.listen(self._launch.output, self._on_silence, self._remarks.append)
+        self._hang_up()
+        os.close(self._launch.output)
+        os.close(self._ending)
+
+    def _on_silence(self, rank: int, pid: int) -> None:
+        self._lose(f"rank {rank} (process {pid}) stopped responding for {pulse.silence_limit():g} seconds")
+
+    def _connection(self) -> socket.socket:
+        if self._peer is None:
+            listener = self._launch.listener
+            if listener.fileno() not in _readable([listener.fileno(), self._ended], None):
+                status = self._launch.process.wait(3)
+                self._loss = f"the ranks did not start (the launcher's exit status is {status})"
+                remarks = b"\n".join(self._remarks).decode(errors="replace").strip()
+                raise LaunchError(f"{self._loss}; `firesteel doctor` may say why\n{remarks}".strip())
+            self._peer = socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
+            self._peer.settimeout(None)
+            listener.close()
+        return self._peer
+
+    def dismiss(self) -> None:
+        if self._loss is None:
+            with suppress(LaunchError):
+                self._connection()  # Ranks that are killed while MPI starts can leave shared memory behind.
+        self._hang_up()
+        self._launch.process.stop(patience=0.1 if self._loss else 10)
+        self._launch.listener.close()
+        os.close(self._ended)
+
+
+def _readable(descriptors: Sequence[int], seconds: float | None) -> list[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(seconds and 1000 * seconds)]

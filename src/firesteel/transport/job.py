@@ -1,0 +1,107 @@
+"""The driver's one set of ranks, kept from before the first context until the program ends."""
+
+import atexit
+import os
+import sys
+
+from firesteel.transport.launcher import ENGINE, Job, Launch, core_count, requested_ranks
+from firesteel.transport.library import HOW_TO_GET_MPI, find_library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from firesteel.transport.crew import Crew
+
+_job: Job | None = None
+_spare: "Launch | Crew | None" = None
+_crews: "list[Crew]" = []
+_announced = False
+
+
+def current() -> Job:
+    global _job
+    if _job is None:
+        _job = Job()
+        atexit.register(_end)
+    return _job
+
+
+def _launch(fallback: int | None, handler: str) -> Launch | None:
+    """None where the work is to be done in this process."""
+    global _announced
+    size = _size(fallback)
+    if size and (library := find_library()):
+        return Launch(current(), library, size, handler)
+    if size and not _announced:
+        _announced = True
+        print(f"firesteel: found no MPI library, so running on one core; for more, {HOW_TO_GET_MPI}", file=sys.stderr)
+    return None
+
+
+def _size(fallback: int | None) -> int:
+    return next(size for size in (requested_ranks(), fallback, core_count()) if size is not None)
+
+
+def prestart(fallback: int | None = None) -> None:
+    """Start ranks that a context will probably want."""
+    global _spare
+    _spare = _launch(fallback, ENGINE)
+
+
+def hire(fallback: int | None, handler: str) -> "Crew":
+    global _spare
+    from firesteel.transport.crew import LaunchedCrew, SoloCrew
+
+    spare, _spare = _spare, None
+    if isinstance(spare, Launch):
+        _crews.append(spare := LaunchedCrew(spare))
+    if spare and spare.size == _size(fallback) and spare.alive():
+        return spare
+    launch = _launch(fallback, handler)
+    if spare:
+        dismiss(spare)
+    if launch is None:
+        return SoloCrew()
+    _crews.append(crew := LaunchedCrew(launch))
+    return crew
+
+
+def keep(crew: "Crew") -> None:
+    """Hold idle ranks for the next context."""
+    global _spare
+    if _spare is None and crew in _crews:
+        _spare = crew
+    else:
+        dismiss(crew)
+
+
+def dismiss(crew: "Crew") -> None:
+    if crew in _crews:
+        _crews.remove(crew)
+    crew.dismiss()
+
+
+def _end() -> None:
+    if _job is None:
+        return
+    if isinstance(_spare, Launch):
+        from firesteel.transport.crew import LaunchedCrew
+
+        _crews.append(LaunchedCrew(_spare))
+    while _crews:
+        dismiss(_crews[-1])
+    _job.end()
+
+
+def _disown() -> None:
+    """A forked child must not keep the ranks or the janitor waiting after the driver has gone."""
+    global _job, _spare
+    if _job:
+        _job.release()
+    if isinstance(_spare, Launch):
+        _spare.listener.close()
+    for crew in _crews:
+        crew.disown()
+    _job, _spare, _crews[:] = None, None, []
+
+
+os.register_at_fork(after_in_child=_disown)
