@@ -21,6 +21,7 @@ modules = [
   'splitting',
   'tape',
   'text',
+  'writables',
 ]
 
 fs = import('fs')

@@ -31,3 +31,7 @@ class OutputError(FiresteelError, OSError):
 
 class OutputExists(OutputError, FileExistsError):
     """The output path is taken. What is there was left untouched."""
+
+
+class NeedsJvm(FiresteelError, NotImplementedError):
+    """A part of Spark that only Java classes can provide. The message names the alternative."""

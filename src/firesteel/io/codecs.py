@@ -122,7 +122,7 @@ _BZIP2 = Streamed("bz2", lambda z: z.BZ2Decompressor(), lambda z: z.BZ2Compresso
 _XZ = Streamed("lzma", lambda z: z.LZMADecompressor(), lambda z: z.LZMACompressor())
 _ZSTD = Streamed(
     "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-    lambda z: z.ZstdDecompressor({z.DecompressionParameter.window_log_max: 31}),  # as `zstd --long=31` writes
+    lambda z: z.ZstdDecompressor(options={z.DecompressionParameter.window_log_max: 31}),  # as `zstd --long=31` writes
     lambda z: z.ZstdCompressor(options={z.CompressionParameter.checksum_flag: 1}),
 )
 _SNAPPY = Framed(

@@ -31,7 +31,7 @@ class DirectoryOutput:
     suffix = ""
     part_prefix = "part-"
 
-    def __init__(self, path: Location, settings: Settings | None) -> None:
+    def __init__(self, path: Location, settings: Settings | None = None) -> None:
         if not (location := os.fspath(path)):
             raise OutputError("The output path is empty.")
         self._store, inside = locate(location, settings or {})

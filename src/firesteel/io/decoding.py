@@ -1,12 +1,22 @@
 """Bytes to text, and what to say when that fails."""
 
+from __future__ import annotations
+
 import codecs
+from collections.abc import Callable
+from contextlib import suppress
 from io import IncrementalNewlineDecoder
+from typing import TYPE_CHECKING
 
 from firesteel.errors import InputError
 from firesteel.io.codecs import plain_chunks
 from firesteel.io.splits import Split
 from firesteel.io.stores import File
+
+if TYPE_CHECKING:
+    from firesteel.columns import Column, TextColumn
+
+LENIENCY = "--conf firesteel.input.strict=false reads bad bytes as U+FFFD, as Spark does."
 
 COUNT_LINES_UP_TO = 4 << 30
 """Further into a file than this, an error gives the byte's position only, rather than read it all again."""
@@ -36,10 +46,25 @@ def undecodable(file: File, offset: int, encoding: str, error: UnicodeError) -> 
         (advice for marks, advice in SIGNATURES if head.startswith(marks) and f'"{encoding}"' not in advice),
         'Name its encoding, as in encoding="latin-1", or pass use_unicode=False for bytes.',
     )
-    return InputError(
-        f"{file}, {place}: the text is not {encoding.upper()} ({cause}). {advice} "
-        "--conf firesteel.input.strict=false reads bad bytes as U+FFFD, as Spark does."
-    )
+    return InputError(f"{file}, {place}: the text is not {encoding.upper()} ({cause}). {advice} {LENIENCY}")
+
+
+def as_text(values: TextColumn, strict: bool, place: Callable[[int], str]) -> Column:
+    """A column of bytes as strings, for formats that are always UTF-8. `place` says where a row came from."""
+    from firesteel.columns import STR, TextColumn, from_list
+
+    whole = values.compact()
+    # Valid as a whole, with no value starting inside a character, means that each is valid.
+    if not (whole.data[whole.starts] & 0xC0 == 0x80).any():
+        with suppress(UnicodeDecodeError):
+            str(whole.data.data, "utf-8")
+            return TextColumn(STR, whole.data, whole.starts, whole.ends)
+    texts: list[str] = []
+    try:
+        texts.extend(value.decode(errors="strict" if strict else "replace") for value in whole.to_list())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{place(len(texts))}: the text is not UTF-8 ({error.reason}). {LENIENCY}") from None
+    return from_list(texts)
 
 
 def _look_back(file: File, offset: int, encoding: str) -> tuple[bytes, int]:

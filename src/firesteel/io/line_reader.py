@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from firesteel._ext.lines import find_lines
-from firesteel.columns import BYTES, PADDING, STR, Column, TextColumn
+from firesteel.columns import BYTES, PADDING, STR, TextColumn
 from firesteel.io import splits
 from firesteel.io.codecs import codec_of, plain_chunks
 from firesteel.io.decoding import undecodable
@@ -53,15 +53,17 @@ class LineReader:
         """The block has no complete line break before this."""
         self._origins: list[tuple[int, File, int]] = []
         """For each file in the block: where it starts there, and the offset in the file of that byte."""
+        self.batch_offset = 0
+        """Where in its file the latest batch starts."""
 
-    def read(self, partition: Iterable[Split]) -> Iterator[Column]:
+    def read(self, partition: Iterable[Split]) -> Iterator[TextColumn]:
         for split in partition:
             with split.open() as file:
                 yield from self._read_split(split, file)
         yield from self._drain(at_file_end=True)
         _recycle(self._block)
 
-    def _read_split(self, split: Split, file: BinaryIO) -> Iterator[Column]:
+    def _read_split(self, split: Split, file: BinaryIO) -> Iterator[TextColumn]:
         start, size = _whole_lines(split, file)
         if size == 0:
             return
@@ -112,7 +114,7 @@ class LineReader:
             self._filled += read_into(view[self._filled : end])
         return self._filled == end
 
-    def _drain(self, at_file_end: bool) -> Iterator[Column]:
+    def _drain(self, at_file_end: bool) -> Iterator[TextColumn]:
         """Emit the complete lines, and move the rest to a new block."""
         block, filled = self._block, self._filled
         size = filled
@@ -128,6 +130,7 @@ class LineReader:
             return
 
         origins = self._origins
+        self.batch_offset = origins[0][2]
         self._origins = [] if at_file_end else [(0, origins[-1][1], origins[-1][2] + size - origins[-1][0])]
         self._block, self._filled, self._searched = _new_block(), filled - size, 0
         self._block[: filled - size] = block[size:filled]
@@ -144,7 +147,7 @@ class LineReader:
             yield TextColumn(STR, data, *find_lines(data, len(data) - PADDING, self._scratch)[:2])
 
 
-def _until_fault(lines: TextColumn, origins: list[tuple[int, File, int]]) -> Iterator[Column]:
+def _until_fault(lines: TextColumn, origins: list[tuple[int, File, int]]) -> Iterator[TextColumn]:
     """The lines before the first bad byte, since `take` may need no more; then the error."""
     try:
         lines.data[:-PADDING].tobytes().decode()

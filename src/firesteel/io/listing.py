@@ -24,7 +24,15 @@ def list_files(location: Location, settings: Settings) -> list[File]:
     # A local name that exists is taken as it is, whatever commas or brackets it holds.
     items = [text] if store is LOCAL and os.path.lexists(path) else _split_at_commas(text)
     recursive = settings.get(RECURSIVE, "").lower() == "true"
-    return [file for item in items for match in _matches(item, settings) for file in _contents(match, recursive)]
+    files: list[File] = []
+    for item in items:
+        try:
+            files += [file for match in _matches(item, settings) for file in _contents(match, recursive)]
+        except PathNotFound:
+            raise
+        except OSError as error:
+            raise InputError(f"Cannot list {item}: {error}") from None
+    return files
 
 
 def _matches(item: str, settings: Settings) -> list[File]:

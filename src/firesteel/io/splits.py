@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from firesteel.errors import InputError, PathNotFound
 from firesteel.io.codecs import codec_of
 from firesteel.io.listing import Location, list_files
 from firesteel.io.stores import File, Settings
+
+if TYPE_CHECKING:
+    from firesteel.columns import Column
 
 PARTITION_BYTES = 32 << 20
 WORTH_A_TASK = 1 << 20
@@ -40,9 +43,23 @@ class Split(NamedTuple):
         with opened:
             if self.start or not self.is_last:
                 if opened.seek(0, os.SEEK_END) < self.file.size:
-                    raise InputError(f"{self.file} has shrunk since it was listed. Read it again into a new RDD.")
+                    raise self.shrunk()
                 opened.seek(0)
             yield opened
+
+    def shrunk(self) -> InputError:
+        return InputError(f"{self.file} has shrunk since it was listed. Read it again into a new RDD.")
+
+
+def find_bytes(file: BinaryIO, wanted: bytes, start: int, end: int) -> int:
+    """Where they next occur in a file, from `start` on; `end` if not before that."""
+    step = 4096
+    while start < end:
+        file.seek(start)
+        if (at := file.read(step + len(wanted) - 1).find(wanted)) >= 0:
+            return min(start + at, end)
+        start, step = start + step, min(2 * step, 1 << 18)
+    return end
 
 
 def too_large(what: str) -> InputError:
@@ -55,12 +72,23 @@ class FileSource:
     row_bytes = 64
     """A typical record's size, for `expected_rows`."""
 
-    def __init__(self, path: Location, min_partitions: int | None, parallelism: int, settings: Settings | None) -> None:
+    def __init__(
+        self,
+        path: Location,
+        min_partitions: int | None,
+        parallelism: int,
+        settings: Settings | None = None,
+        strict: bool = True,
+    ) -> None:
+        self._strict = strict
         self._location = os.fspath(path)
         self._files = list_files(path, settings or {})
         self.nbytes = sum(file.size * self._expansion(file) for file in self._files)
         self._splits = self._cut(max(1, min_partitions or 1), max(1, parallelism))
         self.partitions = len(self._splits)
+
+    def read(self, index: int) -> Iterator["Column"]:
+        raise NotImplementedError
 
     def expected_rows(self, index: int) -> int:
         plain = sum((split.end - split.start) * self._expansion(split.file) for split in self._splits[index])

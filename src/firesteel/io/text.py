@@ -33,9 +33,8 @@ class TextSource(FileSource):
         settings: Settings | None = None,
     ) -> None:
         self._use_unicode = use_unicode
-        self._strict = strict
         self._encoding = normal_encoding(encoding)
-        super().__init__(path, min_partitions, parallelism, settings)
+        super().__init__(path, min_partitions, parallelism, settings, strict)
 
     def read(self, index: int) -> Iterator[Column]:
         from firesteel.io.line_reader import LineReader
