@@ -13,6 +13,8 @@ modules = [
   'building',
   'casing',
   'convert',
+  'dates',
+  'foreign',
   'lines',
   'parsing',
   'regex',

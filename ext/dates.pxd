@@ -1,0 +1,17 @@
+# Naive dates and times, in the C locale. A moment counts microseconds from the start of the day with ordinal 0.
+
+from libc.stdint cimport int64_t
+
+from .arena cimport Arena
+
+# The moment at which a day starts, or -1 if there is no such day.
+cdef int64_t day_start(int64_t year, int64_t month, int64_t day) noexcept nogil
+
+# year << 9 | month << 5 | day
+cdef int64_t day_of(int64_t moment) noexcept nogil
+
+# datetime.strptime, for the directives YymdHIMSfbBaAp; -1 wherever it may differ from that.
+cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m) noexcept nogil
+
+# datetime.strftime, for those directives and jw; NULL if the row must be replayed.
+cdef const char* print_moment(Arena* arena, int64_t moment, const char* layout, int64_t m, int64_t* size) noexcept nogil
