@@ -62,13 +62,32 @@ cdef const char* convert_in_python(
         return NULL
 
 
+cdef inline uint64_t convert_pairs(Conversion conversion, const char* p, int64_t n, char* out) noexcept:
+    """Converts the known characters of two bytes in one block, and gives the places of the others."""
+    cdef const uint32_t* known = conversions[<int>conversion]
+    cdef uint64_t leads = mask_between(p, 0xC0, 0xDF) & mask_first(n)
+    cdef uint64_t others = 0
+    cdef uint32_t entry
+    cdef int64_t at
+    while leads:
+        at = lowest_bit(leads)
+        leads &= leads - 1
+        entry = known[(p[at] & 0x1F) << 6 | p[at + 1] & 0x3F]
+        memcpy(out + at, &entry, 2)
+        if entry <= IRREGULAR:
+            others |= 1ULL << at
+    return others
+
+
 cdef bint convert_wide(Conversion conversion, const char* p, int64_t n, char* out) noexcept:
     """Converts the characters outside ASCII, unless one is irregular."""
     cdef uint64_t leads
     cdef uint32_t* entry
     cdef int64_t block, at
     for block in range(0, n, 64):
-        leads = mask_between(p + block, 0xC0, 0xFF) & mask_first(n - block)
+        leads = convert_pairs(conversion, p + block, n - block, out + block)
+        # No character from U+3000 to U+9FFF, where Chinese and Japanese lie, has a case.
+        leads |= mask_between(p + block, 0xE0, 0xFF) & ~mask_between(p + block, 0xE3, 0xE9) & mask_first(n - block)
         while leads:
             at = block + lowest_bit(leads)
             leads &= leads - 1

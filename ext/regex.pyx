@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from .arena cimport Arena, allocate
 from .simd cimport lowest_bit, mask_first
 from .utf8 cimport Text, append, char_size, decode, is_continuation, previous_char, same_bytes
+from .views cimport SPARE_VIEWS, add_runs, wide_between
 
 # An instruction is an operation and four operands. A `follow` is a set that has every byte that may come next.
 cpdef enum Operation:
@@ -86,11 +87,12 @@ cdef struct Machine:
 
 
 cdef extern from "byteset.h":
-    uint64_t wide_between(int width, const char* p, uint8_t low, uint8_t high) noexcept
     uint64_t wide_in_set(int width, const char* p, const uint8_t* nibbles) noexcept
     void run_widest(void (*loop)(Machine*, int) noexcept, Machine* state, int limit) noexcept
     int trailing_zeros(uint64_t mask) noexcept
-    int count_bits "__builtin_popcountll" (uint64_t mask) noexcept
+
+cdef extern from "views.h":
+    void run_viewing(void (*loop)(Machine*, int) noexcept, Machine* state, int limit) noexcept
 
 cdef extern from *:
     """static uint8_t ask(PyObject *test, uint32_t code) __attribute__((noinline));
@@ -361,7 +363,18 @@ cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const cha
     cdef uint64_t leads = wide_between(width, p, 0xC0, 0xFF) & valid
     cdef uint64_t bits
     cdef int at
+    cdef uint64_t pairs = leads & wide_between(width, p, 0xC0, 0xDF) & ~0ULL >> 1
     spill[0] = 0
+    if members.wide == NOTHING:
+        return inside & valid
+    leads ^= pairs
+    while pairs:
+        at = lowest_bit(pairs)
+        pairs &= pairs - 1
+        if members.wide == SOME and members.learnt[(p[at] & 0x1F) << 6 | p[at + 1] & 0x3F] == 2:
+            inside |= 3ULL << at
+        else:
+            leads |= 1ULL << at
     while leads:
         at = lowest_bit(leads)
         leads &= leads - 1
@@ -374,25 +387,13 @@ cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const cha
 cdef inline void find_runs(Machine* m, int width) noexcept:
     """The matches of a pattern like [a-z]+ are the runs of ones in a mask."""
     cdef const char* p = m.begin
-    cdef const char** edges
-    cdef uint64_t inside, changes
-    cdef uint64_t before = 0, spill = 0
-    cdef int64_t count = 0
-    while p <= m.end and make_room(m, count // 2 + 40):
+    cdef uint64_t inside
+    cdef uint64_t spill = 0
+    cdef int64_t carry = 0
+    while p <= m.end and make_room(m, m.count + 33 + SPARE_VIEWS):
         inside = member_bytes(width, m, &m.sets[m.leading], p, &spill)
-        changes = inside ^ (inside << 1 | before)
-        before = inside >> 63
-        edges = <const char**>m.found + count
-        count += count_bits(changes)
-        while changes:
-            for k in range(8):  # spare ones included, which keeps the branch predictable
-                edges[k] = p + trailing_zeros(changes)
-                changes &= changes - 1
-            edges += 8
+        m.count = add_runs(width, m.found + m.count, p, inside, &carry) - m.found
         p += 64
-    m.count = count // 2
-    for count in range(m.count):
-        m.found[count].size -= <int64_t>m.found[count].data
 
 
 cdef inline void find_matches(Machine* m, int width) noexcept:
@@ -403,9 +404,6 @@ cdef inline void find_matches(Machine* m, int width) noexcept:
     cdef Text* found
     cdef int64_t group
     cdef bint fixed = m.anchored or m.mode != SEARCH
-    if m.only_leading and m.limit == 0:
-        find_runs(m, width)
-        return
     last = m.begin if fixed else m.end
     while m.patience > 0:
         if not fixed:
@@ -437,7 +435,10 @@ cdef Machine* scan(void* program, const char* p, int64_t n, int64_t mode, int64_
     """Leaves the matches in the machine, or gives NULL."""
     cdef Machine* m = &(<Program>program).machine
     m.begin, m.end, m.mode, m.limit, m.count, m.patience = p, p + n, mode, limit, 0, PATIENCE + 16 * n
-    run_widest(find_matches, m, m.max_width)
+    if m.only_leading and limit == 0:
+        run_viewing(find_runs, m, m.max_width)
+    else:
+        run_widest(find_matches, m, m.max_width)
     return m if m.patience > 0 and limit >= 0 else NULL
 
 

@@ -3,10 +3,21 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from .arena cimport Arena, commit, reserve
-from .simd cimport count_bits, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_high, mask_space
+from .simd cimport count_bits, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_space
 from .text cimport text_count, text_find, text_length, text_rfind
 from .utf8 cimport Text, char_size, decode
+from .views cimport SPARE_VIEWS, add_fields, add_runs, wide_between
 
+
+cdef struct Split:
+    const char* p
+    const char* end
+    Text* out
+    char separator
+
+
+cdef extern from "views.h" nogil:
+    void run_viewing(void (*loop)(Split*, int) noexcept nogil, Split* state, int limit)
 
 cdef extern from "Python.h" nogil:
     bint Py_UNICODE_ISSPACE(uint32_t code)
@@ -15,9 +26,17 @@ cdef enum:
     # Up to this size, reserving for the worst case is cheaper than counting the pieces first.
     SHORT = 2048
 
+cdef int max_width = 64
+
+
+def limit_width(int width):
+    """Uses vectors of at most this many bytes, so that one machine can test every variant."""
+    global max_width
+    max_width = width
+
 
 cdef inline Text* reserve_pieces(Arena* arena, int64_t count) noexcept nogil:
-    return <Text*>reserve(arena, count * sizeof(Text))
+    return <Text*>reserve(arena, (count + SPARE_VIEWS) * sizeof(Text))
 
 
 cdef inline Text* add(Text* out, const char* start, const char* end) noexcept nogil:
@@ -32,13 +51,11 @@ cdef inline Text* keep(Arena* arena, Text* pieces, Text* end, int64_t* count) no
     return pieces
 
 
-cdef uint64_t wide_spaces(const char* p, uint64_t valid, uint64_t* spill) noexcept nogil:
+cdef uint64_t wide_spaces(const char* p, uint64_t leads, uint64_t* spill) noexcept nogil:
     """The bytes of whitespace outside ASCII. `spill` carries those that reach into the next block."""
-    cdef uint64_t leads = mask_either(p, 0xC2, 0xE1) | mask_between(p, 0xE2, 0xE3) & mask_equal(p + 1, 0x80)
     cdef uint64_t spaces = spill[0]
     cdef uint64_t bits
     cdef int at
-    leads = (leads | mask_equal(p, 0xE2)) & valid
     spill[0] = 0
     while leads:
         at = lowest_bit(leads)
@@ -50,54 +67,65 @@ cdef uint64_t wide_spaces(const char* p, uint64_t valid, uint64_t* spill) noexce
     return spaces
 
 
-cdef inline uint64_t word_bytes(const char* p, int64_t n, uint64_t* spill) noexcept nogil:
+cdef inline uint64_t word_bytes(int width, const char* p, int64_t n, uint64_t* spill) noexcept nogil:
     cdef uint64_t valid = mask_first(n)
-    cdef uint64_t spaces = mask_space(p)
-    if mask_high(p) & valid:
-        spaces |= wide_spaces(p, valid, spill)
+    cdef uint64_t spaces = wide_between(width, p, 9, 13) | wide_between(width, p, 28, 32)
+    cdef uint64_t leads = (wide_between(width, p, 0xC2, 0xC2) | wide_between(width, p, 0xE1, 0xE3)) & valid
+    if leads | spill[0]:
+        # Kana share their first byte with the ideographic space, but not their second.
+        leads &= ~wide_between(width, p, 0xE3, 0xE3) | wide_between(width, p + (n > 0), 0x80, 0x80)
+        spaces |= wide_spaces(p, leads, spill)
     return valid & ~spaces
 
 
-cdef int64_t count_words(const char* p, int64_t n) noexcept nogil:
-    cdef uint64_t words
-    cdef uint64_t inside = 0, spill = 0
+cdef int64_t most_words(const char* p, int64_t n) noexcept nogil:
     cdef int64_t at
-    cdef int64_t count = 0
+    cdef int64_t count = 1
     for at in range(0, n, 64):
-        words = word_bytes(p + at, n - at, &spill)
-        count += count_bits(words & ~(words << 1 | inside))
-        inside = words >> 63
+        count += count_bits(mask_space(p + at) | mask_equal(p + at, 0xC2) | mask_between(p + at, 0xE1, 0xE3))
     return count
 
 
+cdef inline void find_words(Split* split, int width) noexcept nogil:
+    cdef const char* p = split.p
+    cdef const char* end = split.end
+    cdef Text* out = split.out
+    cdef uint64_t spill = 0
+    cdef int64_t carry = 0
+    while p <= end:
+        out = add_runs(width, out, p, word_bytes(width, p, end - p, &spill), &carry)
+        p += 64
+    split.out = out
+
+
+cdef inline void find_fields(Split* split, int width) noexcept nogil:
+    cdef const char* p = split.p
+    cdef const char* end = split.end
+    cdef Text* out = split.out
+    cdef char separator = split.separator
+    cdef uint64_t valid
+    cdef int64_t carry = 0
+    while p <= end:
+        valid = mask_first(end - p)
+        out = add_fields(width, out, p, wide_between(width, p, separator, separator) & valid | valid + 1, &carry)
+        p += 64
+    split.out = out
+
+
+cdef inline Text* keep_first(Arena* arena, Text* pieces, Split* split, int64_t most, int64_t* count) noexcept nogil:
+    """Keeps the pieces, with all but the first `most` as one."""
+    if <uint64_t>(split.out - pieces) > <uint64_t>most:
+        split.out = add(pieces + most, pieces[most].data, split.end)
+    return keep(arena, pieces, split.out, count)
+
+
 cdef Text* split_whitespace(Arena* arena, const char* p, int64_t n, int64_t maxsplit, int64_t* count) noexcept nogil:
-    cdef Text* pieces = reserve_pieces(arena, n // 2 + 1 if n <= SHORT else count_words(p, n))
-    cdef Text* out = pieces
-    cdef const char* end = p + n
-    cdef const char* start = p
-    cdef uint64_t words, starts, ends
-    cdef uint64_t inside = 0, spill = 0
+    cdef Text* pieces = reserve_pieces(arena, n // 2 + 1 if n <= SHORT else most_words(p, n))
+    cdef Split split = Split(p, p + n, pieces, 0)
     if pieces == NULL:
         return NULL
-    while p <= end:
-        words = word_bytes(p, end - p, &spill)
-        starts = words & ~(words << 1 | inside)
-        ends = ~words & (words << 1 | inside)
-        if inside and ends:
-            out = add(out, start, p + lowest_bit(ends))
-            ends &= ends - 1
-        while ends:
-            out = add(out, p + lowest_bit(starts), p + lowest_bit(ends))
-            starts &= starts - 1
-            ends &= ends - 1
-        if starts:
-            start = p + lowest_bit(starts)
-        if <uint64_t>(out - pieces) > <uint64_t>maxsplit:
-            out = add(pieces + maxsplit, pieces[maxsplit].data, end)
-            break
-        inside = words >> 63
-        p += 64
-    return keep(arena, pieces, out, count)
+    run_viewing(find_words, &split, max_width)
+    return keep_first(arena, pieces, &split, maxsplit, count)
 
 
 cdef Text* rsplit_whitespace(Arena* arena, const char* p, int64_t n, int64_t maxsplit, int64_t* count) noexcept nogil:
@@ -112,25 +140,13 @@ cdef Text* rsplit_whitespace(Arena* arena, const char* p, int64_t n, int64_t max
 cdef Text* split_byte(
     Arena* arena, const char* p, int64_t n, int64_t byte, int64_t maxsplit, int64_t* count
 ) noexcept nogil:
-    cdef char[1] sep = [<char>byte]
-    cdef Text* pieces = reserve_pieces(arena, 1 + (n if n <= SHORT else text_count(p, n, sep, 1)))
-    cdef Text* out = pieces
-    cdef const char* end = p + n
-    cdef const char* start = p
-    cdef const char* found
-    cdef uint64_t separators
+    cdef char separator = <char>byte
+    cdef Text* pieces = reserve_pieces(arena, 1 + (n if n <= SHORT else text_count(p, n, &separator, 1)))
+    cdef Split split = Split(p, p + n, pieces, separator)
     if pieces == NULL:
         return NULL
-    while p < end and maxsplit:
-        separators = mask_equal(p, byte) & mask_first(end - p)
-        while separators and maxsplit:
-            found = p + lowest_bit(separators)
-            separators &= separators - 1
-            out = add(out, start, found)
-            start = found + 1
-            maxsplit -= maxsplit > 0
-        p += 64
-    return keep(arena, pieces, add(out, start, end), count)
+    run_viewing(find_fields, &split, max_width)
+    return keep_first(arena, pieces, &split, maxsplit, count)
 
 
 cdef inline Text* reserve_split(Arena* arena, const char* p, int64_t n, const char* sep, int64_t m) noexcept nogil:
@@ -142,7 +158,7 @@ cdef inline Text* reserve_split(Arena* arena, const char* p, int64_t n, const ch
 cdef Text* split_text(
     Arena* arena, const char* p, int64_t n, const char* sep, int64_t m, int64_t maxsplit, int64_t* count
 ) noexcept nogil:
-    if m == 1:
+    if m == 1 and maxsplit != 1:
         return split_byte(arena, p, n, sep[0], maxsplit, count)
     cdef Text* pieces = reserve_split(arena, p, n, sep, m)
     cdef Text* out = pieces

@@ -200,3 +200,19 @@ def test_csv_lines_split_as_in_cpython():
         address = call(splitting, "split_csv", ARENA.address, *subject, ord(","), ord('"'), byref(count))
         rows = list(csv.reader([text, "next"]))
         assert (texts(address, count.value) if address else None) == (rows[0] if len(rows) == 2 else None), text
+
+
+@pytest.mark.parametrize("width", [16, 32, 64])
+def test_text_splits_as_in_cpython(width):
+    rng, count = random.Random(width), c_int64()
+    splitting.limit_width(width)
+    try:
+        for _ in range(4000 * ROUNDS):
+            text = jumble(rng, [*"ab  ,,\t\x1cé\x85\xa0\u2003\u3000あ…", "x" * 31], rng.choice([5, 40, 40, 200, 900]))
+            subject, most = view(text, rng), rng.choice([-1, -1, 0, 1, 5])
+            address = call(splitting, "split_whitespace", ARENA.address, *subject, most, byref(count))
+            assert texts(address, count.value) == text.split(None, most)
+            address = call(splitting, "split_byte", ARENA.address, *subject, ord(","), most, byref(count))
+            assert texts(address, count.value) == text.split(",", most)
+    finally:
+        splitting.limit_width(64)
