@@ -20,6 +20,7 @@ modules = [
   'regex',
   'process',
   'rows',
+  'showing',
   'splitting',
   'tape',
   'text',

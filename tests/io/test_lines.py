@@ -11,8 +11,10 @@ from firesteel._ext.lines import find_lines
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from firesteel.columns import Stream, from_list
 from firesteel.errors import InputError
 from firesteel.io import line_reader, splits
+from firesteel.io.line_writer import lines_of
 from firesteel.io.text import TextOutput, TextSource
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -116,6 +118,8 @@ def test_utf16_is_named_and_can_be_read(tmp_path, read):
     [
         ["a", "", "é" * 40, "x" * 300_000, "z"],
         [f"line {number}" for number in range(50_000)],
+        [(f"word{number}", number, number / 7) for number in range(20_000)],
+        [0.1, 1e16, -0.0, float("nan")],
         [b"raw", b"\xff"],
         [1, 2.5, None, True, ("a", 1), [b"x"], {"k": "it's"}, "text", 2**70],
         [],
@@ -125,6 +129,33 @@ def test_records_are_written_as_str_shows_them(tmp_path, save, records, as_rows)
     save(TextOutput(tmp_path / "out"), [records], as_rows)
     lines = [record if isinstance(record, bytes) else str(record).encode() for record in records]
     assert (tmp_path / "out/part-00000").read_bytes() == b"".join(line + b"\n" for line in lines)
+
+
+leaves = [
+    st.integers(-(2**63), 2**63),
+    st.floats(),
+    st.text(),
+    st.text("a'\"\\\x7f"),
+    st.none(),
+    st.binary(),
+    st.booleans(),
+]
+shapes = st.recursive(
+    st.sampled_from(leaves),
+    lambda inner: (
+        inner.map(lambda item: st.lists(item, max_size=3))
+        | st.lists(inner, max_size=3).map(lambda fields: st.tuples(*fields))
+    ),
+    max_leaves=4,
+)
+
+
+@seeded
+@given(shapes.flatmap(lambda shape: st.lists(st.tuples(shape, shape), min_size=1, max_size=5)))
+def test_typed_records_are_printed_as_cpython_prints_them(records):
+    column = from_list(records).take(np.arange(len(records))[::-1].copy())
+    printed = b"".join(map(bytes, lines_of(Stream.of_batches([column]))))
+    assert printed.decode() == "".join(f"{record}\n" for record in reversed(records))
 
 
 def test_the_driver_side_imports_neither_numpy_nor_pyarrow(tmp_path):

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from firesteel._ext import showing
 from firesteel._ext.lines import join_lines, join_objects
-from firesteel.columns import Stream, TextColumn
+from firesteel.columns import FLOAT, INT, STR, Column, NumberColumn, SeqColumn, Stream, StructColumn, TextColumn
 from firesteel.io.codecs import Bytes
 
 BUFFER = 256 << 10
@@ -16,11 +19,35 @@ def lines_of(stream: Stream) -> Iterator[Bytes]:
     if stream.is_rows:  # shown one at a time, as a generator may go on to change what it yielded
         yield from _objects(stream.rows(), buffer)
         return
+    page = showing.Page()
     for batch in stream.batches():
         if isinstance(batch, TextColumn):
             yield from _texts(batch, buffer)
+        elif printer := _printer(batch):  # for these types, `str` is `repr`
+            row = 0
+            while row < len(batch):
+                row, text = page.lines(printer, row, len(batch), BUFFER // 4)
+                yield text
         else:
             yield from _objects(Stream.of_batches([batch]).rows(), buffer)
+
+
+def _printer(column: Column) -> Any:
+    """Something that prints the column's `repr` natively, or None."""
+    if isinstance(column, NumberColumn) and column.type in (INT, FLOAT):
+        return (showing.Ints if column.type is INT else showing.Floats)(np.ascontiguousarray(column.values))
+    if isinstance(column, TextColumn) and column.type is STR:
+        return showing.Strings(column.data, column.starts, column.ends)
+    if isinstance(column, SeqColumn) and column.type.kind is list:
+        items, offsets = column.flatten()
+        return showing.Lists(_part_printer(items), offsets)
+    if isinstance(column, StructColumn) and column.type.kind is tuple and len(column.fields) > 1:
+        return showing.Fields(["(", *[", "] * (len(column.fields) - 1), ")"], list(map(_part_printer, column.fields)))
+    return None
+
+
+def _part_printer(column: Column) -> Any:
+    return _printer(column) or showing.Objects(column.to_list())
 
 
 def _texts(column: TextColumn, buffer: memoryview) -> Iterator[Bytes]:
