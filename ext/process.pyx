@@ -3,6 +3,7 @@
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.signal cimport SIGKILL
 from libc.stdint cimport int64_t, uint32_t, uintptr_t
+from libc.stdlib cimport exit
 from libc.string cimport memset
 from posix.unistd cimport _exit, usleep, write
 
@@ -67,6 +68,12 @@ def keep_freed_memory(int largest_block, int most):
     """Have malloc reuse freed blocks up to `largest_block` bytes, and hold `most` spare bytes atop its heap."""
     mallopt(M_MMAP_THRESHOLD, largest_block)
     mallopt(M_TRIM_THRESHOLD, most)
+
+
+def exit_without_teardown(int status):
+    """C's exit. Unlike os._exit it runs C's exit handlers, in which MPICH takes leave of its launcher."""
+    with nogil:
+        exit(status)
 
 
 def die_with_parent():

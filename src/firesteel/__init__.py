@@ -1,5 +1,7 @@
 """Firesteel runs PySpark programs, unchanged, as native code on MPI ranks."""
 
+import os as _os
+
 TYPE_CHECKING = False  # As typing's, without the time that importing typing takes.
 if TYPE_CHECKING:
     from typing import Any
@@ -25,3 +27,10 @@ def __getattr__(name: str) -> "Any":
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_EXPORTS})
+
+
+# Under mpirun or srun, the launched processes become ranks here, and the script runs once, in a driver of their own.
+if "FIRESTEEL_LAUNCHED" in _os.environ:
+    __import__("firesteel.transport.job", fromlist=["adopt"]).adopt(int(_os.environ.pop("FIRESTEEL_LAUNCHED")))
+elif any(name in _os.environ for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")):
+    __import__("firesteel.transport.supervisor", fromlist=["take_over"]).take_over()

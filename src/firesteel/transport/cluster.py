@@ -61,6 +61,7 @@ class Cluster:
             if not self.can_restart:
                 raise LaunchError("only ranks that Firesteel launched can be restarted")
             job.dismiss(self._crew)
+            job.current().drop_lost_nodes()
             self.generation += 1
             self._open()
 
@@ -87,6 +88,7 @@ class Cluster:
             self.close()
             raise
         self.nodes, self.pids, (self.memory, *_) = map(list, zip(*replies, strict=True))
+        self._crew.watch(self.pids)
 
     def _ask(self, request: Open | Call | Close, each: Sequence[object]) -> list[Any]:
         with self._lock:

@@ -14,10 +14,10 @@ from firesteel import aliases
 from firesteel.errors import LaunchError, RanksLost
 from firesteel.transport import messages, pulse
 from firesteel.transport.comm import SoloComm
-from firesteel.transport.host import Host, describe_failure
-from firesteel.transport.launcher import Launch
+from firesteel.transport.host import Host, Surroundings, describe_failure
+from firesteel.transport.launcher import DRIVER_SOCKET, Launch
 from firesteel.transport.messages import Packed, copy, pack, unpack
-from firesteel.transport.rank import Surroundings
+from firesteel.transport.scratch import announced_job
 
 
 class Crew(ABC):
@@ -38,6 +38,9 @@ class Crew(ABC):
 
     def refresh(self) -> None:  # noqa: B027
         """Pass on the environment variables that the driver has set, with the next request."""
+
+    def watch(self, pids: Sequence[int]) -> None:  # noqa: B027
+        """Learn the ranks' process ids, to tell later which one died."""
 
 
 class SoloCrew(Crew):
@@ -129,6 +132,13 @@ class RemoteCrew(Crew):
         self._surroundings = None
 
 
+def given_crew(size: int) -> Crew:
+    """Ranks that the user's launcher started."""
+    peer = socket.socket(fileno=DRIVER_SOCKET)
+    peer.set_inheritable(False)
+    return RemoteCrew(size, peer, dict(os.environ))
+
+
 class LaunchedCrew(RemoteCrew):
     """Ranks under a launcher that is the driver's child."""
 
@@ -138,15 +148,33 @@ class LaunchedCrew(RemoteCrew):
         super().__init__(launch.size, None, launch.inherited)
         self._launch = launch
         self._remarks: list[bytes] = []
+        self._deaths, self._watched = select.epoll(), dict[int, str]()
         self._ended, self._ending = os.pipe()
         self._listener = threading.Thread(target=self._listen, daemon=True, name="firesteel-pulse")
         self._listener.start()
 
     def _listen(self) -> None:
-        pulse.listen(self._launch.output, self._on_silence, self._remarks.append)
+        pulse.listen(self._launch.output, self._on_silence, self._on_remark)
         self._hang_up()
         os.close(self._launch.output)
         os.close(self._ending)
+
+    def watch(self, pids: Sequence[int]) -> None:
+        if self._launch.one_node and not self._watched:
+            with suppress(OSError):  # A rank is dead already, or the kernel is older than 5.3.
+                for rank, pid in enumerate(pids):
+                    descriptor = os.pidfd_open(pid)
+                    self._watched[descriptor] = f"rank {rank} (process {pid})"
+                    self._deaths.register(descriptor, select.EPOLLIN)
+
+    def _diagnose(self) -> str:
+        # The launcher kills the others at once, but epoll lists events in the order that they happened.
+        deaths = self._deaths.poll(0.2 if self._watched else 0)
+        return f"{self._watched[deaths[0][0]] if deaths else 'a rank'} died"
+
+    def _on_remark(self, line: bytes) -> None:
+        if not announced_job(line):
+            self._remarks.append(line)
 
     def _on_silence(self, rank: int, pid: int) -> None:
         self._lose(f"rank {rank} (process {pid}) stopped responding for {pulse.silence_limit():g} seconds")
@@ -171,7 +199,9 @@ class LaunchedCrew(RemoteCrew):
         self._hang_up()
         self._launch.process.stop(patience=0.1 if self._loss else 10)
         self._launch.listener.close()
-        os.close(self._ended)
+        self._deaths.close()
+        for descriptor in (self._ended, *self._watched):
+            os.close(descriptor)
 
 
 def _readable(descriptors: Sequence[int], seconds: float | None) -> list[int]:

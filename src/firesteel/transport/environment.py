@@ -1,16 +1,46 @@
 """The environment variables that ranks start with."""
 
-import os
-
 from firesteel.transport.library import Library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 # Page faults are dear: keep freed memory, and take new memory as transparent huge pages.
 _MALLOC = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 64 << 20}
 
 
-def rank_environment(library: Library, one_node: bool) -> dict[str, str]:
-    """This process's environment, with our defaults for what the user has not set."""
+# The variables that hold the number of processes and a process's own number, for each launcher. srun is last, since
+# the others use it to reach the nodes.
+LAUNCHERS = {
+    "OMPI_COMM_WORLD_SIZE": "OMPI_COMM_WORLD_RANK",
+    "PMI_SIZE": "PMI_RANK",
+    "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
+}
+_LAUNCHERS_OWN = (
+    *LAUNCHERS,
+    "OMPI_COMM_WORLD_",
+    "OMPI_UNIVERSE",
+    "OMPI_MCA_ess",
+    "OMPI_MCA_orte",
+    "PMI_",
+    "PMIX_",
+    "MPI_LOCAL",
+)
+
+
+def without_launcher(variables: "Mapping[str, str]") -> dict[str, str]:
+    """An environment in which a process does not take itself for a rank."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if name.startswith("PMIX_MCA") or not name.startswith(_LAUNCHERS_OWN)
+    }
+
+
+def rank_environment(variables: "Mapping[str, str]", library: Library, one_node: bool) -> dict[str, str]:
+    """`variables`, with our defaults for what the user has not set."""
     defaults = {"PYTHONHASHSEED": "0", **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS}}
     if one_node:
         # Probing for a network takes up to a second, and one node needs none.
@@ -20,8 +50,8 @@ def rank_environment(library: Library, one_node: bool) -> dict[str, str]:
     tunables = [f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items()]
     return {
         **defaults,
-        **os.environ,
-        "GLIBC_TUNABLES": ":".join(filter(None, [*tunables, os.environ.get("GLIBC_TUNABLES")])),  # The last one wins.
+        **variables,
+        "GLIBC_TUNABLES": ":".join(filter(None, [*tunables, variables.get("GLIBC_TUNABLES")])),  # The last one wins.
         "MPI4PY_LIBMPI": library.path,
         "FIRESTEEL_IS_RANK": "1",
     }

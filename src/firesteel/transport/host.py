@@ -2,13 +2,33 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from firesteel import aliases
+from firesteel.errors import LaunchError
 from firesteel.transport import scratch
 from firesteel.transport.comm import Comm
 from firesteel.transport.resources import Resources, memory_per_rank
+
+
+class Surroundings(NamedTuple):
+    """What ranks copy from the driver, so that the user's modules and files are found alike."""
+
+    path: list[str]
+    directory: str
+    variables: dict[str, str]
+    aliased: bool
+
+    def adopt(self) -> None:
+        sys.path[:] = self.path
+        os.environ.update(self.variables)
+        with suppress(OSError):  # The directory may be on the driver's node only.
+            os.chdir(self.directory)
+        if self.aliased:
+            aliases.install()
 
 
 class Open(NamedTuple):
@@ -43,6 +63,8 @@ def load_class(name: str) -> Any:
 def describe_failure() -> Failure:
     import traceback
 
+    if isinstance(error := sys.exception(), LaunchError):
+        return Failure(str(error))
     return Failure(traceback.format_exc())
 
 

@@ -4,7 +4,9 @@ import atexit
 import os
 import sys
 
-from firesteel.transport.launcher import ENGINE, Job, Launch, core_count, requested_ranks
+from firesteel.errors import LaunchError
+from firesteel.transport import slurm
+from firesteel.transport.launcher import ENGINE, Job, Launch, requested_ranks
 from firesteel.transport.library import HOW_TO_GET_MPI, find_library
 
 TYPE_CHECKING = False
@@ -14,13 +16,26 @@ if TYPE_CHECKING:
 _job: Job | None = None
 _spare: "Launch | Crew | None" = None
 _crews: "list[Crew]" = []
+_given_ranks = 0  # How many the user's own launcher started.
 _announced = False
+
+
+def adopt(size: int) -> None:
+    """This process is the driver of ranks that a supervisor has connected it to."""
+    global _given_ranks
+    from firesteel._ext.process import die_with_parent
+    from firesteel.transport.crew import given_crew
+
+    die_with_parent()
+    _given_ranks = size
+    _crews.append(crew := given_crew(size))
+    keep(crew)
 
 
 def current() -> Job:
     global _job
     if _job is None:
-        _job = Job()
+        _job = Job({} if _given_ranks else slurm.allocation())
         atexit.register(_end)
     return _job
 
@@ -28,7 +43,7 @@ def current() -> Job:
 def _launch(fallback: int | None, handler: str) -> Launch | None:
     """None where the work is to be done in this process."""
     global _announced
-    size = _size(fallback)
+    size = current().size(fallback)
     if size and (library := find_library()):
         return Launch(current(), library, size, handler)
     if size and not _announced:
@@ -37,14 +52,13 @@ def _launch(fallback: int | None, handler: str) -> Launch | None:
     return None
 
 
-def _size(fallback: int | None) -> int:
-    return next(size for size in (requested_ranks(), fallback, core_count()) if size is not None)
-
-
 def prestart(fallback: int | None = None) -> None:
     """Start ranks that a context will probably want."""
     global _spare
-    _spare = _launch(fallback, ENGINE)
+    if not _given_ranks:
+        _spare = _launch(fallback, ENGINE)
+    elif (asked := requested_ranks()) not in (None, _given_ranks):
+        raise LaunchError(f"-n asks for {asked} ranks, but the launcher started {_given_ranks}; leave it out")
 
 
 def hire(fallback: int | None, handler: str) -> "Crew":
@@ -52,14 +66,17 @@ def hire(fallback: int | None, handler: str) -> "Crew":
     from firesteel.transport.crew import LaunchedCrew, SoloCrew
 
     spare, _spare = _spare, None
+    if _given_ranks:
+        if spare is None or isinstance(spare, Launch):
+            raise LaunchError("the launcher's ranks are in use by another context, or belong to a parent process")
+        return spare
     if isinstance(spare, Launch):
         _crews.append(spare := LaunchedCrew(spare))
-    if spare and spare.size == _size(fallback) and spare.alive():
+    if spare and spare.size == current().size(fallback) and spare.alive():
         return spare
-    launch = _launch(fallback, handler)
     if spare:
         dismiss(spare)
-    if launch is None:
+    if (launch := _launch(fallback, handler)) is None:
         return SoloCrew()
     _crews.append(crew := LaunchedCrew(launch))
     return crew
@@ -89,14 +106,17 @@ def _end() -> None:
         _crews.append(LaunchedCrew(_spare))
     while _crews:
         dismiss(_crews[-1])
-    _job.end()
+    for janitor in _job.janitors:
+        janitor.release()
+    for janitor in _job.janitors:
+        janitor.finish()
 
 
 def _disown() -> None:
     """A forked child must not keep the ranks or the janitor waiting after the driver has gone."""
     global _job, _spare
-    if _job:
-        _job.release()
+    for janitor in _job.janitors if _job else ():
+        janitor.release()
     if isinstance(_spare, Launch):
         _spare.listener.close()
     for crew in _crews:

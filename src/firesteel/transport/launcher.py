@@ -2,14 +2,16 @@
 
 import _socket
 import os
+import sys
 
 from firesteel.errors import LaunchError
-from firesteel.transport import scratch
-from firesteel.transport.environment import rank_environment
+from firesteel.transport import scratch, slurm
+from firesteel.transport.environment import rank_environment, without_launcher
 from firesteel.transport.library import Library
 from firesteel.transport.processes import Child, python_command
 
 ENGINE = "firesteel.executor.service:Service"
+DRIVER_SOCKET = 3  # The descriptor that a supervisor gives the driver.
 
 
 class socket_address:
@@ -38,22 +40,34 @@ def core_count() -> int:
 
 
 class Job:
-    """This program's scratch directory, and the janitor that removes it when the program ends."""
+    """Where this program's ranks may run, and its scratch directory, which janitors remove when it ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: dict[str, int]) -> None:
         self.name = scratch.new_job_name()
-        reader, self._lifeline = os.pipe()
-        self._janitors = [Child(scratch.janitor_command(self.name), {0: reader})]
-        os.close(reader)
+        self.nodes = nodes
+        self.janitors = [scratch.Janitor(self.name)]
         self.root = scratch.make_root(self.name)
+        # A step of their own outlives the ranks' steps, so that restarted ranks find the sealed files.
+        if others := self._other_nodes():
+            self.janitors.append(scratch.Janitor(self.name, [*slurm.once_on(others), "--no-kill"]))
+        self._surviving_share = 1.0
 
-    def release(self) -> None:
-        os.close(self._lifeline)
+    def _other_nodes(self) -> list[str]:
+        return [node for node in self.nodes if node != slurm.this_node()]
 
-    def end(self) -> None:
-        self.release()
-        for janitor in self._janitors:
-            janitor.wait(60)
+    def size(self, fallback: int | None) -> int:
+        """How many ranks to start."""
+        if (asked := requested_ranks()) is not None:
+            return asked and max(1, round(asked * self._surviving_share))
+        return sum(self.nodes.values()) or (core_count() if fallback is None else fallback)
+
+    def drop_lost_nodes(self) -> None:
+        if others := self._other_nodes():
+            before = sum(self.nodes.values())
+            for node in sorted({*others} - {*slurm.responsive(others)}):
+                print(f"firesteel: node {node} does not answer; going on without it", file=sys.stderr)
+                del self.nodes[node]
+            self._surviving_share *= sum(self.nodes.values()) / before
 
 
 class Launch:
@@ -61,6 +75,8 @@ class Launch:
 
     def __init__(self, job: Job, library: Library, size: int, handler: str) -> None:
         self.size = size
+        places = slurm.place(job.nodes, size) if job.nodes else []
+        self.one_node = len(set(places)) <= 1
         self.listener = _socket.socket(_socket.AF_UNIX)
         with socket_address(job.root) as address:
             if os.path.exists(address):
@@ -68,11 +84,21 @@ class Launch:
             self.listener.bind(address)
         self.listener.listen()
         self.inherited = dict(os.environ)
-        environment = rank_environment(library, one_node=True)
-        command = [library.mpiexec(), "-n", str(size)]
-        if library.is_open_mpi:
-            command += ["--oversubscribe", "--bind-to", "none", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+        environment = rank_environment(without_launcher(os.environ), library, self.one_node)
+        if self.one_node:
+            command = _mpiexec(library, size)
+        else:
+            command = slurm.ranks_command(places, library.pmi, job.root, environment)
         command += python_command("firesteel.transport.rank", str(size), job.root, handler)
         self.output, writer = os.pipe()
         self.process = Child(command, {1: writer, 2: 2}, environment)
         os.close(writer)
+
+
+def _mpiexec(library: Library, size: int) -> list[str]:
+    """For ranks on this node, whatever a batch system's variables say."""
+    if not library.is_open_mpi:
+        return [library.mpiexec(), "-n", str(size), "-launcher", "fork", "-hosts", "localhost"]
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    where = ["--host", f"localhost:{size}", "--oversubscribe", "--bind-to", "none"]
+    return [library.mpiexec(), "-n", str(size), *where, *as_root]

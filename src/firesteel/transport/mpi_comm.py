@@ -52,6 +52,7 @@ class MpiComm(Comm):
     def close(self) -> None:
         self._calling.clear()
         self._turn.acquire()
+        MPI.Finalize()
 
     # The frame of a call from the driver.
 

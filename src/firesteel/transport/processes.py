@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+_SIGKILL, _SIGTERM = 9, 15
 _SIGPIPE, _SIGXFSZ = 13, 25  # Python ignores these, and children would inherit that.
 
 
@@ -18,7 +19,8 @@ def which(program: str) -> str | None:
 
 def python_command(module: str, *arguments: str) -> list[str]:
     """Call `module.main(*arguments)` in a new interpreter that finds modules where this one does."""
-    code = f"import sys; sys.path[:] = {[*map(str, sys.path)]!r}; from {module} import main; main(*sys.argv[1:])"
+    path = [*map(str, sys.path), os.path.abspath(os.path.join(__file__, "../../.."))]
+    code = f"import sys; sys.path[:] = {path!r}; from {module} import main; main(*sys.argv[1:])"
     return [sys.executable, "-c", code, *arguments]
 
 
@@ -57,23 +59,22 @@ class Child:
             except ChildProcessError:  # The user's program reaps every child.
                 pid, status = self.pid, 0
             if pid:
-                self.status = shell_status(status)
+                code = os.waitstatus_to_exitcode(status)
+                self.status = code if code >= 0 else 128 - code
             elif (waited := time.monotonic() - start) >= seconds:
                 break
             else:
                 time.sleep(min(0.0005 + waited / 50, 0.05))
         return self.status
 
+    def kill(self) -> None:
+        if self.wait(0) is None:
+            os.kill(self.pid, _SIGKILL)
+            self.wait(3)
+
     def stop(self, patience: float) -> None:
         """Give the child `patience` seconds to end, then ask it to, then make it."""
-        import signal
-
-        for seconds, number in ((patience, signal.SIGTERM), (3, signal.SIGKILL)):
-            if self.wait(seconds) is None:
-                os.kill(self.pid, number)
-        self.wait(3)
-
-
-def shell_status(wait_status: int) -> int:
-    code = os.waitstatus_to_exitcode(wait_status)
-    return code if code >= 0 else 128 - code
+        if self.wait(patience) is None:
+            os.kill(self.pid, _SIGTERM)
+            self.wait(3)
+            self.kill()

@@ -22,11 +22,13 @@ def _interval() -> float:
 
 
 def start_beating(descriptor: int, rank: int) -> None:
-    start_heartbeat(descriptor, b"%s %d %d\n" % (_MARK, rank, os.getpid()), _interval())
+    line = b"%s %d %d\n" % (_MARK, rank, os.getpid())
+    os.write(descriptor, line)
+    start_heartbeat(descriptor, line, _interval())
 
 
-def listen(descriptor: int, on_silence: Callable[[int, int], None], on_other: Callable[[bytes], None]) -> None:
-    """Read until every writer has gone. Reports the rank and process id of the first to fall silent."""
+def listen(descriptor: int, on_silence: Callable[[int, int], None], on_other: Callable[[bytes], None]) -> bool:
+    """Read until every writer has gone, and tell whether any beat. Reports the first rank to fall silent."""
     stream = select.poll()
     stream.register(descriptor, select.POLLIN)
     last_beats: dict[tuple[int, int], float] = {}
@@ -37,7 +39,7 @@ def listen(descriptor: int, on_silence: Callable[[int, int], None], on_other: Ca
     while True:
         if stream.poll(1000 * interval):
             if not (data := os.read(descriptor, 1 << 16)):
-                return
+                return bool(last_beats)
             *lines, unfinished = (unfinished + data).split(b"\n")
             for line in lines:
                 words = line.rpartition(_MARK)[2].split()

@@ -3,15 +3,14 @@
 import faulthandler
 import gc
 import os
+import signal
 import socket
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from firesteel import aliases
 from firesteel._ext import process
-from firesteel.errors import LaunchError
-from firesteel.transport import messages, pulse
+from firesteel.transport import messages, pulse, scratch
 from firesteel.transport.comm import Abandoned
 from firesteel.transport.host import Failure, Host, Open, describe_failure, load_class
 from firesteel.transport.launcher import socket_address
@@ -21,137 +20,121 @@ if TYPE_CHECKING:
     from firesteel.transport.mpi_comm import MpiComm
 
 
-class Surroundings(NamedTuple):
-    """What ranks copy from the driver, so that the user's modules and files are found alike."""
-
-    path: list[str]
-    directory: str
-    variables: dict[str, str]
-    aliased: bool
-
-    def adopt(self) -> None:
-        sys.path[:] = self.path
-        os.environ.update(self.variables)
-        with suppress(OSError):  # The directory may be on the driver's node only.
-            os.chdir(self.directory)
-        if self.aliased:
-            aliases.install()
+_FAREWELL = pack(None)
 
 
-def main(size: str, root: str, preload: str) -> NoReturn:
-    """A rank that the driver launched."""
-    heartbeats = os.dup(1)
-    comm = join(int(size))
-    pulse.start_beating(heartbeats, comm.rank)
-    driver = None
-    if comm.rank == 0:
+def main(size: str, root: str, preload: str) -> None:
+    """Rank 0 finds the driver's socket in the directory `root` or, under a supervisor, on its standard input."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not root:
+        process.die_with_parent()
+    reports = os.dup(1)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    gc.disable()  # Imports make no garbage worth looking for.
+    comm = _join(int(size))
+    pulse.start_beating(reports, comm.rank)
+    driver = _reach_driver(root) if comm.rank == 0 else None
+    with suppress(ImportError):  # Opening the handler will report it, if the driver's path doesn't settle it.
+        load_class(preload)
+    gc.freeze()
+    gc.enable()
+    try:
+        rank = _Rank(comm, driver, reports)
+        while rank.relay():
+            pass
+    except BaseException:  # Out of memory, say. The others may be waiting for us in the middle of a transfer.
+        _fail(f"rank {comm.rank} failed:\n{describe_failure().traceback}")
+    comm.close()
+    process.exit_without_teardown(0)  # The interpreter's takes longer than a small job.
+
+
+def _join(size: int) -> "MpiComm":
+    import mpi4py
+
+    mpi4py.rc.thread_level = "serialized"
+    from firesteel.transport.mpi_comm import MpiComm
+
+    faulthandler.enable()
+    comm = MpiComm()
+    if comm.size != size:
+        # Each process is a world of its own, so the launcher is not the library's. Whoever started us says so.
+        comm.close()
+        os._exit(1)
+    return comm
+
+
+def _reach_driver(root: str) -> socket.socket:
+    if root:
         driver = socket.socket(socket.AF_UNIX)
         try:
             with socket_address(root) as address:
                 driver.connect(address)
         except OSError as error:
-            fail(f"rank 0, on {os.uname().nodename}, can't reach the driver: {error.strerror}")
-    serve(comm, driver, preload)
-    leave(0)
+            _fail(f"rank 0, on {os.uname().nodename}, can't reach the driver: {error.strerror}")
+    else:
+        driver = socket.socket(fileno=os.dup(0))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    process.exit_when_abandoned(driver.fileno())
+    return driver
 
 
-def join(size: int) -> "MpiComm":
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    gc.disable()  # Imports make no garbage worth looking for.
-    import mpi4py
-
-    mpi4py.rc.thread_level = "serialized"
-    from mpi4py import MPI
-
-    from firesteel.transport.mpi_comm import MpiComm
-
-    if MPI.COMM_WORLD.size != size:
-        from firesteel.transport.library import find_library
-
-        library = find_library()
-        assert library
-        fail(f"the launcher started {size} processes, but MPI joined {MPI.COMM_WORLD.size}. {library.advice(size)}")
-    faulthandler.enable()
-    return MpiComm()
-
-
-def fail(message: str) -> NoReturn:
+def _fail(message: str) -> NoReturn:
     print(f"firesteel: {message}", file=sys.stderr, flush=True)
     os._exit(1)
 
 
-def leave(status: int) -> NoReturn:
-    """Skips the interpreter's teardown, which takes longer than a small job."""
-    from mpi4py import MPI
+class _Rank:
+    def __init__(self, comm: "MpiComm", driver: socket.socket | None, reports: int) -> None:
+        self._comm, self._driver, self._reports = comm, driver, reports
+        self._host = Host(comm)
 
-    sys.stderr.flush()
-    MPI.Finalize()
-    os._exit(status)
+    def relay(self) -> bool:
+        """Answer one request. False when the driver has left."""
+        common, mine = self._comm.start_call(*self._next_request())
+        if common == _FAREWELL:
+            return False
+        process.set_working(True)
+        replies = self._comm.finish_call(self._answer(common, mine))
+        process.set_working(False)
+        if self._driver:
+            with suppress(ConnectionError):
+                messages.send(self._driver, replies)
+        return True
 
-
-def serve(comm: "MpiComm", driver: socket.socket | None, preload: str) -> None:
-    """Only rank 0 has a `driver`."""
-    with suppress(ImportError):  # Opening the handler will report it, if the driver's path doesn't settle it.
-        load_class(preload)
-    gc.freeze()
-    gc.enable()
-    if driver:
-        process.exit_when_abandoned(driver.fileno())
-    host = Host(comm)
-    try:
-        while _relay(comm, host, driver):
-            pass
-    except BaseException:  # Out of memory, say. The others may be waiting for us in the middle of a transfer.
-        fail(f"rank {comm.rank} failed:\n{describe_failure().traceback}")
-    comm.close()
-
-
-def _relay(comm: "MpiComm", host: Host, driver: socket.socket | None) -> bool:
-    """Answer one request. False when the driver has left."""
-    request: list[Packed] = [[]]
-    if driver:
+    def _next_request(self) -> tuple[Packed, list[Packed]]:
+        if self._driver is None:
+            return [], []
         try:
-            request = messages.receive(driver)
+            common, *each = messages.receive(self._driver)
         except ConnectionError:
-            request = [pack(None)]
-    common, mine = comm.start_call(request[0], request[1:])
-    del request
-    if common == _FAREWELL:
-        return False
-    process.set_working(True)
-    replies = comm.finish_call(_answer(comm, host, common, mine))
-    process.set_working(False)
-    if driver:
-        with suppress(ConnectionError):
-            messages.send(driver, replies)
-    return True
+            return _FAREWELL, []
+        return common, each
 
+    def _answer(self, common: Packed, mine: Packed) -> Packed:
+        failed = False
+        try:
+            reply = pack(self._serve(common, mine))
+        except Abandoned:
+            return pack(Failure(None))
+        except BaseException:
+            failed, reply = True, pack(describe_failure())
+            self._comm.cancel()
+        try:
+            self._comm.end_handler(failed)
+        except Abandoned:
+            return reply if failed else pack(Failure(None))
+        return reply
 
-_FAREWELL = pack(None)
-
-
-def _answer(comm: "MpiComm", host: Host, common: Packed, mine: Packed) -> Packed:
-    failed = False
-    try:
+    def _serve(self, common: Packed, mine: Packed) -> object:
         surroundings, wrapped = unpack(common)
         if surroundings:
             surroundings.adopt()
         request = unpack(wrapped)
-        reply = pack(host.serve(request, unpack(mine) if mine else None))
-        if isinstance(request, Open) and host.resources:
-            budget = host.resources.memory
+        if isinstance(request, Open) and self._comm.node_rank == 0:
+            os.write(self._reports, scratch.announcement(request.job))
+        reply = self._host.serve(request, unpack(mine) if mine else None)
+        if isinstance(request, Open) and self._host.resources:
+            budget = self._host.resources.memory
             process.keep_freed_memory(min(budget // 32, 256 << 20), min(budget // 8, 512 << 20))
-    except Abandoned:
-        return pack(Failure(None))
-    except LaunchError as error:
-        failed, reply = True, pack(Failure(str(error)))
-    except BaseException:
-        failed, reply = True, pack(describe_failure())
-    if failed:
-        comm.cancel()
-    try:
-        comm.end_handler(failed)
-    except Abandoned:
-        return reply if failed else pack(Failure(None))
-    return reply
+        return reply

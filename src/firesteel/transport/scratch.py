@@ -4,6 +4,11 @@ import os
 import stat
 
 from firesteel.errors import LaunchError
+from firesteel.transport.processes import Child
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 
 def new_job_name() -> str:
@@ -35,6 +40,28 @@ _JANITOR = """trap : HUP INT TERM; read _
 root="${FIRESTEEL_SCRATCH:-${TMPDIR:-/tmp}}/$0"; rm -rf "$root" || { sleep 1; rm -rf "$root"; }"""
 
 
-def janitor_command(job: str) -> list[str]:
-    """A process that removes the job's directory once its standard input closes, however its owner ended."""
-    return ["/bin/sh", "-c", _JANITOR, job]
+class Janitor:
+    """A process that removes the job's directory when we let go of it, however that happens."""
+
+    def __init__(self, job: str, launcher: "Sequence[str]" = ()) -> None:
+        reader, self._lifeline = os.pipe()
+        self._process = Child([*launcher, "/bin/sh", "-c", _JANITOR, job], {0: reader})
+        os.close(reader)
+
+    def release(self) -> None:
+        if self._lifeline >= 0:
+            os.close(self._lifeline)
+        self._lifeline = -1
+
+    def finish(self) -> None:
+        self.release()
+        self._process.wait(10)
+
+
+def announcement(job: str) -> bytes:
+    """How a rank tells its supervisor what there will be to remove."""
+    return f"{job}\n".encode()
+
+
+def announced_job(line: bytes) -> str | None:
+    return line.decode() if line.startswith(b"firesteel-") and line[10:].isalnum() else None

@@ -1,0 +1,5 @@
+import sys
+
+from firesteel.cli import main
+
+sys.exit(main())
