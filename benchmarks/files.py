@@ -44,9 +44,9 @@ class Text(Scratch):
         super().setup()
         draw = random.Random(0)
         words = [draw.randbytes(draw.randint(1, 5)).hex() for _ in range(5000)]
-        batch = from_list([" ".join(draw.choices(words, k=11)) for _ in range(16_384)])
-        self.batches = [batch] * {"none": 100, "bzip2": 1, "xz": 1}.get(codec, 10)
-        self.megabytes = len(self.batches) * sum(len(line) + 1 for line in batch.to_list()) / 1e6
+        lines = [" ".join(draw.choices(words, k=11)) for _ in range(20_000 if codec in ("bzip2", "xz") else 200_000)]
+        self.batches = [from_list(lines)] * (10 if codec == "none" else 1)
+        self.megabytes = len(self.batches) * sum(len(line) + 1 for line in lines) / 1e6
         self.output = TextOutput(self.directory / "out", None if codec == "none" else codec)
 
     def track_write(self, codec):

@@ -8,6 +8,7 @@ import pytest
 
 from firesteel.errors import InputError
 from firesteel.io.codecs import CODECS, codec_named
+from firesteel.io.sequence import SequenceSource
 from firesteel.io.text import TextOutput, TextSource
 
 LINES = [f"line {number} é" for number in range(40_000)]
@@ -56,6 +57,12 @@ def test_damage_is_an_error_that_names_the_file(tmp_path, read, codec, damage):
     (tmp_path / f"broken{codec.suffix}").write_bytes(damage(codec.compress(TEXT[:5000])))
     with pytest.raises(InputError, match=f"broken{codec.suffix} is cut short, damaged or not {codec.name}"):
         read(TextSource(tmp_path, 1, 1, strict=False))
+
+
+def test_files_of_no_bytes_are_empty(tmp_path, read):
+    for codec in CODECS:
+        (tmp_path / f"a{codec.suffix}").touch()
+    assert read(TextSource(tmp_path, 1, 1)) == read(SequenceSource(tmp_path, 1, 1)) == []
 
 
 def test_bad_bytes_in_a_compressed_file_name_their_line(tmp_path, read):

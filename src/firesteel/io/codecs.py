@@ -26,7 +26,9 @@ class Streamed(NamedTuple):
     def decode(self, read: Read) -> Iterator[bytes]:
         # The standard library's file objects take a damaged later member for trailing junk, and drop it.
         library = import_module(self.module)
-        member, data = self.decompressor(library), b""
+        member = self.decompressor(library)
+        if not (data := read(CHUNK)):  # as in Spark, a file of no bytes is empty rather than damaged
+            return
         while True:
             if not data and getattr(member, "needs_input", True) and not (data := read(CHUNK)):
                 raise EOFError("it ends too soon")

@@ -85,7 +85,7 @@ class DirectoryOutput:
             self._refuse_existing()
             if store.renames_directories:
                 self._assemble(receipts, finished := self._staging + "/_finished")
-                store.move(finished, self._target)
+                store.move({finished: self._target})
             else:
                 try:
                     self._assemble(receipts, self._target)
@@ -100,8 +100,8 @@ class DirectoryOutput:
 
     def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
         self._store.make_directories(directory)
-        for receipt in receipts:
-            self._store.move(receipt.attempt, f"{directory}/{self.part_prefix}{receipt.partition:05}{self.suffix}")
+        names = {receipt.attempt: f"{self.part_prefix}{receipt.partition:05}{self.suffix}" for receipt in receipts}
+        self._store.move({attempt: f"{directory}/{name}" for attempt, name in names.items()})
         self._store.create(directory + "/_SUCCESS").close()
 
     def _sweep(self) -> None:

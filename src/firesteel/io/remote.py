@@ -2,6 +2,8 @@
 
 import io
 import posixpath
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO
@@ -106,7 +108,11 @@ class RemoteStore:
         if self.renames_directories:  # an object store needs none
             self._client.create_dir(self._root + path)
 
-    def move(self, source: str, target: str) -> None:
+    def move(self, targets: Mapping[str, str]) -> None:
+        with ThreadPoolExecutor(16) as pool:  # each is a request that mostly waits
+            list(pool.map(self._move, targets, targets.values()))
+
+    def _move(self, source: str, target: str) -> None:
         client, source, target = self._client, self._root + source, self._root + target
         if self.renames_directories:
             client.move(source, target)

@@ -57,7 +57,8 @@ class Header(NamedTuple):
 
 def read_pairs(split: Split, strict: bool) -> Iterator[tuple[Column, Column]]:
     """The keys and values after the sync marks that start in a split. BytesWritable gives bytes."""
-    origin = split.file
+    if (origin := split.file).size == 0:
+        return
 
     def text(column: TextColumn) -> Column:
         return as_text(column, strict, lambda _: f"{origin}, in a Text field")

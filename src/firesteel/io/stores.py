@@ -50,7 +50,7 @@ class Store(Protocol):
     def create(self, path: str) -> BinaryIO: ...
     def sync(self, file: BinaryIO) -> None: ...
     def make_directories(self, path: str) -> None: ...
-    def move(self, source: str, target: str) -> None: ...
+    def move(self, targets: Mapping[str, str]) -> None: ...
     def remove_tree(self, path: str) -> None: ...
 
 
@@ -107,8 +107,9 @@ class LocalStore:
     def make_directories(self, path: str) -> None:
         os.makedirs(path, exist_ok=True)
 
-    def move(self, source: str, target: str) -> None:
-        os.rename(source, target)
+    def move(self, targets: Mapping[str, str]) -> None:
+        for source, target in targets.items():
+            os.rename(source, target)
 
     def remove_tree(self, path: str) -> None:
         import shutil
