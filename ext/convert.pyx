@@ -169,6 +169,23 @@ def running_offsets(const int64_t[::1] starts, const int64_t[::1] ends):
     return offsets, adjacent
 
 
+def chain_offsets(array, list lengths):
+    """Turn runs of offsets, of these lengths, into one, in place. Gives each run's first and last offset too."""
+    cdef int64_t[::1] at = array
+    cdef Py_ssize_t read = 0, written = 0, length, row
+    cdef int64_t total = 0, shift
+    cdef list firsts = [], lasts = []
+    for length in lengths:
+        firsts.append(at[read])
+        lasts.append(at[read + length - 1])
+        shift = total - at[read]
+        total = at[read + length - 1] + shift
+        for row in range(length):
+            at[written + row] = at[read + row] + shift
+        read, written = read + length, written + length - 1
+    return array[:written + 1], firsts, lasts
+
+
 def expand_ranges(const int64_t[::1] starts, const int64_t[::1] ends):
     indices = np.empty(total_length(starts, ends), np.int64)
     cdef int64_t[::1] out = indices

@@ -134,3 +134,22 @@ def fold(function, start, list states, const int[::1] ids, list values):
     except Exception as error:
         failure = blame(error, value)
     raise failure
+
+
+def unpair(list records, bint exactly):
+    """The keys and the values of records that have two items or, unless `exactly`, more."""
+    cdef list keys = [], values = []
+    record = None
+    try:
+        for record in records:
+            if exactly:
+                key, value = record
+            else:
+                key, value = record[0], record[1]
+            keys.append(key)
+            values.append(value)
+        return keys, values
+    except Exception as error:
+        error.add_note("This operation needs (key, value) pairs.")
+        failure = blame(error, record)
+    raise failure

@@ -7,12 +7,20 @@ if TYPE_CHECKING:
     from typing import Any
 
     from firesteel.errors import FiresteelError as FiresteelError
+    from firesteel.rdd.conf import SparkConf as SparkConf
+    from firesteel.rdd.context import SparkContext as SparkContext
+    from firesteel.rdd.rdd import RDD as RDD
+    from firesteel.rdd.storagelevel import StorageLevel as StorageLevel
 
 __version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that `import firesteel` costs nothing.
 _EXPORTS = {
     "FiresteelError": "firesteel.errors",
+    "RDD": "firesteel.rdd.rdd",
+    "SparkConf": "firesteel.rdd.conf",
+    "SparkContext": "firesteel.rdd.context",
+    "StorageLevel": "firesteel.rdd.storagelevel",
 }
 
 __all__ = list(_EXPORTS)

@@ -35,3 +35,11 @@ class OutputExists(OutputError, FileExistsError):
 
 class NeedsJvm(FiresteelError, NotImplementedError):
     """A part of Spark that only Java classes can provide. The message names the alternative."""
+
+
+class ScratchFull(FiresteelError):
+    """Data that didn't fit in memory could not be written to scratch."""
+
+
+class ResultTooLarge(FiresteelError):
+    """An action's result would not fit in the driver's memory."""

@@ -38,6 +38,11 @@ class Column(ABC):
     def nbytes(self) -> int:
         """Roughly the size that a compact copy would have."""
 
+    @property
+    def footprint(self) -> int:
+        """Roughly the size of the buffers that this column keeps alive."""
+        return sum([child.footprint for child in self.children]) if self.children else self.nbytes
+
     @abstractmethod
     def slice(self, start: int, stop: int) -> Column:
         """A view of rows `start` to `stop`, both within the column."""
@@ -108,6 +113,10 @@ class TextColumn(Column):
     @property
     def nbytes(self) -> int:
         return int(convert.total_length(self.starts, self.ends)) + self.starts.nbytes
+
+    @property
+    def footprint(self) -> int:
+        return self.data.nbytes
 
     def slice(self, start: int, stop: int) -> TextColumn:
         return TextColumn(self.type, self.data, self.starts[start:stop], self.ends[start:stop])

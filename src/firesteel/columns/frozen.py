@@ -7,7 +7,7 @@ Any range of its rows can be cut out without decoding the rest, even when the bu
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -27,11 +27,13 @@ from firesteel.columns.column import (
     TextColumn,
     UnionColumn,
 )
+from firesteel.columns.combine import concat
 from firesteel.columns.infer import typed
 from firesteel.columns.types import BYTES, DTYPES, NONE, OBJECT, STR, Scalar, Seq, Struct, Type, Union
 from firesteel.errors import FiresteelError
 
 _LOT_ROWS = 1024
+_PADDING = np.zeros(PADDING, np.uint8)
 
 
 class Frozen(NamedTuple):
@@ -103,6 +105,37 @@ class Frozen(NamedTuple):
         if isinstance(self.type, Scalar):
             return Frozen, tuple(self)
         return _revive, (cloudpickle.dumps(self.type), *self[1:])
+
+
+def thaw_ranges(ranges: Sequence[tuple[Frozen, int, int]]) -> Column:
+    """Ranges of rows, each `(frozen, start, stop)`, as one column. Quick even when they are many and short."""
+    kind = ranges[0][0].type
+    if len(ranges) > 1 and all(frozen.type == kind for frozen, _, _ in ranges):
+        if isinstance(kind, Struct):
+            fields = [
+                thaw_ranges([(frozen.children[field], start, stop) for frozen, start, stop in ranges])
+                for field in range(len(kind.fields))
+            ]
+            return StructColumn(fields, sum([stop - start for _, start, stop in ranges]), kind.kind, kind.names)
+        if kind is STR or kind is BYTES:
+            offsets, inner = _joined_offsets(ranges)
+            data = [frozen.arrays[1][start:stop] for frozen, start, stop in inner]
+            return TextColumn.of_offsets(kind, np.concatenate([*data, _PADDING]), offsets)
+        if isinstance(kind, Seq):
+            offsets, inner = _joined_offsets(ranges)
+            items = thaw_ranges([(frozen.children[0], start, stop) for frozen, start, stop in inner])
+            return SeqColumn.of_offsets(items, offsets, kind.kind)
+        if isinstance(kind, Scalar) and kind in DTYPES:
+            values = [frozen.arrays[0][start:stop] for frozen, start, stop in ranges]
+            return NumberColumn(kind, np.concatenate(values, dtype=DTYPES[kind]))
+    return concat([frozen.window(start, stop).thaw() for frozen, start, stop in ranges])
+
+
+def _joined_offsets(ranges: Sequence[tuple[Frozen, int, int]]) -> tuple[Array, list[tuple[Frozen, int, int]]]:
+    """The offsets of the ranges laid end to end, and the range of bytes or items that each covers."""
+    parts = [frozen.arrays[0][start : stop + 1] for frozen, start, stop in ranges]
+    offsets, starts, stops = convert.chain_offsets(np.concatenate(parts, dtype=np.int64), list(map(len, parts)))
+    return offsets, list(zip([frozen for frozen, _, _ in ranges], starts, stops, strict=True))
 
 
 def _revive(pickled_type: bytes, *rest: Any) -> Frozen:

@@ -23,6 +23,12 @@ def memory_per_rank(ranks_on_node: int) -> int:
     return int(min(machine, slurm.node_memory() or machine, *_cgroup_limits()) * _RANKS_SHARE / ranks_on_node)
 
 
+def available_memory() -> int:
+    """What this process could take now, at most."""
+    free = next(line for line in Path("/proc/meminfo").read_text().splitlines() if line.startswith("MemAvailable"))
+    return min([int(free.split()[1]) << 10, *_cgroup_limits()])
+
+
 def _cgroup_limits() -> list[int]:
     """The memory limits of this process's cgroup and its ancestors, in either version of cgroups."""
     limits = []

@@ -1,0 +1,57 @@
+"""Records on their way to the driver, which fetches them a bounded amount at a time."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from firesteel._ext import convert
+from firesteel.columns import OBJECT, Column, ObjectColumn
+from firesteel.columns.frozen import Frozen, dump_records, freeze
+from firesteel.operators.store import Block, Store
+from firesteel.plan.stage import Lot
+
+_REPLY_BYTES = 32 << 20
+# A result this small goes as plain pickles, which spare the driver the import of NumPy.
+_SMALL_BYTES = 8 << 20
+
+
+class Results:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._blocks: deque[tuple[int, Block]] = deque()
+        self.driver_bytes = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._blocks)
+
+    def write(self, task: int, batches: Iterable[Column]) -> None:
+        """Keeps nothing of a task that fails."""
+        blocks, nbytes = [], 0
+        for batch in batches:
+            if isinstance(batch, ObjectColumn):
+                batch = ObjectColumn(batch.values, opaque=True)
+                nbytes += batch.nbytes
+            else:
+                sample = batch.slice(0, min(batch.length, 4))
+                nbytes += batch.nbytes + (convert.estimate_size(sample.to_list()) - sample.nbytes) * batch.length // 4
+            blocks.append((task, self._store.put(freeze(batch))))
+        self._blocks += blocks
+        self.driver_bytes += nbytes
+
+    def next_lots(self) -> list[Lot]:
+        lots: list[Lot] = []
+        nbytes = 0
+        while self._blocks and nbytes < min(_REPLY_BYTES, self._store.room):
+            task, block = self._blocks.popleft()
+            lots += [(task, lot) for lot in self._lots_of(block.frozen.window(0, block.frozen.rows))]
+            nbytes += block.nbytes
+        return lots
+
+    def _lots_of(self, frozen: Frozen) -> Iterator[bytes | Frozen]:
+        if frozen.type is OBJECT:
+            _, offsets, pickles = frozen.arrays
+            yield from (pickles[low:high].tobytes() for low, high in pairwise(offsets.tolist()))
+        else:
+            yield dump_records(frozen.thaw().to_list()) if self.driver_bytes < _SMALL_BYTES else frozen

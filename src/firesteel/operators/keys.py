@@ -1,0 +1,118 @@
+"""Keys: taking them from pairs, numbering them and hashing them. Equal keys are alike here in every form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from firesteel._ext import encoding, keys, rows
+from firesteel.columns import (
+    FLOAT,
+    INT,
+    NP_FLOAT,
+    NP_INT,
+    STR,
+    Column,
+    NoneColumn,
+    NumberColumn,
+    ObjectColumn,
+    SeqColumn,
+    StructColumn,
+    TextColumn,
+    UnionColumn,
+    concat,
+    typed,
+)
+from firesteel.columns.column import Array
+from firesteel.columns.combine import fields_of
+
+
+def unpair(batch: Column, exactly: bool = True) -> tuple[Column, Column]:
+    """A batch's keys and values. Unless `exactly`, a record may have further items, which are dropped."""
+    fields = None
+    if not batch.length:
+        return NoneColumn(0), NoneColumn(0)
+    if isinstance(batch, StructColumn) and batch.type.kind is not dict:
+        fields = list(batch.fields)
+    elif isinstance(batch, SeqColumn) and batch.type.kind in (list, tuple):
+        fields = fields_of(batch)
+    if fields is None or len(fields) < 2 or (exactly and len(fields) > 2):
+        fields = [ObjectColumn(values) for values in rows.unpair(batch.to_list(), exactly)]
+    return typed(fields[0]), fields[1]
+
+
+def paired(first: Column, *others: Column) -> StructColumn:
+    return StructColumn([first, *others], first.length)
+
+
+class KeyTable:
+    """Numbers distinct keys from 0, in the order in which they first come."""
+
+    def __init__(self, expected: int = 0, keeps_keys: bool = True) -> None:
+        self._table = keys.Table(expected)
+        self._surrogates: dict[Any, int] = {}
+        self._keys: list[Column] | None = [] if keeps_keys else None
+        self._key_bytes = 0
+
+    @property
+    def count(self) -> int:
+        return int(self._table.count)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self._table.nbytes) + self._key_bytes + 100 * len(self._surrogates)
+
+    def add(self, column: Column) -> Array:
+        """Each key's int32 id."""
+        ids: Array
+        ids, new_rows = self._table.ids(_native(column, self._surrogates, True), True)
+        if self._keys is not None and len(new_rows):
+            self._keys.append((column if len(new_rows) == column.length else column.take(new_rows)).compact())
+            self._key_bytes += self._keys[-1].nbytes
+        return ids
+
+    def find(self, column: Column) -> Array:
+        """Each key's id, or -1."""
+        ids: Array = self._table.ids(_native(column, self._surrogates, False), False)[0]
+        return ids
+
+    def keys(self) -> Column:
+        """By id. Of equal keys, such as 1 and 1.0, the first stands for all."""
+        assert self._keys is not None
+        return concat(self._keys)
+
+
+def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Array:
+    """Each key's bucket, of which a partition has `fan`. Another `salt` gives an independent choice among those."""
+    buckets: Array = keys.buckets(_native(column, None, False), partitions, fan, salt)
+    return buckets
+
+
+def _native(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> Any:
+    if isinstance(column, NumberColumn) and column.type in (INT, NP_INT):
+        return keys.IntegerKeys(column.values)
+    if isinstance(column, TextColumn) and column.type is STR:
+        return keys.StrKeys(column.data, column.starts, column.ends)
+    try:
+        return keys.EncodedKeys(*encoding.Encoder(surrogates, adding).encode(_reader(column), column.length))
+    except TypeError as error:
+        error.add_note(f"A key must be hashable, and these are of type {column.type}.")
+        raise
+
+
+def _reader(column: Column) -> Any:
+    if isinstance(column, NoneColumn):
+        return encoding.Reader()
+    if isinstance(column, NumberColumn):
+        is_real = column.type in (FLOAT, NP_FLOAT)
+        return encoding.Reals(column.values) if is_real else encoding.Integers(np.asarray(column.values, np.int64))
+    if isinstance(column, TextColumn):
+        return encoding.Texts(column.data, column.starts, column.ends, column.type is STR)
+    if isinstance(column, UnionColumn):
+        return encoding.Options(map(_reader, column.options), column.tags, column.positions)
+    if isinstance(column, StructColumn) and column.type.kind.__eq__ is tuple.__eq__:
+        return encoding.Tuples(map(_reader, column.fields))
+    if isinstance(column, SeqColumn) and column.type.kind is tuple:
+        return encoding.Sequences(_reader(column.items), column.starts, column.ends)
+    return encoding.Objects(column.to_list())

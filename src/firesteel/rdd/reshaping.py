@@ -1,0 +1,50 @@
+"""Steps that rearrange whole columns, and so cost nothing for each record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from firesteel.plan.steps import MapBatches
+
+if TYPE_CHECKING:
+    from firesteel.columns import Column
+
+    Batches = Iterator[Column]
+
+
+def _as_keys(_index: int, batches: Batches) -> Batches:
+    from firesteel.columns import NoneColumn
+    from firesteel.operators.keys import paired
+
+    return (paired(batch, NoneColumn(batch.length)) for batch in batches)
+
+
+def _keys(_index: int, batches: Batches) -> Batches:
+    from firesteel.operators.keys import unpair
+
+    return (unpair(batch)[0] for batch in batches)
+
+
+def _values(_index: int, batches: Batches) -> Batches:
+    from firesteel.operators.keys import unpair
+
+    return (unpair(batch)[1] for batch in batches)
+
+
+def _first_two(_index: int, batches: Batches) -> Batches:
+    from firesteel.operators.keys import paired, unpair
+
+    return (paired(*unpair(batch, exactly=False)) for batch in batches)
+
+
+def _concatenate(_index: int, *inputs: Batches) -> Batches:
+    return chain(*inputs)
+
+
+AS_KEYS = MapBatches(_as_keys, row_wise=True)
+KEYS = MapBatches(_keys, row_wise=True)
+VALUES = MapBatches(_values, row_wise=True)
+FIRST_TWO = MapBatches(_first_two, row_wise=True)
+CONCATENATE = MapBatches(_concatenate)

@@ -1,0 +1,39 @@
+"""`sc` runs a test in this process and on 1, 2, 3 and 7 MPI ranks. MPI stays out of pytest's own process."""
+
+import cloudpickle
+import pytest
+
+
+@pytest.fixture(scope="session", params=[0, 1, 2, 3, 7], ids=lambda ranks: f"{ranks}ranks" if ranks else "inprocess")
+def ranks(request):
+    return request.param
+
+
+@pytest.fixture
+def make_context(request, monkeypatch):
+    """Starts contexts, and stops them after the test. Ranks are reused while their number stays the same."""
+    from firesteel import SparkConf, SparkContext
+
+    # The ranks can't import a test module.
+    cloudpickle.register_pickle_by_value(request.module)
+    contexts = []
+
+    def make(ranks, memory=None, **settings):
+        for context in contexts:
+            context.stop()
+        monkeypatch.setenv("FIRESTEEL_RANKS", str(ranks))
+        monkeypatch.setenv("FIRESTEEL_MEMORY", str(memory or 0))
+        conf = SparkConf()
+        for key, value in settings.items():
+            conf.set(key.replace("_", "."), value)
+        contexts.append(SparkContext(conf=conf))
+        return contexts[-1]
+
+    yield make
+    for context in contexts:
+        context.stop()
+
+
+@pytest.fixture
+def sc(make_context, ranks):
+    return make_context(ranks)
