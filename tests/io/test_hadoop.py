@@ -19,19 +19,19 @@ def test_records_and_offsets_do_not_depend_on_the_cuts(tmp_path_factory, read, t
     expected = [(match.start(), match[1].decode()) for match in re.finditer(pattern, content) if match[0]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK", 5)
-        assert read(OffsetTextSource(path, partitions, 1, {hadoop.DELIMITER[0]: delimiter})) == expected
+        assert read(OffsetTextSource(path, partitions, 1, {hadoop.DELIMITER: delimiter})) == expected
 
 
 @pytest.mark.parametrize(("name", "encode"), [("a", bytes), ("a.gz", gzip.compress)])
 @pytest.mark.parametrize("delimiter", ["", "\n"])
 def test_offsets_count_a_byte_order_mark_and_go_on_across_blocks(tmp_path, read, name, encode, delimiter):
     (tmp_path / name).write_bytes(encode("\ufeff".encode() + b"123456789\n" * 60_000))
-    source = source_for(NEW_INPUTS + "TextInputFormat", tmp_path, 1, {hadoop.DELIMITER[0]: delimiter}, True)
+    source = source_for(NEW_INPUTS + "TextInputFormat", tmp_path, 1, {hadoop.DELIMITER: delimiter}, True)
     assert read(source) == [(row and 3 + 10 * row, "123456789") for row in range(60_000)]
 
 
 def test_bad_bytes_and_endless_records(tmp_path, read, monkeypatch):
-    conf = {hadoop.DELIMITER[0]: ";"}
+    conf = {hadoop.DELIMITER: ";"}
     (tmp_path / "a").write_bytes(b"ok;\xc3;\xa9")
     with pytest.raises(InputError, match="a, in the record at byte 3"):
         read(OffsetTextSource(tmp_path, 1, 1, conf))

@@ -8,9 +8,12 @@ from importlib import import_module
 from typing import Any, BinaryIO, NamedTuple
 
 from firesteel.errors import InputError
+from firesteel.io.stores import Settings, setting
 
 CHUNK = 128 << 10
 HADOOP_PACKAGE = "org.apache.hadoop.io.compress."
+COMPRESS = ("mapreduce.output.fileoutputformat.compress", "mapred.output.compress")
+CODEC = ("mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec")
 
 Read = Callable[[int], bytes]
 Bytes = bytes | bytearray | memoryview
@@ -155,6 +158,13 @@ def codec_named(name: str) -> Codec:
         known = ", ".join(codec.name for codec in CODECS)
         raise ValueError(f"The codec {name!r} is not supported. Use one of {known}, or its Hadoop class name.")
     return _BY_NAME[name]
+
+
+def output_codec(name: str | None, settings: Settings | None) -> Codec | None:
+    """The codec that a save names, or else the one that is configured."""
+    if not name and settings and setting(settings, COMPRESS).lower() == "true":
+        name = setting(settings, CODEC, "deflate")
+    return codec_named(name) if name else None
 
 
 def codec_of(path: str) -> Codec | None:

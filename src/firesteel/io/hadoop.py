@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from firesteel.errors import NeedsJvm
 from firesteel.io.codecs import Bytes, codec_of
 from firesteel.io.commit import DirectoryOutput
-from firesteel.io.decoding import as_text
+from firesteel.io.decoding import as_text, normal_encoding
 from firesteel.io.listing import Location
 from firesteel.io.sequence import SequenceOutput, SequenceSource
 from firesteel.io.splits import FileSource
-from firesteel.io.stores import File, Settings
-from firesteel.io.text import TextOutput
+from firesteel.io.stores import File, Settings, setting
+from firesteel.io.text import DELIMITER, TextOutput
 
 if TYPE_CHECKING:
     from firesteel.columns import Column, Stream
@@ -24,7 +24,6 @@ NEW_INPUTS = "org.apache.hadoop.mapreduce.lib.input."
 NEW_OUTPUTS = "org.apache.hadoop.mapreduce.lib.output."
 
 # Each setting's keys, the current one first.
-DELIMITER = ("textinputformat.record.delimiter",)
 INPUT_PATH = ("mapreduce.input.fileinputformat.inputdir", "mapred.input.dir")
 INPUT_SEPARATOR = ("mapreduce.input.keyvaluelinerecordreader.key.value.separator", "key.value.separator.in.input.line")
 OUTPUT_PATH = ("mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir")
@@ -32,22 +31,12 @@ OUTPUT_FORMAT = ("mapreduce.job.outputformat.class", "mapreduce.outputformat.cla
 OUTPUT_SEPARATOR = ("mapreduce.output.textoutputformat.separator", "mapred.textoutputformat.separator")
 KEY_CLASS = ("mapreduce.job.output.key.class", "mapred.output.key.class")
 VALUE_CLASS = ("mapreduce.job.output.value.class", "mapred.output.value.class")
-COMPRESS = ("mapreduce.output.fileoutputformat.compress", "mapred.output.compress")
-CODEC = ("mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec")
-
-
-def setting(settings: Settings, keys: tuple[str, ...], default: str = "") -> str:
-    return next((settings[key] for key in keys if key in settings), default)
 
 
 def required(settings: Settings, keys: tuple[str, ...]) -> str:
     if not (value := setting(settings, keys)):
         raise ValueError(f"The Hadoop configuration must set {keys[0]}.")
     return value
-
-
-def configured_codec(settings: Settings) -> str | None:
-    return setting(settings, CODEC, "deflate") if setting(settings, COMPRESS).lower() == "true" else None
 
 
 def refuse_converters(*converters: str | None) -> None:
@@ -66,8 +55,11 @@ class DelimitedSource(FileSource):
         settings: Settings,
         strict: bool = True,
         use_unicode: bool = True,
+        encoding: str = "utf-8",
     ) -> None:
-        self._delimiter = setting(settings, DELIMITER).encode() or None
+        if normal_encoding(encoding) != "utf-8":
+            raise ValueError(f"With {DELIMITER}, text must be UTF-8. Pass use_unicode=False, and decode it with map.")
+        self._delimiter = settings.get(DELIMITER, "").encode() or None
         self._separator = setting(settings, INPUT_SEPARATOR, "\t")[:1]
         self._use_unicode = use_unicode
         super().__init__(path, min_partitions, parallelism, settings, strict)
@@ -156,39 +148,41 @@ _SOURCES: dict[str, Any] = {
 }
 
 
-def source_for(format_class: str, path: Location, parallelism: int, settings: Settings, strict: bool) -> FileSource:
+def source_for(
+    format_class: str, path: Location | None, parallelism: int, settings: Settings, strict: bool
+) -> FileSource:
     if format_class not in _SOURCES:
         raise NeedsJvm(
             f"The input format {format_class} needs a JVM. TextInputFormat, KeyValueTextInputFormat and "
             "SequenceFileInputFormat work without one; read other files with binaryFiles and a Python library."
         )
+    path = required(settings, INPUT_PATH) if path is None else path
     source: FileSource = _SOURCES[format_class](path, None, parallelism, settings, strict)
     return source
 
 
 def output_for(
-    format_class: str,
-    path: Location,
+    format_class: str | None,
+    path: Location | None,
     settings: Settings,
     codec: str | None = None,
     key_class: str | None = None,
     value_class: str | None = None,
 ) -> DirectoryOutput:
-    codec = codec or configured_codec(settings)
-    output: DirectoryOutput
-    if format_class in (OLD_API + "TextOutputFormat", NEW_OUTPUTS + "TextOutputFormat"):
-        output = KeyValueTextOutput(path, codec, settings)
-    elif format_class in (OLD_API + "SequenceFileOutputFormat", NEW_OUTPUTS + "SequenceFileOutputFormat"):
-        key_class, value_class = (
-            key_class or setting(settings, KEY_CLASS),
-            value_class or setting(settings, VALUE_CLASS),
-        )
-        output = SequenceOutput(path, codec, settings, key_class, value_class)
-    else:
+    format_class = format_class or required(settings, OUTPUT_FORMAT)
+    name = format_class.removeprefix(OLD_API).removeprefix(NEW_OUTPUTS)
+    if name not in ("TextOutputFormat", "SequenceFileOutputFormat"):
         raise NeedsJvm(
             f"The output format {format_class} needs a JVM. TextOutputFormat and SequenceFileOutputFormat work "
             "without one; write anything else with foreachPartition and a Python library."
         )
+    path = required(settings, OUTPUT_PATH) if path is None else path
+    output: DirectoryOutput
+    if name == "TextOutputFormat":
+        output = KeyValueTextOutput(path, codec, settings)
+    else:
+        classes = key_class or setting(settings, KEY_CLASS), value_class or setting(settings, VALUE_CLASS)
+        output = SequenceOutput(path, codec, settings, *classes)
     if format_class.startswith(NEW_OUTPUTS):
         output.part_prefix = "part-r-"
     return output

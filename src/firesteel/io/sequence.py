@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from firesteel.io.codecs import Bytes, codec_named
+from firesteel.io.codecs import Bytes, output_codec
 from firesteel.io.commit import DirectoryOutput
 from firesteel.io.listing import Location
 from firesteel.io.splits import FileSource
@@ -57,7 +57,7 @@ class SequenceOutput(DirectoryOutput):
         value_class: str | None = None,
     ) -> None:
         super().__init__(path, settings)
-        self._codec = codec_named(codec) if codec else None
+        self._codec = output_codec(codec, settings)
         self._classes = key_class, value_class
 
     def _encode(self, stream: Stream) -> Iterator[Bytes]:

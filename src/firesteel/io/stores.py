@@ -14,6 +14,11 @@ Settings = Mapping[str, str]
 """Hadoop's configuration keys, without Spark's `spark.hadoop.` prefix."""
 
 
+def setting(settings: Settings, keys: tuple[str, ...], default: str = "") -> str:
+    """The value under the first of a setting's names that has one."""
+    return next((settings[key] for key in keys if key in settings), default)
+
+
 class File(NamedTuple):
     """A file or directory, as it was when listed."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from firesteel.io.codecs import Bytes, codec_named, codec_of
+from firesteel.io.codecs import Bytes, codec_of, output_codec
 from firesteel.io.commit import DirectoryOutput
 from firesteel.io.decoding import normal_encoding
 from firesteel.io.listing import Location
@@ -14,6 +14,9 @@ from firesteel.io.stores import File, Settings
 
 if TYPE_CHECKING:
     from firesteel.columns import Column, Stream
+
+DELIMITER = "textinputformat.record.delimiter"
+"""The Hadoop setting with which records end at something other than a line break."""
 
 SPLITTABLE_ENCODINGS = ("utf-8", "ascii", "iso8859", "cp125", "koi8", "mac-")
 """Those in which a line break can be recognised from the middle of a file."""
@@ -50,7 +53,7 @@ class TextOutput(DirectoryOutput):
 
     def __init__(self, path: Location, codec: str | None = None, settings: Settings | None = None) -> None:
         super().__init__(path, settings)
-        self._codec = codec_named(codec) if codec else None
+        self._codec = output_codec(codec, settings)
         self.suffix = self._codec.suffix if self._codec else ""
 
     def _encode(self, stream: Stream) -> Iterator[Bytes]:
