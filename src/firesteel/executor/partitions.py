@@ -12,7 +12,7 @@ from firesteel.executor.holdings import Holdings
 from firesteel.executor.program import Data, Program, Setting
 from firesteel.operators.buckets import Buckets
 from firesteel.operators.keys import paired
-from firesteel.plan.nodes import Cartesian, Given, Node, Scan, Union
+from firesteel.plan.nodes import Cartesian, Given, Node, Only, Scan, Union
 from firesteel.plan.stage import Code
 
 # By (node, partition), this rank's slices of the `Given` nodes.
@@ -50,6 +50,8 @@ class Evaluator:
                 return Stream.of_batches(self._until_cancelled(node.source.read(index)))
             case Given():
                 return Stream.of_batches(ObjectColumn(pickle.loads(lot)) for lot in self._slices[node.id, index])
+            case Only():
+                return self.partition(node.parents[0], node.indices[index])
             case Union():
                 return self.partition(*node.locate(index))
             case Cartesian():

@@ -106,7 +106,8 @@ class Service:
             barrier.leave()
         if stage.output and writer and lockstep.all_is_well() and (share := writer.finish(comm, lockstep)):
             self._holdings.shares[stage.output.id] = share
-            reply.shuffled_rows, reply.shuffled_bytes = share.buckets.length, share.buckets.nbytes
+            reply.partition_rows = share.buckets.sizes()[0].reshape(-1, share.fan).sum(axis=1).tolist()
+            reply.shuffled_bytes = share.buckets.nbytes
             reply.has_objects = any(_has_objects(block.frozen) for block in share.buckets.blocks)
 
     def _tasks(self, stage: Stage) -> Iterator[int]:

@@ -82,19 +82,38 @@ class Given(Node):
 
 
 class Pipe(Node):
-    """Steps over the parents' partitions of the same index."""
+    """Steps over the parents' partitions of the same index.
 
-    def __init__(self, parents: Sequence[Node], closure: Closure) -> None:
-        if len(parents) > 1:
+    If the first is a join, `shared_side` may name a parent whose one partition, held by every rank, serves for all.
+    """
+
+    def __init__(self, parents: Sequence[Node], closure: Closure, shared_side: int | None = None) -> None:
+        if len(parents) > 1 and shared_side is None:
             parents = [parent if parent.is_regular else moved(parent) for parent in parents]
-        super().__init__(parents[0].partitions, parents)
-        self.closure, self.is_regular = closure, self.parents[0].is_regular
+        self._leader = int(shared_side == 0)
+        super().__init__(parents[self._leader].partitions, parents)
+        self.closure, self.shared_side, self.is_regular = closure, shared_side, self.parents[self._leader].is_regular
+        # The same records, in other partitions and at less cost, if the scheduler has looked for that.
+        self.improved: Node | None = None
 
     def home(self, partition: int, ranks: int) -> int:
-        return self.parents[0].home(partition, ranks)
+        return self.parents[self._leader].home(partition, ranks)
 
     def describe(self) -> str:
-        return ", ".join(self.closure.labels)
+        return ", ".join(self.closure.labels) + ("" if self.shared_side is None else " [one side broadcast]")
+
+
+class Only(Node):
+    """Some of the parent's partitions."""
+
+    is_regular = False
+
+    def __init__(self, parent: Node, indices: Sequence[int]) -> None:
+        super().__init__(len(indices), [parent])
+        self.indices = indices
+
+    def home(self, partition: int, ranks: int) -> int:
+        return self.parents[0].home(self.indices[partition], ranks)
 
 
 class Union(Node):
@@ -134,14 +153,9 @@ class Shuffle(Node):
         self.parents, self.route, self.expected_rows = [parent], route, parent.expected_rows
         # Known once it has run.
         self.rows: int | None = None
-        self.nbytes = 0
+        self.partition_rows: list[int] = []
+        self.row_bytes = 0.0
         self.has_objects = False
-        self.replica: Shuffle | None = None
-
-    def replicated(self) -> Shuffle:
-        """All the records, as one partition on every rank."""
-        self.replica = self.replica or Shuffle(self, Whole(everywhere=True), 1)
-        return self.replica
 
     def describe(self) -> str:
         return f"Shuffle {type(self.route).__name__}"

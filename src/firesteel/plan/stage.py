@@ -29,7 +29,7 @@ class Stored(Node):
 
 
 class Code(Node):
-    """A `Pipe`. If its first step is a join, `shared_side` may name a parent that every rank holds whole."""
+    """A `Pipe`, without what only the driver needs."""
 
     def __init__(
         self, node: Node, parents: Sequence[Node], pickled: bytes, expected_rows: int, shared_side: int | None
@@ -114,6 +114,7 @@ class Reply:
         # (node, partition, rows)
         self.cached: list[tuple[int, int, int]] = []
         self.evicted: list[int] = []
-        self.shuffled_rows = self.shuffled_bytes = self.spilled_bytes = 0
+        self.shuffled_bytes = self.spilled_bytes = 0
+        self.partition_rows: list[int] = []
         self.has_objects = False
         self.report = Report()

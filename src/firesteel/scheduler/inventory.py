@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from firesteel.plan.nodes import Node, Shuffle
+from firesteel.plan.nodes import Node, Pipe, Shuffle
 from firesteel.plan.stage import Reply
 
 # A sweep walks all live lineage, so it waits until there is something to gain.
@@ -61,7 +61,7 @@ class Inventory:
             if node.id not in reached:
                 reached.add(node.id)
                 pending += () if node.id in self.shuffles else node.parents
-                if isinstance(node, Shuffle) and node.replica:
-                    reached.add(node.replica.id)
+                if isinstance(node, Pipe) and node.improved:
+                    pending.append(node.improved)
         for unreached in (self.shuffles | self.cached.keys()) - reached:
             self.drop_node(unreached)

@@ -29,7 +29,7 @@ class StageMetrics:
             steps,
             tasks,
             seconds,
-            sum(reply.shuffled_rows for reply in replies),
+            sum(sum(reply.partition_rows) for reply in replies),
             sum(reply.shuffled_bytes for reply in replies),
             sum(reply.spilled_bytes for reply in replies),
             report,

@@ -18,7 +18,7 @@ from firesteel.plan import lineage
 from firesteel.plan.nodes import Node, Shuffle, first_owned
 from firesteel.plan.routes import ByHash, ByRange
 from firesteel.plan.stage import BroadcastValue, Fetch, JobFile, Output, Reply, Stage
-from firesteel.scheduler.cut import Cut, NeedsFirst
+from firesteel.scheduler.cut import Cut
 from firesteel.scheduler.failures import raise_first_failure
 from firesteel.scheduler.inventory import Inventory
 from firesteel.scheduler.metrics import StageMetrics
@@ -70,14 +70,10 @@ class Scheduler:
             while waiting and self.inventory.holds(waiting[-1]):
                 waiting.pop()
             self.inventory.sweep(chain([node], waiting, (root for live in lineage.live for root in live.inputs)))
-            try:
-                if waiting:
-                    cut = self._cut(waiting[-1].parents[0], _takes_any_partitions(waiting[-1]))
-                else:
-                    cut = self._cut(node, any_partitions)
-            except NeedsFirst as needed:
-                waiting.append(needed.shuffle)
-                continue
+            if waiting:
+                cut = self._cut(waiting[-1].parents[0], _takes_any_partitions(waiting[-1]))
+            else:
+                cut = self._cut(node, any_partitions)
             if cut.missing:
                 waiting += reversed(cut.missing)
             elif waiting:
@@ -101,8 +97,10 @@ class Scheduler:
         # A shuffle that is run again, after a loss, has been counted already.
         if shuffle.rows is None:
             _accumulate(replies)
-        shuffle.rows = sum(reply.shuffled_rows for reply in replies)
-        shuffle.nbytes = sum(reply.shuffled_bytes for reply in replies)
+        # Every rank reports the whole of a shuffle that goes everywhere.
+        shuffle.partition_rows = [rows for reply in replies for rows in reply.partition_rows][: shuffle.partitions]
+        shuffle.rows = sum(shuffle.partition_rows)
+        shuffle.row_bytes = sum(reply.shuffled_bytes for reply in replies) / max(1, shuffle.rows)
         shuffle.has_objects = any(reply.has_objects for reply in replies)
 
     def _collect(self, cut: Cut, partitions: Sequence[int]) -> list[list[Any]]:
