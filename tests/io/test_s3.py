@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 import pyarrow.fs
 import pytest
 
+import firesteel
 from firesteel.errors import InputError, OutputError, OutputExists, PathNotFound
 from firesteel.io.binary import WholeTextSource
 from firesteel.io.sequence import SequenceOutput, SequenceSource
@@ -122,3 +124,17 @@ def test_errors_name_the_url_and_never_the_secret(conf, save):
     with pytest.raises(InputError, match="Keys in an S3 URL") as in_url:
         TextSource("s3://key:hunter2@bucket/a", 1, 1, settings=conf)
     assert "hunter2" not in f"{reading.value} {saving.value} {in_url.value}"
+
+
+def test_ranks_read_and_write_with_the_driver_s_settings(conf, tmp_path):
+    # A job of its own, so that the ranks start in this environment, which keeps the SDK on loopback.
+    (tmp_path / "job.py").write_text("""
+from pyspark import SparkContext
+sc = SparkContext()
+sc.parallelize(range(1000), 4).saveAsTextFile("s3a://bucket/job")
+print(sc.textFile("s3a://bucket/job").map(int).sum())
+""")
+    flags = [flag for key, value in conf.items() for flag in ("--conf", f"spark.hadoop.{key}={value}")]
+    command = [sys.executable, "-m", "firesteel", "submit", "-n", "2", *flags, tmp_path / "job.py"]
+    environment = os.environ | {"PYTHONPATH": str(Path(firesteel.__file__).parents[1])}
+    assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "499500\n"
