@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from firesteel.errors import InputError
 from firesteel.io import splits
 from firesteel.io.codecs import codec_of, plain_chunks
-from firesteel.io.decoding import normal_encoding, undecodable
+from firesteel.io.decoding import undecodable
 from firesteel.io.listing import Location
 from firesteel.io.splits import FileSource, Split, too_large
 from firesteel.io.stores import File, Settings
+from firesteel.io.text import EncodedSource
 
 if TYPE_CHECKING:
     from firesteel.columns import Column
@@ -26,24 +27,22 @@ class BinaryFileSource(FileSource):
         return len(self._splits[index])
 
     def read(self, index: int) -> Iterator[Column]:
-        from firesteel.columns import Stream, typed
+        from firesteel.columns import from_list
 
-        return map(typed, Stream.of_batches(self._batches(index)).batches())
+        return map(from_list, filter(None, self._lots(index)))
 
-    def _batches(self, index: int) -> Iterator[Column]:
-        from firesteel.columns import ObjectColumn
-
+    def _lots(self, index: int) -> Iterator[list[tuple[Any, Any]]]:
         records, size = [], 0
         for split in self._splits[index]:
             try:
                 records.append(self._record(split))
             except InputError:
-                yield ObjectColumn(records)  # `take` may need no more
+                yield records  # `take` may need no more
                 raise
             if (size := size + len(records[-1][1]) + 100) >= BLOCK:
-                yield ObjectColumn(records)
+                yield records
                 records, size = [], 0
-        yield ObjectColumn(records)
+        yield records
 
     def _record(self, split: Split) -> tuple[Any, Any]:
         if split.file.size > splits.MAX_RECORD:
@@ -58,22 +57,8 @@ class BinaryFileSource(FileSource):
         return 1
 
 
-class WholeTextSource(BinaryFileSource):
+class WholeTextSource(BinaryFileSource, EncodedSource):
     """A (URL, text) pair for each file, decompressed. Without `use_unicode` both are bytes."""
-
-    def __init__(
-        self,
-        path: Location,
-        min_partitions: int | None,
-        parallelism: int,
-        use_unicode: bool = True,
-        strict: bool = True,
-        encoding: str = "utf-8",
-        settings: Settings | None = None,
-    ) -> None:
-        self._use_unicode = use_unicode
-        self._encoding = normal_encoding(encoding)
-        super().__init__(path, min_partitions, parallelism, settings, strict)
 
     _expansion = FileSource._expansion
 

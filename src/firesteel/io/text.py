@@ -22,8 +22,8 @@ SPLITTABLE_ENCODINGS = ("utf-8", "ascii", "iso8859", "cp125", "koi8", "mac-")
 """Those in which a line break can be recognised from the middle of a file."""
 
 
-class TextSource(FileSource):
-    """Lines end at LF, CRLF or CR. Without `use_unicode` they are bytes, as in the file unless it has an encoding."""
+class EncodedSource(FileSource):
+    """Files of text in some encoding."""
 
     def __init__(
         self,
@@ -38,6 +38,10 @@ class TextSource(FileSource):
         self._use_unicode = use_unicode
         self._encoding = normal_encoding(encoding)
         super().__init__(path, min_partitions, parallelism, settings, strict)
+
+
+class TextSource(EncodedSource):
+    """Lines end at LF, CRLF or CR. Without `use_unicode` they are bytes, as in the file unless it has an encoding."""
 
     def read(self, index: int) -> Iterator[Column]:
         from firesteel.io.line_reader import LineReader
