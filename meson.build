@@ -19,6 +19,7 @@ modules = [
   'foreign',
   'keys',
   'lines',
+  'moving',
   'parsing',
   'process',
   'regex',

@@ -3,6 +3,7 @@
 Ranks then run from src/ with no import hook. To install the package, use pip.
 """
 
+import compileall
 import filecmp
 import json
 import os
@@ -30,6 +31,8 @@ def build_in_place(bounds_checks: bool) -> None:
     for target in json.loads((build / "meson-info" / "intro-targets.json").read_text()):
         if target["installed"]:
             publish(Path(target["filename"][0]))
+    # As pip does. Otherwise, where Python writes no bytecode itself, every rank would compile the source at each start.
+    compileall.compile_dir(ROOT / "src", quiet=1)
 
 
 def publish(built: Path) -> None:

@@ -19,20 +19,24 @@ cdef enum:
     SHORT_SORT = 96
 
 
-def by_bucket(const int32_t[::1] buckets, Py_ssize_t count):
-    """The rows in bucket order, and where each of the `count` buckets starts in that order."""
+def by_bucket(const int32_t[::1] buckets, Py_ssize_t count, bint as_places=False):
+    """The rows in bucket order or, `as_places`, each row's place in that order; and where each bucket starts."""
     cdef Py_ssize_t row, rows = buckets.shape[0]
-    order, offsets = np.empty(rows, np.int64), np.zeros(count + 2, np.int64)
-    cdef int64_t[::1] out = order, counts = offsets
-    cdef int64_t* next_row = &counts[1]
+    result, offsets = np.empty(rows, np.int32), np.zeros(count + 2, np.int64)
+    cdef int32_t[::1] out = result
+    cdef int64_t[::1] counts = offsets
+    cdef int64_t* next_place = &counts[1]
     for row in range(rows):
-        next_row[buckets[row] + 1] += 1
+        next_place[buckets[row] + 1] += 1
     for row in range(count):
-        next_row[row + 1] += next_row[row]
+        next_place[row + 1] += next_place[row]
     for row in range(rows):
-        out[next_row[buckets[row]]] = row
-        next_row[buckets[row]] += 1
-    return order, offsets[:count + 1]
+        if as_places:
+            out[row] = next_place[buckets[row]]
+        else:
+            out[next_place[buckets[row]]] = row
+        next_place[buckets[row]] += 1
+    return result, offsets[:count + 1]
 
 
 @cython.final

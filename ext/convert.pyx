@@ -5,7 +5,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport Py_TYPE, PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from itertools import islice
@@ -18,11 +18,6 @@ cdef extern from *:
 
 cdef enum:
     PADDING = 64
-
-ctypedef fused narrow:
-    int8_t
-    int16_t
-    int32_t
 
 
 def split_by_class(list values, int most):
@@ -208,33 +203,6 @@ def positions_by_tag(const uint8_t[::1] tags):
         out[row] = seen[tags[row]]
         seen[tags[row]] += 1
     return positions
-
-
-cdef void _narrow(const int64_t[::1] values, narrow[::1] out) noexcept:
-    cdef Py_ssize_t row, rows = values.shape[0]
-    cdef const int64_t* source = &values[0]
-    cdef narrow* target = &out[0]
-    for row in range(rows):
-        target[row] = <narrow>source[row]
-
-
-def narrowed(array):
-    """An int64 array in the narrowest signed type that holds its values."""
-    cdef const int64_t[::1] values = array
-    cdef int64_t bits = 0
-    cdef Py_ssize_t row
-    for row in range(values.shape[0]):
-        bits |= values[row] ^ (values[row] >> 63)
-    if bits >> 31 or not values.shape[0]:
-        return array
-    out = np.empty(values.shape[0], np.int32 if bits >> 15 else np.int16 if bits >> 7 else np.int8)
-    if bits >> 15:
-        _narrow[int32_t](values, out)
-    elif bits >> 7:
-        _narrow[int16_t](values, out)
-    else:
-        _narrow[int8_t](values, out)
-    return out
 
 
 def take_objects(list values, const int64_t[::1] indices):

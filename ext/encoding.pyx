@@ -1,14 +1,17 @@
 """Keys of any type as bytes that are equal just when the keys are, whether those are typed or objects."""
 
 cimport cython
-from cpython.object cimport Py_TYPE
+from cpython.object cimport Py_TYPE, PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
+from libcpp.vector cimport vector
 
 from numbers import Number
 
 import numpy as np
+
+from firesteel._ext.convert import total_length
 
 cdef extern from *:
     """
@@ -32,100 +35,85 @@ cdef enum:
     PADDING = 64
 
 
-@cython.final
-cdef class Encoder:
-    """An object with no canonical bytes is written as its hash and, if there are `surrogates`, its number in them."""
+# Each of these returns the end of what it wrote, and may scribble on up to 32 bytes more.
 
-    cdef object array
-    cdef uint8_t* data
-    cdef Py_ssize_t size, capacity
+cdef inline uint8_t* _tagged(uint8_t* at, uint8_t tag, uint64_t word, int width) noexcept:
+    at[0] = tag
+    memcpy(at + 1, &word, 8)
+    return at + 1 + width
+
+
+cdef inline uint8_t* _integer(uint8_t* at, int64_t value) noexcept:
+    cdef int width = (71 - __builtin_clrsbll(value)) >> 3
+    return _tagged(at, INTEGER + width, value, width)
+
+
+cdef inline uint8_t* _real(uint8_t* at, double value) noexcept:
+    cdef uint64_t bits = 0
+    if -9223372036854775808.0 <= value < 9223372036854775808.0 and <double><int64_t>value == value:
+        return _integer(at, <int64_t>value)
+    memcpy(&bits, &value, 8)
+    return _tagged(at, REAL, bits, 8)
+
+
+cdef inline uint8_t* _text(uint8_t* at, const void* text, Py_ssize_t length, bint is_str, bint is_padded) noexcept:
+    if is_str and length < 128:
+        at = _tagged(at, TEXT + length, 0, 0)
+    else:
+        at = _tagged(at, LONG_TEXT if is_str else BINARY, length, 4)
+    if is_padded and length <= 32:
+        memcpy(at, text, 32)
+    else:
+        memcpy(at, text, length)
+    return at + length
+
+
+cdef inline uint8_t* _width(uint8_t* at, Py_ssize_t width) noexcept:
+    return _tagged(at, TUPLE + width, 0, 0) if width < 64 else _tagged(at, LONG_TUPLE, width, 4)
+
+
+@cython.final
+cdef class _ObjectEncoder:
+    cdef vector[uint8_t] data
+    cdef uint8_t* at
     cdef dict surrogates
     cdef bint adding
 
-    def __init__(self, dict surrogates, bint adding):
-        self.surrogates, self.adding = surrogates, adding
-
-    def encode(self, Reader keys, Py_ssize_t rows):
-        """Data and offsets."""
-        offsets = np.empty(rows + 1, np.int64)
-        cdef int64_t[::1] at = offsets
-        cdef Py_ssize_t row
-        self.grow(rows * 24)
-        for row in range(rows):
-            at[row] = self.size
-            keys.write(row, self)
-        at[rows] = self.size
-        return self.array, offsets
-
-    cdef int grow(self, Py_ssize_t extra) except -1:
-        self.capacity = 2 * self.size + extra + 16
-        array = np.empty(self.capacity + PADDING, np.uint8)
-        cdef uint8_t[::1] view = array
-        if self.size:
-            memcpy(&view[0], self.data, self.size)
-        self.array, self.data = array, &view[0]
+    cdef int reserve(self, Py_ssize_t extra) except -1:
+        cdef Py_ssize_t size = self.at - self.data.data()
+        if size + extra + PADDING > <Py_ssize_t>self.data.size():
+            self.data.resize(2 * size + extra + 4096)
+            self.at = self.data.data() + size
         return 0
 
-    cdef inline int put(self, uint8_t tag, uint64_t word, int width) except -1:
-        if self.size + 9 > self.capacity:
-            self.grow(9)
-        self.data[self.size] = tag
-        memcpy(self.data + self.size + 1, &word, 8)
-        self.size += 1 + width
+    cdef int put_text(self, const char* text, Py_ssize_t length, bint is_str) except -1:
+        self.reserve(length)
+        self.at = _text(self.at, text, length, is_str, False)
         return 0
-
-    cdef inline int put_integer(self, int64_t value) except -1:
-        cdef int width = (71 - __builtin_clrsbll(value)) >> 3
-        return self.put(INTEGER + width, value, width)
-
-    cdef inline int put_real(self, double value) except -1:
-        cdef uint64_t bits = 0
-        if -9223372036854775808.0 <= value < 9223372036854775808.0 and <double><int64_t>value == value:
-            return self.put_integer(<int64_t>value)
-        if value != value:
-            # A new object, so that it equals no other key.
-            return self.put_opaque(value, 0)
-        memcpy(&bits, &value, 8)
-        return self.put(REAL, bits, 8)
-
-    cdef inline int put_text(self, const uint8_t* text, Py_ssize_t length, bint is_str, bint padded) except -1:
-        if is_str and length < 128:
-            self.put(TEXT + length, 0, 0)
-        else:
-            self.put(LONG_TEXT if is_str else BINARY, length, 4)
-        if self.size + length > self.capacity:
-            self.grow(length)
-        if padded and length <= 32:
-            memcpy(self.data + self.size, text, 32)
-        else:
-            memcpy(self.data + self.size, text, length)
-        self.size += length
-        return 0
-
-    cdef inline int put_width(self, Py_ssize_t width) except -1:
-        return self.put(TUPLE + width, 0, 0) if width < 64 else self.put(LONG_TUPLE, width, 4)
 
     cdef int put_opaque(self, value, int64_t hashed) except -1:
-        self.put(OPAQUE, hashed, 8)
-        if self.surrogates is None:
-            return 0
-        if self.adding:
-            return self.put(OPAQUE, <uint32_t>self.surrogates.setdefault(value, len(self.surrogates)), 4)
-        return self.put(OPAQUE, <uint32_t>self.surrogates.get(value, 0xffffffff), 4)
+        self.at = _tagged(self.at, OPAQUE, hashed, 8)
+        if self.surrogates is not None:
+            known = self.surrogates
+            number = known.setdefault(value, len(known)) if self.adding else known.get(value, 0xffffffff)
+            self.at = _tagged(self.at, OPAQUE, <uint32_t>number, 4)
+        return 0
 
     cdef int put_object(self, value) except -1:
         cdef Py_ssize_t length = 0
         cdef const char* text
+        self.reserve(0)
         if value is None:
-            return self.put(NOTHING, 0, 0)
+            self.at = _tagged(self.at, NOTHING, 0, 0)
+            return 0
         if _compares_as(value, str) or type(value) is np.str_:
             try:
                 text = PyUnicode_AsUTF8AndSize(value, &length)
             except UnicodeEncodeError:
                 return self.put_opaque(value, 0)
-            return self.put_text(<const uint8_t*>text, length, True, False)
+            return self.put_text(text, length, True)
         if _compares_as(value, tuple):
-            self.put_width(len(value))
+            self.at = _width(self.at, len(value))
             Py_EnterRecursiveCall(" in a key")
             try:
                 for item in value:
@@ -135,7 +123,7 @@ cdef class Encoder:
             return 0
         if _compares_as(value, bytes) or type(value) is np.bytes_:
             value = bytes(value)
-            return self.put_text(<const uint8_t*><const char*>value, len(value), False, False)
+            return self.put_text(value, len(value), False)
         if isinstance(value, (int, float, np.bool_, Number)):
             return self.put_number(value)
         return self.put_opaque(value, _hash_of(value))
@@ -145,16 +133,19 @@ cdef class Encoder:
         try:
             whole = int(real)
             if whole == real and -2**63 <= whole < 2**63:
-                return self.put_integer(whole)
+                self.at = _integer(self.at, whole)
+                return 0
             if whole == real:
                 real = whole
         except (ArithmeticError, TypeError, ValueError):
             pass
         if real != real:
-            return self.put_real(float("nan"))
+            # A new object, which equals no other key.
+            return self.put_opaque(float("nan"), 0)
         try:
             if float(real) == real:
-                return self.put_real(float(real))
+                self.at = _real(self.at, float(real))
+                return 0
         except (ArithmeticError, TypeError):
             pass
         return self.put_opaque(real, _hash_of(real))
@@ -183,10 +174,35 @@ cdef object _PLAIN = object()
 
 
 cdef class Reader:
-    """Writes the keys of one column."""
+    """Encodes the keys of one column, in at most `most_bytes` if each row is written once."""
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return out.put(NOTHING, 0, 0)
+    cdef Py_ssize_t most_bytes
+
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return at
+
+    def encode(self, Py_ssize_t rows):
+        """Data and offsets."""
+        data, offsets = np.empty(self.most_bytes + PADDING, np.uint8), np.empty(rows + 1, np.int64)
+        cdef uint8_t[::1] out = data
+        cdef int64_t[::1] starts = offsets
+        cdef uint8_t* first = &out[0]
+        cdef uint8_t* at = first
+        cdef Py_ssize_t row
+        for row in range(rows):
+            starts[row] = at - first
+            at = self.write(row, at)
+        starts[rows] = at - first
+        return data, offsets
+
+
+@cython.final
+cdef class Nones(Reader):
+    def __init__(self, rows):
+        self.most_bytes = rows
+
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return _tagged(at, NOTHING, 0, 0)
 
 
 @cython.final
@@ -194,21 +210,23 @@ cdef class Integers(Reader):
     cdef const int64_t[::1] values
 
     def __init__(self, values):
-        self.values = values
+        self.values, self.most_bytes = values, 9 * len(values)
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return out.put_integer(self.values[row])
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return _integer(at, self.values[row])
 
 
 @cython.final
 cdef class Reals(Reader):
+    """Without NaN."""
+
     cdef const double[::1] values
 
     def __init__(self, values):
-        self.values = values
+        self.values, self.most_bytes = values, 9 * len(values)
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return out.put_real(self.values[row])
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return _real(at, self.values[row])
 
 
 @cython.final
@@ -219,60 +237,77 @@ cdef class Texts(Reader):
 
     def __init__(self, data, starts, ends, is_str):
         self.data, self.starts, self.ends, self.is_str = data, starts, ends, is_str
+        self.most_bytes = 5 * len(starts) + total_length(starts, ends)
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return out.put_text(&self.data[self.starts[row]], self.ends[row] - self.starts[row], self.is_str, True)
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return _text(at, &self.data[self.starts[row]], self.ends[row] - self.starts[row], self.is_str, True)
 
 
 @cython.final
 cdef class Tuples(Reader):
-    cdef tuple fields
+    cdef list owned
+    cdef vector[PyObject*] fields
 
-    def __init__(self, fields):
-        self.fields = tuple(fields)
+    def __init__(self, list fields, rows):
+        self.owned, self.most_bytes = fields, 5 * rows + sum([(<Reader>field).most_bytes for field in fields])
+        for field in fields:
+            self.fields.push_back(<PyObject*>field)
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        out.put_width(len(self.fields))
-        for field in self.fields:
-            (<Reader>field).write(row, out)
-        return 0
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        cdef size_t field
+        at = _width(at, self.fields.size())
+        for field in range(self.fields.size()):
+            at = (<Reader>self.fields[field]).write(row, at)
+        return at
 
 
 @cython.final
 cdef class Sequences(Reader):
     cdef Reader items
-    cdef const int64_t[::1] starts, ends
+    cdef const int64_t[::1] offsets
 
-    def __init__(self, items, starts, ends):
-        self.items, self.starts, self.ends = items, starts, ends
+    def __init__(self, Reader items, offsets):
+        self.items, self.offsets, self.most_bytes = items, offsets, 5 * len(offsets) + items.most_bytes
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
         cdef Py_ssize_t item
-        out.put_width(self.ends[row] - self.starts[row])
-        for item in range(self.starts[row], self.ends[row]):
-            self.items.write(item, out)
-        return 0
+        at = _width(at, self.offsets[row + 1] - self.offsets[row])
+        for item in range(self.offsets[row], self.offsets[row + 1]):
+            at = self.items.write(item, at)
+        return at
 
 
 @cython.final
 cdef class Options(Reader):
-    cdef tuple options
+    cdef list options
     cdef const uint8_t[::1] tags
     cdef const int64_t[::1] positions
 
-    def __init__(self, options, tags, positions):
-        self.options, self.tags, self.positions = tuple(options), tags, positions
+    def __init__(self, list options, tags, positions):
+        self.options, self.tags, self.positions = options, tags, positions
+        self.most_bytes = sum([(<Reader>option).most_bytes for option in options])
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return (<Reader>self.options[self.tags[row]]).write(self.positions[row], out)
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        return (<Reader>self.options[self.tags[row]]).write(self.positions[row], at)
 
 
 @cython.final
 cdef class Objects(Reader):
-    cdef list values
+    """An object with no canonical bytes is written as its hash and, if there are `surrogates`, its number in them."""
 
-    def __init__(self, values):
-        self.values = values
+    cdef _ObjectEncoder encoded
+    cdef vector[Py_ssize_t] offsets
 
-    cdef int write(self, Py_ssize_t row, Encoder out) except -1:
-        return out.put_object(self.values[row])
+    def __init__(self, list values, dict surrogates, bint adding):
+        cdef _ObjectEncoder encoder = _ObjectEncoder()
+        self.encoded, encoder.surrogates, encoder.adding = encoder, surrogates, adding
+        self.offsets.push_back(0)
+        for value in values:
+            encoder.put_object(value)
+            self.offsets.push_back(encoder.at - encoder.data.data())
+        self.most_bytes = self.offsets.back()
+
+    cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        cdef Py_ssize_t length = self.offsets[row + 1] - self.offsets[row]
+        memcpy(at, &self.encoded.data[self.offsets[row]], length)
+        return at + length

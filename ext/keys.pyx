@@ -184,7 +184,7 @@ cdef class Table:
     cdef readonly int32_t count
 
     def __init__(self, int64_t expected):
-        self._resize(expected)
+        self._resize(expected + expected // 8 + (BLOCK if expected else 0))
 
     @property
     def nbytes(self):

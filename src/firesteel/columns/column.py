@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firesteel._ext import convert
+from firesteel._ext.moving import pick, pick_ranges
 from firesteel.columns.types import BOOL, FLOAT, INT, NONE, OBJECT, STR, Scalar, Seq, Struct, Type, Union
 from firesteel.records import Row, named_row
 
@@ -51,6 +52,10 @@ class Column(ABC):
     def take(self, indices: Array) -> Column:
         """The rows at `indices`, which must be in range."""
 
+    def take_ranges(self, starts: Array, ends: Array) -> Column:
+        """The rows of each range, end to end."""
+        return self.take(convert.expand_ranges(starts, ends))
+
     @abstractmethod
     def to_list(self) -> list[Any]:
         """The records as Python objects, in a new list."""
@@ -71,11 +76,6 @@ class Column(ABC):
         return f"<{self.length} rows of {self.type}>"
 
 
-def _pick(array: Array, indices: Array) -> Array:
-    # "raise" would check and buffer; "clip" is the fastest mode.
-    return array.take(indices, mode="clip")
-
-
 class NumberColumn(Column):
     __slots__ = ("values",)
     type: Scalar
@@ -91,7 +91,10 @@ class NumberColumn(Column):
         return NumberColumn(self.type, self.values[start:stop])
 
     def take(self, indices: Array) -> NumberColumn:
-        return NumberColumn(self.type, _pick(self.values, indices))
+        return NumberColumn(self.type, pick(self.values, indices))
+
+    def take_ranges(self, starts: Array, ends: Array) -> NumberColumn:
+        return NumberColumn(self.type, pick_ranges(self.values, starts, ends))
 
     def to_list(self) -> list[Any]:
         return self.values.tolist() if self.type in (INT, FLOAT, BOOL) else list(self.values)
@@ -122,7 +125,12 @@ class TextColumn(Column):
         return TextColumn(self.type, self.data, self.starts[start:stop], self.ends[start:stop])
 
     def take(self, indices: Array) -> TextColumn:
-        return TextColumn(self.type, self.data, _pick(self.starts, indices), _pick(self.ends, indices))
+        return TextColumn(self.type, self.data, pick(self.starts, indices), pick(self.ends, indices))
+
+    def take_ranges(self, starts: Array, ends: Array) -> TextColumn:
+        return TextColumn(
+            self.type, self.data, pick_ranges(self.starts, starts, ends), pick_ranges(self.ends, starts, ends)
+        )
 
     def compact(self) -> TextColumn:
         return TextColumn.of_offsets(self.type, *convert.gather_text([self]))
@@ -147,6 +155,9 @@ class NoneColumn(Column):
 
     def take(self, indices: Array) -> NoneColumn:
         return NoneColumn(len(indices))
+
+    def take_ranges(self, starts: Array, ends: Array) -> NoneColumn:
+        return NoneColumn(convert.total_length(starts, ends))
 
     def to_list(self) -> list[Any]:
         return [None] * self.length
@@ -204,6 +215,10 @@ class StructColumn(Column):
     def take(self, indices: Array) -> StructColumn:
         return self._like([field.take(indices) for field in self.fields], len(indices))
 
+    def take_ranges(self, starts: Array, ends: Array) -> StructColumn:
+        fields = [field.take_ranges(starts, ends) for field in self.fields]
+        return self._like(fields, convert.total_length(starts, ends))
+
     def compact(self) -> StructColumn:
         return self.with_children([field.compact() for field in self.fields])
 
@@ -248,7 +263,7 @@ class SeqColumn(Column):
         return SeqColumn(self.items, self.starts[start:stop], self.ends[start:stop], self.type.kind)
 
     def take(self, indices: Array) -> SeqColumn:
-        return SeqColumn(self.items, _pick(self.starts, indices), _pick(self.ends, indices), self.type.kind)
+        return SeqColumn(self.items, pick(self.starts, indices), pick(self.ends, indices), self.type.kind)
 
     def flatten(self) -> tuple[Column, Array]:
         """Every row's items in order, and the offsets of the rows in them."""
@@ -256,7 +271,7 @@ class SeqColumn(Column):
         if adjacent:
             first = int(self.starts[0]) if self.length else 0
             return self.items.slice(first, first + int(offsets[-1])), offsets
-        return self.items.take(convert.expand_ranges(self.starts, self.ends)), offsets
+        return self.items.take_ranges(self.starts, self.ends), offsets
 
     def compact(self) -> SeqColumn:
         items, offsets = self.flatten()
@@ -301,7 +316,7 @@ class UnionColumn(Column):
         return UnionColumn(self.tags[start:stop], self.positions[start:stop], self.options)
 
     def take(self, indices: Array) -> UnionColumn:
-        return UnionColumn(_pick(self.tags, indices), _pick(self.positions, indices), self.options)
+        return UnionColumn(pick(self.tags, indices), pick(self.positions, indices), self.options)
 
     def used_options(self) -> list[Column]:
         """Each option with just its own rows, in order."""

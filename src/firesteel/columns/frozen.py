@@ -15,6 +15,7 @@ import cloudpickle
 import numpy as np
 
 from firesteel._ext import convert
+from firesteel._ext.moving import inverted, packed
 from firesteel.columns.column import (
     PADDING,
     Array,
@@ -153,33 +154,31 @@ def _union_window(
     for tag, option in enumerate(options):
         used = positions[tags == tag]
         windows.append(option.window(int(used[0]), int(used[-1]) + 1) if len(used) else option.window(0, 0))
-    return (tags, convert.narrowed(convert.positions_by_tag(tags))), tuple(windows)
+    return (tags, packed(convert.positions_by_tag(tags))), tuple(windows)
 
 
-def freeze(column: Column, cuts: Array | None = None) -> Frozen:
-    """`cuts` are the rows, from 0 to the length, at which windows are likely to start."""
-    return _freeze(typed(column), cuts)
+def freeze(column: Column, cuts: Array | None = None, places: Array | None = None) -> Frozen:
+    """Row `i` goes to the int32 `places[i]`. `cuts` are the places, from 0 to the length, where windows will start."""
+    return _freeze(typed(column), cuts, places)
 
 
-def _freeze(column: Column, cuts: Array | None) -> Frozen:
+def _freeze(column: Column, cuts: Array | None, places: Array | None = None) -> Frozen:
     arrays: tuple[Array, ...] = ()
     children: list[Frozen] = []
+    if places is not None and not isinstance(column, NumberColumn | StructColumn | NoneColumn):
+        column = column.take(inverted(places))
     if isinstance(column, NumberColumn):
-        values = column.values
-        if values.dtype == np.int64:
-            values = convert.narrowed(values)
-        # A view would keep all of its base alive.
-        arrays = (values if values.base is None else values.copy(),)
+        arrays = (packed(column.values, places),)
     elif isinstance(column, TextColumn):
         data, offsets = convert.gather_text([column])
-        arrays = (convert.narrowed(offsets), data)
+        arrays = (packed(offsets), data)
     elif isinstance(column, StructColumn):
-        children = [_freeze(field, cuts) for field in column.fields]
+        children = [_freeze(field, cuts, places) for field in column.fields]
     elif isinstance(column, SeqColumn):
         items, offsets = column.flatten()
-        arrays, children = (convert.narrowed(offsets),), [_freeze(items, None if cuts is None else offsets[cuts])]
+        arrays, children = (packed(offsets),), [_freeze(items, None if cuts is None else offsets[cuts])]
     elif isinstance(column, UnionColumn):
-        arrays = (column.tags.copy(), convert.narrowed(convert.positions_by_tag(column.tags)))
+        arrays = (column.tags.copy(), packed(convert.positions_by_tag(column.tags)))
         for tag, option in enumerate(column.used_options()):
             rows = np.flatnonzero(column.tags == tag)
             children.append(_freeze(option, None if cuts is None else np.searchsorted(rows, cuts)))

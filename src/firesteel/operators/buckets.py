@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firesteel._ext import arrange, convert
+from firesteel._ext import arrange
 from firesteel.columns import BATCH_ROWS, Column, Stream, concat, typed
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import freeze, thaw_ranges
@@ -76,7 +76,7 @@ class Buckets:
             return by_run
         lengths = self.offsets[:, -1] - self.offsets[:, 0]
         offsets = (self.offsets + (np.cumsum(lengths) - self.offsets[:, -1])[:, None]).T
-        return by_run.take(convert.expand_ranges(offsets[:-1].ravel(), offsets[1:].ravel()))
+        return by_run.take_ranges(offsets[:-1].ravel(), offsets[1:].ravel())
 
     def batches(self) -> Iterator[Column]:
         if self.count == 1:
@@ -149,8 +149,8 @@ def scatter(
     """Store records in `count` buckets. `route` gives a column's int32 buckets, and the records to keep."""
     for column in in_runs(batches, store):
         buckets, records = route(column)
-        order, offsets = arrange.by_bucket(buckets, count)
-        yield Run(store.put(freeze(records.take(order) if count > 1 else records, offsets)), offsets)
+        places, offsets = arrange.by_bucket(buckets, count, as_places=True)
+        yield Run(store.put(freeze(records, offsets, places if count > 1 else None)), offsets)
 
 
 def blocks_of(batches: Iterable[Column], store: Store, on_disk: bool = False) -> list[Block]:

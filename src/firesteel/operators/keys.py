@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from firesteel._ext import encoding, keys, rows
+from firesteel._ext import convert, encoding, keys, rows
 from firesteel.columns import (
     FLOAT,
     INT,
@@ -95,24 +95,27 @@ def _native(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> 
     if isinstance(column, TextColumn) and column.type is STR:
         return keys.StrKeys(column.data, column.starts, column.ends)
     try:
-        return keys.EncodedKeys(*encoding.Encoder(surrogates, adding).encode(_reader(column), column.length))
+        return keys.EncodedKeys(*_reader(column, surrogates, adding).encode(column.length))
     except TypeError as error:
         error.add_note(f"A key must be hashable, and these are of type {column.type}.")
         raise
 
 
-def _reader(column: Column) -> Any:
+def _reader(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> Any:
     if isinstance(column, NoneColumn):
-        return encoding.Reader()
-    if isinstance(column, NumberColumn):
-        is_real = column.type in (FLOAT, NP_FLOAT)
-        return encoding.Reals(column.values) if is_real else encoding.Integers(np.asarray(column.values, np.int64))
+        return encoding.Nones(column.length)
+    if isinstance(column, NumberColumn) and column.type not in (FLOAT, NP_FLOAT):
+        return encoding.Integers(np.asarray(column.values, np.int64))
+    if isinstance(column, NumberColumn) and not np.isnan(column.values).any():
+        return encoding.Reals(column.values)
     if isinstance(column, TextColumn):
         return encoding.Texts(column.data, column.starts, column.ends, column.type is STR)
     if isinstance(column, UnionColumn):
-        return encoding.Options(map(_reader, column.options), column.tags, column.positions)
+        options = [_reader(option, surrogates, adding) for option in column.used_options()]
+        return encoding.Options(options, column.tags, convert.positions_by_tag(column.tags))
     if isinstance(column, StructColumn) and column.type.kind.__eq__ is tuple.__eq__:
-        return encoding.Tuples(map(_reader, column.fields))
+        return encoding.Tuples([_reader(field, surrogates, adding) for field in column.fields], column.length)
     if isinstance(column, SeqColumn) and column.type.kind is tuple:
-        return encoding.Sequences(_reader(column.items), column.starts, column.ends)
-    return encoding.Objects(column.to_list())
+        items, offsets = column.flatten()
+        return encoding.Sequences(_reader(items, surrogates, adding), offsets)
+    return encoding.Objects(column.to_list(), surrogates, adding)
