@@ -2,6 +2,8 @@
 
 import os as _os
 
+from firesteel.aliases import MOVED as _MOVED
+
 TYPE_CHECKING = False  # As typing's, without the time that importing typing takes.
 if TYPE_CHECKING:
     from typing import Any
@@ -16,17 +18,36 @@ __version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that `import firesteel` costs nothing.
 _EXPORTS = {
+    "Accumulator": "firesteel.shared.accumulators",
+    "AccumulatorParam": "firesteel.shared.accumulators",
+    "BarrierTaskContext": "firesteel.shared.task",
+    "BarrierTaskInfo": "firesteel.shared.task",
+    "Broadcast": "firesteel.shared.broadcast",
+    "CPickleSerializer": "firesteel.rdd.serializers",
     "FiresteelError": "firesteel.errors",
+    "InheritableThread": "firesteel.rdd.threads",
+    "MarshalSerializer": "firesteel.rdd.serializers",
     "RDD": "firesteel.rdd.rdd",
+    "Row": "firesteel.records",
     "SparkConf": "firesteel.rdd.conf",
     "SparkContext": "firesteel.rdd.context",
+    "SparkExecutorInfo": "firesteel.rdd.status",
+    "SparkFiles": "firesteel.shared.files",
+    "SparkJobInfo": "firesteel.rdd.status",
+    "SparkStageInfo": "firesteel.rdd.status",
+    "StatusTracker": "firesteel.rdd.status",
     "StorageLevel": "firesteel.rdd.storagelevel",
+    "TaskContext": "firesteel.shared.task",
+    "inheritable_thread_target": "firesteel.rdd.threads",
 }
 
 __all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> "Any":
+    if name in ("errors", "rdd", "sql") or f"firesteel.{name}" in _MOVED:
+        __import__(f"firesteel.{name}")
+        return globals()[name]
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(__import__(_EXPORTS[name], fromlist=[name]), name)

@@ -1,4 +1,4 @@
-"""Makes `import pyspark` give Firesteel, even where PySpark is installed."""
+"""Gives Firesteel PySpark's module paths, and makes `import pyspark` give Firesteel even where PySpark is installed."""
 
 import sys
 from importlib import import_module
@@ -6,22 +6,48 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _PACKAGES = {"pyspark": "firesteel", "graphframes": "firesteel.graph"}
+# PySpark's modules that have another name here. Those under `pyspark.core` are the top level's.
+MOVED = {
+    "firesteel.accumulators": "firesteel.shared.accumulators",
+    "firesteel.broadcast": "firesteel.shared.broadcast",
+    "firesteel.cloudpickle": "cloudpickle",
+    "firesteel.conf": "firesteel.rdd.conf",
+    "firesteel.context": "firesteel.rdd.context",
+    "firesteel.core": "firesteel",
+    "firesteel.files": "firesteel.shared.files",
+    "firesteel.resource": "firesteel.rdd.resources",
+    "firesteel.resultiterable": "firesteel.records",
+    "firesteel.serializers": "firesteel.rdd.serializers",
+    "firesteel.statcounter": "firesteel.rdd.statcounter",
+    "firesteel.status": "firesteel.rdd.status",
+    "firesteel.storagelevel": "firesteel.rdd.storagelevel",
+    "firesteel.taskcontext": "firesteel.shared.task",
+    "firesteel.util": "firesteel.rdd.threads",
+}
 
 
 class _Aliases:
     """Finder and loader in one. Both names give the same module, so a class is itself under either."""
 
+    def __init__(self) -> None:
+        self.packages = {"firesteel": "firesteel"}
+
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, dot, rest = name.partition(".")
-        if package not in _PACKAGES:
+        if package not in self.packages:
             return None
-        real = _PACKAGES[package] + dot + rest
+        real = (self.packages[package] + dot + rest).replace("firesteel.core.", "firesteel.")
+        real = MOVED.get(real, real)
+        if real == name:
+            return None
         try:
             module = import_module(real)
         except ModuleNotFoundError as error:
             if not f"{real}.".startswith(f"{error.name}."):
                 raise
-            raise ModuleNotFoundError(f"No module named {name!r}: Firesteel does not provide it", name=name) from None
+            raise ModuleNotFoundError(
+                f"No module named {name!r}: Firesteel does not provide it yet", name=name
+            ) from None
         return ModuleSpec(name, self, loader_state=module)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -33,12 +59,12 @@ class _Aliases:
 
 
 _finder = _Aliases()
+sys.meta_path.insert(0, _finder)
 
 
 def install() -> None:
-    if not installed():
-        sys.meta_path.insert(0, _finder)
+    _finder.packages |= _PACKAGES
 
 
 def installed() -> bool:
-    return _finder in sys.meta_path
+    return "pyspark" in _finder.packages

@@ -43,3 +43,11 @@ class ScratchFull(FiresteelError):
 
 class ResultTooLarge(FiresteelError):
     """An action's result would not fit in the driver's memory."""
+
+
+class JobCancelled(FiresteelError):
+    """Another thread cancelled the job."""
+
+
+class NotSupportedYet(FiresteelError, NotImplementedError):
+    """A part of PySpark that Firesteel doesn't have yet."""

@@ -91,3 +91,6 @@ class Grouped:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Grouped, (self.data,)
+
+
+ResultIterable = Grouped

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import mmap
 import pickle
-import sys
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,20 +42,10 @@ def _mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
 
 
-def receive_files(files: list[JobFile], root: Path, comm: Comm, lockstep: Lockstep) -> None:
-    """On every rank. A node has one copy."""
+def receive_files(files: list[JobFile], root: Path, comm: Comm, lockstep: Lockstep) -> list[str]:
+    """On every rank. A node has one copy. Returns what must be on the module path."""
     for file in files if comm.node_rank == 0 else ():
-        lockstep.attempt(_write, root / file.name, file.content)
+        lockstep.attempt(file.write_in, root)
     comm.node_barrier()
-    for file in files:
-        entry = str(root if file.name.endswith(".py") else root / file.name)
-        if file.importable and entry not in sys.path:
-            sys.path.insert(1, entry)
     importlib.invalidate_caches()
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    # As in Spark, so that `pipe` can run it.
-    path.chmod(0o700)
+    return [file.import_root(root) for file in files if file.importable]

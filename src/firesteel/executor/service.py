@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from firesteel.columns import OBJECT
@@ -37,7 +35,8 @@ class Service:
         self._store = Store(resources.memory, resources.scratch)
         self._holdings = Holdings(self._store)
         self._results = Results(self._store)
-        self._files: Path | None = None
+        self._files, self._imports = self._node_scratch / "files", dict[str, None]()
+        SparkFiles.root = str(self._files)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 4000))
         # Records are made by the million and rarely form cycles; the default would scan them again and again.
         gc.set_threshold(200_000, 10, 100)
@@ -65,10 +64,9 @@ class Service:
         for value in stage.broadcasts:
             receive_broadcast(value, self._node_scratch, self._comm, lockstep)
         if stage.files:
-            # A fresh name for each context, as an earlier one may have had other files of the same names.
-            self._files = self._files or self._node_scratch / self._comm.broadcast(Path(tempfile.mktemp("-files")).name)
-            receive_files(stage.files, self._files, self._comm, lockstep)
-            SparkFiles.root = str(self._files)
+            self._imports |= dict.fromkeys(receive_files(stage.files, self._files, self._comm, lockstep))
+        # Each time, since a rank's module path is reset to the driver's when that changes.
+        sys.path[1:1] = [entry for entry in self._imports if entry not in sys.path]
 
     def _run(self, stage: Stage, slices: Slices, lockstep: Lockstep, reply: Reply) -> None:
         comm, store = self._comm, self._store

@@ -14,6 +14,8 @@ from firesteel.plan.nodes import Node
 from firesteel.plan.routes import Route
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from firesteel.columns.frozen import Frozen
 
 
@@ -64,6 +66,17 @@ class JobFile(NamedTuple):
     name: str
     content: bytes
     importable: bool
+
+    def import_root(self, root: Path) -> str:
+        top = self.name.partition("/")[0]
+        return str(root if top.endswith(".py") else root / top)
+
+    def write_in(self, root: Path) -> None:
+        path = root / self.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.content)
+        # As in Spark, so that `pipe` can run it.
+        path.chmod(0o700)
 
 
 class Stage(NamedTuple):

@@ -51,8 +51,7 @@ class RDDBase:
     def _partitions_after_shuffle(self, asked: int | None, otherwise: int | None = None) -> int:
         if asked is not None:
             return positive(asked, "numPartitions")
-        configured = self.ctx._conf.get("spark.default.parallelism")
-        return int(configured) if configured else max(1, otherwise or self.getNumPartitions())
+        return self.ctx._conf._count("spark.default.parallelism") or max(1, otherwise or self.getNumPartitions())
 
     def _check_same_context(self, *others: RDDBase) -> None:
         for other in others:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from firesteel.rdd.creating import Creating
+from firesteel.rdd.jobs import JobControl
+from firesteel.rdd.jvm import WithoutJvm
 from firesteel.rdd.reading import Reading
+from firesteel.rdd.sharing import Sharing
 
 
-class SparkContext(Creating, Reading):
+class SparkContext(Creating, Reading, Sharing, JobControl, WithoutJvm):
     """The driver's connection to the ranks, which it starts if they aren't running."""

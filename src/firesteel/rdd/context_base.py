@@ -2,40 +2,119 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import re
+import sys
+import threading
+import time
+from contextlib import ExitStack
 from itertools import count
-from typing import TYPE_CHECKING, ClassVar, NoReturn, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, cast
 
-from firesteel.errors import FiresteelError
+from firesteel.errors import FiresteelError, NeedsJvm
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.nodes import Node
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.rdd import RDD
+from firesteel.scheduler.metrics import write_report
 from firesteel.scheduler.scheduler import Options, Scheduler
+from firesteel.shared.task import TaskContext
 from firesteel.transport.cluster import start_cluster
 
 if TYPE_CHECKING:
     from firesteel.rdd.context import SparkContext
 
+_LOCAL_MASTER = re.compile(r"local(?:\[\s*(?P<ranks>\d+|\*)\s*(?:,\s*(?P<attempts>\d+)\s*)?\])?")
+
 
 class ContextBase:
     _active_spark_context: ClassVar[ContextBase | None] = None
+    _lock: ClassVar = threading.RLock()
 
-    def __init__(self, master: str | None = None, appName: str | None = None, conf: SparkConf | None = None) -> None:
-        if ContextBase._active_spark_context is not None:
-            raise ValueError("Cannot run multiple SparkContexts at once; stop the other, or use getOrCreate")
-        self._conf = conf or SparkConf()
-        if master:
-            self._conf.setMaster(master)
-        if appName:
-            self._conf.setAppName(appName)
-        threads = re.fullmatch(r"local(?:\[(\d+).*)?", self._conf.get("spark.master") or "")
-        cluster = start_cluster("firesteel.executor.service:Service", int(threads[1] or 1) if threads else None)
-        options = Options(attempts=int(self._conf.get("spark.task.maxFailures") or 4), most_result_bytes=None)
-        self._running: Scheduler | None = Scheduler(cluster, options)
-        self.defaultParallelism = int(self._conf.get("spark.default.parallelism") or cluster.size)
+    def __init__(
+        self,
+        master: str | None = None,
+        appName: str | None = None,
+        sparkHome: str | None = None,
+        pyFiles: list[str] | None = None,
+        environment: dict[str, Any] | None = None,
+        batchSize: int = 0,
+        serializer: object = None,
+        conf: SparkConf | None = None,
+        gateway: None = None,
+        jsc: None = None,
+        profiler_cls: type | None = None,
+        udf_profiler_cls: type | None = None,
+        memory_profiler_cls: type | None = None,
+    ) -> None:
+        """Records travel as typed columns, so `batchSize` and `serializer` have no effect."""
+        if gateway is not None or jsc is not None:
+            raise NeedsJvm("There is no JVM to attach to; leave out `gateway` and `jsc`")
+        if TaskContext.get() is not None:
+            raise FiresteelError("A SparkContext can be made only on the driver, not inside a task")
+        self._conf = SparkConf().setAll(conf.getAll() if conf else ())
+        self._conf.setExecutorEnv(pairs=(environment or {}).items())
+        named = {"spark.master": master, "spark.app.name": appName, "spark.home": sparkHome}
+        self._conf.setAll(item for item in named.items() if item[1])
+        self._conf.setIfMissing("spark.master", "local[*]")
+        self._conf.setIfMissing("spark.app.name", os.path.basename(sys.argv[0]) or "pyspark-shell")
+        self.master, self.appName = self._conf._values["spark.master"], self._conf._values["spark.app.name"]
+        self.sparkHome, self.environment = self._conf.get("spark.home"), self._conf._under("spark.executorEnv.")
+        self.startTime = time.time_ns() // 1_000_000
+        self.applicationId = f"local-{self.startTime}"
+        self._conf.set("spark.app.id", self.applicationId)
         self._next_rdd_id = count().__next__
-        ContextBase._active_spark_context = self
+        self._running: Scheduler | None = None
+        with ContextBase._lock, ExitStack() as self._undo:
+            if (other := ContextBase._active_spark_context) is not None:
+                raise ValueError(f"Cannot run multiple SparkContexts at once; stop {other}, or use getOrCreate")
+            self._start()
+            self._begin(pyFiles or [])
+            self._undo = self._undo.pop_all()
+
+    def _start(self) -> None:
+        conf, local = self._conf, _LOCAL_MASTER.fullmatch(self.master)
+        if not local and self.master.startswith("local["):
+            raise ValueError(f"A local master looks like local[4] or local[*], not {self.master!r}")
+        ranks = int(local["ranks"] or 1) if local and local["ranks"] != "*" else None
+        attempts = conf._count("spark.task.maxFailures") or int((local and local["attempts"]) or 0) or 4
+        options = Options(attempts, conf._bytes("spark.driver.maxResultSize"))
+        parallelism = conf._count("spark.default.parallelism")
+        # The ranks copy the driver's environment.
+        for name, value in self.environment.items():
+            self._undo.callback(_set_variable, name, os.environ.get(name))
+            _set_variable(name, value)
+        cluster = start_cluster("firesteel.executor.service:Service", ranks)
+        self._undo.callback(cluster.close)
+        self._running, ContextBase._active_spark_context = Scheduler(cluster, options), self
+        self._undo.callback(self._forget)
+        self.defaultParallelism = parallelism or cluster.size
+        if report := conf.get("firesteel.report"):
+            # Written at once too, so that a bad path doesn't wait for the end of the job.
+            arguments = os.path.abspath(report), self.appName, cluster.size, self._running.metrics
+            write_report(*arguments)
+            self._undo.callback(write_report, *arguments)
+            atexit.register(self.stop)
+            self._undo.callback(atexit.unregister, self.stop)
+
+    def _begin(self, py_files: list[str]) -> None:
+        """For a family of methods that has something to set up. It leaves its cleaning up with `self._undo`."""
+
+    def _forget(self) -> None:
+        self._running = ContextBase._active_spark_context = None
+
+    @classmethod
+    def getOrCreate(cls, conf: SparkConf | None = None) -> Self:
+        with ContextBase._lock:
+            return cast(Self, ContextBase._active_spark_context or cls(conf=conf))
+
+    @property
+    def defaultMinPartitions(self) -> int:
+        return min(self.defaultParallelism, 2)
+
+    def getConf(self) -> SparkConf:
+        return SparkConf(loadDefaults=False).setAll(self._conf.getAll())
 
     @property
     def _scheduler(self) -> Scheduler:
@@ -47,9 +126,10 @@ class ContextBase:
         return RDD(cast("SparkContext", self), Lineage([node]))
 
     def stop(self) -> None:
-        if self._running is not None:
-            cluster, self._running, ContextBase._active_spark_context = self._running.cluster, None, None
-            cluster.close()
+        with ContextBase._lock:
+            if self._running is not None:
+                self._running.jobs.cancel(lambda job: True, "the SparkContext was stopped")
+            self._undo.close()
 
     def __enter__(self) -> Self:
         return self
@@ -57,5 +137,15 @@ class ContextBase:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def __repr__(self) -> str:
+        return f"<SparkContext master={self.master} appName={self.appName}>"
+
     def __reduce__(self) -> NoReturn:
         raise FiresteelError("a SparkContext can be used only on the driver")
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
 from firesteel.compiler.report import Report
 from firesteel.plan.stage import Reply
@@ -18,6 +19,10 @@ class StageMetrics:
     shuffled_bytes: int
     spilled_bytes: int
     compiler: Report
+    failed_tasks: int = 0
+
+    def __str__(self) -> str:
+        return f"stage {self.id}, {self.tasks} tasks, {self.seconds:.3f} s: {' | '.join(self.steps)}"
 
     @classmethod
     def of(cls, id: int, steps: list[str], tasks: int, seconds: float, replies: list[Reply]) -> StageMetrics:
@@ -33,4 +38,13 @@ class StageMetrics:
             sum(reply.shuffled_bytes for reply in replies),
             sum(reply.spilled_bytes for reply in replies),
             report,
+            sum(reply.failure is not None for reply in replies),
         )
+
+
+def write_report(path: str, application: str, ranks: int, stages: Iterable[StageMetrics]) -> None:
+    import json
+
+    report = {"version": 1, "application": application, "ranks": ranks, "stages": list(map(asdict, stages))}
+    with open(path, "w") as file:
+        json.dump(report, file, indent=1)

@@ -21,6 +21,7 @@ from firesteel.plan.stage import BroadcastValue, Fetch, JobFile, Output, Reply, 
 from firesteel.scheduler.cut import Cut
 from firesteel.scheduler.failures import raise_first_failure
 from firesteel.scheduler.inventory import Inventory
+from firesteel.scheduler.jobs import Jobs
 from firesteel.scheduler.metrics import StageMetrics
 from firesteel.shared.accumulators import merge_updates
 from firesteel.transport.cluster import Cluster
@@ -43,7 +44,8 @@ class Scheduler:
         self.cluster, self.options = cluster, options
         self.inventory = Inventory()
         self.files: list[JobFile] = []
-        self.properties: dict[str, str] = {}
+        self.jobs = Jobs(cluster.interrupt)
+        self.logs_stages = False
         self.compile_mode: str | None = None
         self.metrics: deque[StageMetrics] = deque(maxlen=10_000)
         self._stage_ids = count()
@@ -51,7 +53,7 @@ class Scheduler:
 
     def run(self, node: Node, partitions: Sequence[int] | None = None, any_partitions: bool = False) -> list[list[Any]]:
         """The records of each of `partitions`. With `any_partitions`, all the records, divided in any way."""
-        with self._lock:
+        with self.jobs.running(), self._lock:
             for _ in range(_MOST_RESTARTS):
                 try:
                     return self._run_job(node, partitions, any_partitions)
@@ -146,17 +148,20 @@ class Scheduler:
             is_barrier=cut.is_barrier,
             attempts=self.options.attempts,
             compile_mode=self.compile_mode,
-            properties=self.properties,
+            properties=self.jobs.thread.properties,
             dropped_nodes=inventory.dropped_nodes,
             dropped_broadcasts=inventory.dropped_broadcasts,
             broadcasts=broadcasts,
             files=self.files[inventory.files :],
         )
-        inventory.dropped_nodes, inventory.dropped_broadcasts = [], []
-        replies: list[Reply] = self.cluster.call(stage, [_slices(cut, rank, ranks) for rank in range(ranks)])
-        inventory.note(replies)
         labels = cut.labels + ([f"Shuffle {type(output.route).__name__}"] if output else [])
+        with self.jobs.stage(stage.id, labels, len(partitions)):
+            inventory.dropped_nodes, inventory.dropped_broadcasts = [], []
+            replies: list[Reply] = self.cluster.call(stage, [_slices(cut, rank, ranks) for rank in range(ranks)])
+            inventory.note(replies)
         self.metrics.append(StageMetrics.of(stage.id, labels, len(partitions), time.perf_counter() - started, replies))
+        if self.logs_stages:
+            print(f"firesteel: {self.metrics[-1]}", file=sys.stderr)
         raise_first_failure(replies)
         inventory.broadcasts.update(value.id for value in broadcasts)
         inventory.files = len(self.files)

@@ -42,6 +42,9 @@ class TaskContext:
     def cpus(self) -> int:
         return 1
 
+    def cpuAmount(self) -> float:
+        return 1.0
+
     def resources(self) -> dict[str, Any]:
         return {}
 

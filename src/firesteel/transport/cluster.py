@@ -55,6 +55,10 @@ class Cluster:
             raise ValueError("the cluster is closed")
         return self._ask(Call(common), each or ())
 
+    def interrupt(self) -> None:
+        """From another thread, end the ranks if they can be replaced. The call in progress raises RanksLost."""
+        self._crew.interrupt()
+
     def restart(self) -> None:
         """Replace the ranks with new ones, which may be fewer. They find `node_scratch` as it was left."""
         with self._lock:

@@ -36,6 +36,9 @@ class Crew(ABC):
     def disown(self) -> None:  # noqa: B027
         """Let go of the ranks in a forked child."""
 
+    def interrupt(self) -> None:  # noqa: B027
+        """End the ranks in the middle of a request, if they are replaceable."""
+
     def refresh(self) -> None:  # noqa: B027
         """Pass on the environment variables that the driver has set, with the next request."""
 
@@ -171,6 +174,9 @@ class LaunchedCrew(RemoteCrew):
         # The launcher kills the others at once, but epoll lists events in the order that they happened.
         deaths = self._deaths.poll(0.2 if self._watched else 0)
         return f"{self._watched[deaths[0][0]] if deaths else 'a rank'} died"
+
+    def interrupt(self) -> None:
+        self._lose("the ranks were stopped to cancel a job")
 
     def _on_remark(self, line: bytes) -> None:
         if not announced_job(line):

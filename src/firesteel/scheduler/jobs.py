@@ -1,0 +1,69 @@
+"""The jobs that have run or are running, and the local properties that each takes from its thread."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from firesteel.errors import JobCancelled
+
+
+class Job:
+    def __init__(self, id: int, properties: dict[str, str]) -> None:
+        self.id, self.properties, self.status = id, properties, "RUNNING"
+        self.stage_ids: list[int] = []
+        # The stage that the ranks are working on, as its id, steps and number of tasks.
+        self.stage: tuple[int, list[str], int] | None = None
+        self.why_cancelled: str | None = None
+
+    def raise_if_cancelled(self) -> None:
+        if self.why_cancelled is not None:
+            raise JobCancelled(f"Job {self.id} was cancelled: {self.why_cancelled}") from None
+
+
+class _OfThread(threading.local):
+    def __init__(self) -> None:
+        self.properties: dict[str, str] = {}
+        self.job: Job | None = None
+
+
+class Jobs:
+    def __init__(self, interrupt: Callable[[], None]) -> None:
+        self._interrupt, self._ids = interrupt, count()
+        self.recent: deque[Job] = deque(maxlen=1000)
+        self.thread = _OfThread()
+
+    @contextmanager
+    def running(self) -> Iterator[Job]:
+        job = self.thread.job = Job(next(self._ids), dict(self.thread.properties))
+        self.recent.append(job)
+        try:
+            yield job
+            job.status = "SUCCEEDED"
+        except BaseException:
+            job.status = "FAILED"
+            raise
+
+    @contextmanager
+    def stage(self, id: int, steps: list[str], tasks: int) -> Iterator[None]:
+        """Around each call to the ranks that runs a stage of this thread's job."""
+        job = self.thread.job
+        assert job is not None
+        job.stage = id, steps, tasks
+        try:
+            job.raise_if_cancelled()
+            job.stage_ids.append(id)
+            yield
+        finally:
+            job.stage = None
+            job.raise_if_cancelled()
+
+    def cancel(self, is_meant: Callable[[Job], bool], why: str) -> None:
+        for job in list(self.recent):
+            if job.status == "RUNNING" and is_meant(job):
+                job.why_cancelled = why
+                if job.stage is not None:
+                    self._interrupt()

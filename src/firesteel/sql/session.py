@@ -1,0 +1,163 @@
+"""SparkSession, as far as RDD programs use it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+
+from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet
+from firesteel.plan.steps import MapBatches
+from firesteel.rdd.conf import SparkConf
+from firesteel.rdd.context import SparkContext
+from firesteel.rdd.rdd import RDD
+from firesteel.records import Row
+
+if TYPE_CHECKING:
+    from firesteel.columns import Column
+
+_NO_DEFAULT: Any = object()
+
+
+def not_yet(name: str) -> NoReturn:
+    raise NotSupportedYet(f"{name} is not supported yet: Firesteel has RDDs, but no DataFrames or SQL")
+
+
+class _Partial:
+    """A class of Spark's of which only some members exist."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in ("_jvm", "_jsc", "_jsparkSession", "_jdf"):
+            raise NeedsJvm(f"There is no JVM, so no {name}; use the Python API")
+        if name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        not_yet(f"{type(self).__name__}.{name}")
+
+
+def _as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class RuntimeConfig:
+    def __init__(self, conf: SparkConf) -> None:
+        self._values = conf._values
+
+    def set(self, key: str, value: Any) -> None:
+        self._values[key] = _as_text(value)
+
+    def get(self, key: str, default: str | None = _NO_DEFAULT) -> str | None:
+        if default is _NO_DEFAULT and key not in self._values:
+            raise FiresteelError(f"The setting {key} has no value")
+        return self._values.get(key, default)
+
+    @property
+    def getAll(self) -> dict[str, str]:
+        return dict(self._values)
+
+    def unset(self, key: str) -> None:
+        self._values.pop(key, None)
+
+    def isModifiable(self, key: str) -> bool:
+        return key.startswith(("spark.sql.", "spark.hadoop.", "firesteel.input."))
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._options: dict[str, str] = {}
+
+    def config(
+        self,
+        key: str | None = None,
+        value: Any = None,
+        conf: SparkConf | None = None,
+        *,
+        map: Mapping[str, Any] | None = None,
+    ) -> Self:
+        given = dict(conf.getAll()) if conf is not None else map if map is not None else {str(key): value}
+        self._options |= {name: _as_text(setting) for name, setting in given.items()}
+        return self
+
+    def master(self, master: str) -> Self:
+        return self.config("spark.master", master)
+
+    def appName(self, name: str) -> Self:
+        return self.config("spark.app.name", name)
+
+    def enableHiveSupport(self) -> NoReturn:
+        raise NeedsJvm("Hive needs a JVM; leave out enableHiveSupport(), and read the tables' files")
+
+    def remote(self, url: str) -> NoReturn:
+        raise NeedsJvm("Spark Connect needs a Spark server; leave out remote(), and start with `firesteel submit`")
+
+    def getOrCreate(self) -> SparkSession:
+        with SparkContext._lock:
+            session = SparkSession.getActiveSession()
+            session = session or SparkSession(SparkContext.getOrCreate(SparkConf().setAll(self._options.items())))
+            session.sparkContext._conf.setAll(self._options.items())
+            return session
+
+    create = getOrCreate
+
+
+class _NewBuilder:
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+
+class SparkSession(_Partial):
+    Builder = Builder
+    builder = _NewBuilder()
+    _active: ClassVar[SparkSession | None] = None
+
+    def __init__(self, sparkContext: SparkContext) -> None:
+        self.sparkContext = self._sc = sparkContext
+        self.conf, self.version = RuntimeConfig(sparkContext._conf), sparkContext.version
+        SparkSession._active = self.getActiveSession() or self
+
+    @classmethod
+    def getActiveSession(cls) -> SparkSession | None:
+        session = SparkSession._active
+        return session if session and session.sparkContext is SparkContext._active_spark_context else None
+
+    @classmethod
+    def active(cls) -> SparkSession:
+        if (session := cls.getActiveSession()) is None:
+            raise FiresteelError("There is no active SparkSession; make one with SparkSession.builder.getOrCreate()")
+        return session
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self.sparkContext)
+
+    def stop(self) -> None:
+        self.sparkContext.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __reduce__(self) -> NoReturn:
+        raise FiresteelError("a SparkSession can be used only on the driver")
+
+
+class DataFrameReader(_Partial):
+    def __init__(self, context: SparkContext) -> None:
+        self._context = context
+
+    def text(self, paths: str | list[str], *others: Any, **options: Any) -> DataFrame:
+        if any(others) or any(options.values()):
+            not_yet("An option of DataFrameReader.text")
+        lines = self._context.textFile(",".join(map(str, paths)) if isinstance(paths, list) else paths)
+        return DataFrame(lines._then(MapBatches(_as_rows, row_wise=True)))
+
+
+class DataFrame(_Partial):
+    def __init__(self, rdd: RDD) -> None:
+        self.rdd = rdd
+
+
+def _as_rows(_index: int, batches: Iterator[Column]) -> Iterator[Column]:
+    from firesteel.columns import StructColumn
+
+    return (StructColumn([lines], lines.length, Row, ("value",)) for lines in batches)
