@@ -140,10 +140,11 @@ cdef int working = 0
 cdef void beat(int descriptor) noexcept nogil:
     while write(descriptor, heartbeat_text, heartbeat_size) >= 0:
         usleep(heartbeat_microseconds)
+    _exit(1)
 
 
 def start_heartbeat(int descriptor, bytes line, double seconds):
-    """Write `line` at intervals for as long as the process runs, whoever holds the GIL."""
+    """Write `line` at intervals, whoever holds the GIL, and end the process when nobody reads it any more."""
     global heartbeat, heartbeat_text, heartbeat_size, heartbeat_microseconds
     heartbeat = line
     heartbeat_text, heartbeat_size, heartbeat_microseconds = heartbeat, len(heartbeat), <int>(seconds * 1e6)

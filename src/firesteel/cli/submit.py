@@ -33,13 +33,17 @@ def main(arguments: list[str]) -> int:
     return _run(source, path)
 
 
-def prepare(options: Options, directory: str) -> None:
-    """Make this process a driver whose modules are in `directory`."""
+def take_resources(options: Options) -> None:
     slurm.move_to_allocation()
     if "--ranks" in options.given:
         os.environ["FIRESTEEL_RANKS"] = options.given["--ranks"]
     if options.memory:
         os.environ["FIRESTEEL_MEMORY"] = str(options.memory)
+
+
+def prepare(options: Options, directory: str) -> None:
+    """Make this process a driver whose modules are in `directory`."""
+    take_resources(options)
     libraries = [_import_root(name) for name in options.conf.get("spark.submit.pyFiles", "").split(",") if name]
     job.prestart(options.master_ranks())
     sys.path[: 0 if sys.flags.safe_path else 1] = [directory, *libraries]

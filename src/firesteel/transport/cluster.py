@@ -38,6 +38,7 @@ class Cluster:
         self._number = next(_numbers)
         self._lock = threading.RLock()
         self._closed = False
+        self._root = job.current().root()
         self._open()
 
     @property
@@ -70,6 +71,7 @@ class Cluster:
             self._open()
 
     def close(self) -> None:
+        """Close the handlers and remove the scratch files. The ranks stay, for the next cluster."""
         with self._lock:
             if self._closed:
                 return
@@ -85,9 +87,7 @@ class Cluster:
         self.size = self._crew.size
         self._crew.refresh()
         try:
-            replies = self._ask(
-                Open(self._handler, self._memory, job.current().name, self._number, self.generation), ()
-            )
+            replies = self._ask(Open(self._handler, self._memory, self._root, self._number, self.generation), ())
         except EngineError:
             self.close()
             raise

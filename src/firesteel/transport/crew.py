@@ -17,7 +17,6 @@ from firesteel.transport.comm import SoloComm
 from firesteel.transport.host import Host, Surroundings, describe_failure
 from firesteel.transport.launcher import DRIVER_SOCKET, Launch
 from firesteel.transport.messages import Packed, copy, pack, unpack
-from firesteel.transport.scratch import announced_job
 
 
 class Crew(ABC):
@@ -75,7 +74,7 @@ class RemoteCrew(Crew):
     def __init__(self, size: int, peer: socket.socket | None, inherited: dict[str, str]) -> None:
         self.size = size
         self._peer = peer
-        self._inherited = inherited
+        self._variables = inherited
         self._surroundings: Surroundings | None = None
         self._loss: str | None = None
 
@@ -123,13 +122,13 @@ class RemoteCrew(Crew):
 
     def _news(self) -> Surroundings | None:
         """The driver's surroundings, if they have changed. Variables are looked at once for each context."""
-        variables = self._surroundings.variables if self._surroundings else self._changed_variables()
-        now = Surroundings([*map(str, sys.path)], os.getcwd(), variables, aliases.installed())
-        before, self._surroundings = self._surroundings, now
-        return None if now == before else now
-
-    def _changed_variables(self) -> dict[str, str]:
-        return dict(os.environ.items() - self._inherited.items())
+        changes: dict[str, str | None] = {}
+        if self._surroundings is None:
+            before, self._variables = self._variables, dict(os.environ)
+            changes = {name: os.environ.get(name) for name, _ in before.items() ^ self._variables.items()}
+        now = Surroundings([*map(str, sys.path)], os.getcwd(), {}, aliases.installed())
+        last, self._surroundings = self._surroundings, now
+        return None if now == last else now._replace(variables=changes)
 
     def refresh(self) -> None:
         self._surroundings = None
@@ -179,7 +178,7 @@ class LaunchedCrew(RemoteCrew):
         self._lose("the ranks were stopped to cancel a job")
 
     def _on_remark(self, line: bytes) -> None:
-        if not announced_job(line):
+        if not line.startswith(b"firesteel-"):
             self._remarks.append(line)
 
     def _on_silence(self, rank: int, pid: int) -> None:

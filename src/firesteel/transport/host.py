@@ -15,16 +15,20 @@ from firesteel.transport.resources import Resources, memory_per_rank
 
 
 class Surroundings(NamedTuple):
-    """What ranks copy from the driver, so that the user's modules and files are found alike."""
+    """What ranks copy from the driver, so that modules and files are found alike. `variables` has only changes."""
 
     path: list[str]
     directory: str
-    variables: dict[str, str]
+    variables: dict[str, str | None]
     aliased: bool
 
     def adopt(self) -> None:
         sys.path[:] = self.path
-        os.environ.update(self.variables)
+        for name, value in self.variables.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
         with suppress(OSError):  # The directory may be on the driver's node only.
             os.chdir(self.directory)
         if self.aliased:
@@ -36,7 +40,7 @@ class Open(NamedTuple):
 
     handler: str
     memory: int | None
-    job: str
+    root: str
     cluster: int
     generation: int
 
@@ -99,8 +103,9 @@ class Host:
     def _open(self, request: Open) -> tuple[str, int, int]:
         comm, node = self._comm, os.uname().nodename
         memory = request.memory or min(comm.allgather(memory_per_rank(comm.node_size)))
+        scratch.make_root(request.root)
         # The node's name keeps nodes apart when scratch is on a shared file system.
-        node_scratch = Path(scratch.make_root(request.job), f"{node}-{request.cluster}")
+        node_scratch = Path(request.root, f"{node}-{request.cluster}")
         own = node_scratch / f"rank-{request.generation}-{comm.rank}"
         own.mkdir(parents=True)
         if comm.node_rank == 0 and request.generation:

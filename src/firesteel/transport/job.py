@@ -62,16 +62,13 @@ def prestart(fallback: int | None = None) -> None:
 
 
 def hire(fallback: int | None, handler: str) -> "Crew":
-    global _spare
     from firesteel.transport.crew import LaunchedCrew, SoloCrew
 
-    spare, _spare = _spare, None
+    spare = _take_spare()
     if _given_ranks:
-        if spare is None or isinstance(spare, Launch):
+        if spare is None:
             raise LaunchError("the launcher's ranks are in use by another context, or belong to a parent process")
         return spare
-    if isinstance(spare, Launch):
-        _crews.append(spare := LaunchedCrew(spare))
     if spare and spare.size == current().size(fallback) and spare.alive():
         return spare
     if spare:
@@ -97,13 +94,26 @@ def dismiss(crew: "Crew") -> None:
     crew.dismiss()
 
 
+def dismiss_spare() -> None:
+    """End the ranks that no cluster is using."""
+    if spare := _take_spare():
+        dismiss(spare)
+
+
+def _take_spare() -> "Crew | None":
+    global _spare
+    spare, _spare = _spare, None
+    if isinstance(spare, Launch):
+        from firesteel.transport.crew import LaunchedCrew
+
+        _crews.append(spare := LaunchedCrew(spare))
+    return spare
+
+
 def _end() -> None:
     if _job is None:
         return
-    if isinstance(_spare, Launch):
-        from firesteel.transport.crew import LaunchedCrew
-
-        _crews.append(LaunchedCrew(_spare))
+    dismiss_spare()
     while _crews:
         dismiss(_crews[-1])
     for janitor in _job.janitors:

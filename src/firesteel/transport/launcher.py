@@ -15,13 +15,14 @@ DRIVER_SOCKET = 3  # The descriptor that a supervisor gives the driver.
 
 
 class socket_address:
-    """The driver's socket in the directory `root`, by a name within the 108 bytes that an address may have."""
+    """A name for the socket at `path` that is within the 108 bytes that an address may have."""
 
-    def __init__(self, root: str) -> None:
-        self._directory = os.open(root, os.O_PATH)
+    def __init__(self, path: str) -> None:
+        directory, self._name = os.path.split(path)
+        self._directory = os.open(directory, os.O_PATH)
 
     def __enter__(self) -> str:
-        return f"/proc/self/fd/{self._directory}/driver"
+        return f"/proc/self/fd/{self._directory}/{self._name}"
 
     def __exit__(self, *error: object) -> None:
         os.close(self._directory)
@@ -43,14 +44,22 @@ class Job:
     """Where this program's ranks may run, and its scratch directory, which janitors remove when it ends."""
 
     def __init__(self, nodes: dict[str, int]) -> None:
-        self.name = scratch.new_job_name()
         self.nodes = nodes
-        self.janitors = [scratch.Janitor(self.name)]
-        self.root = scratch.make_root(self.name)
-        # A step of their own outlives the ranks' steps, so that restarted ranks find the sealed files.
-        if others := self._other_nodes():
-            self.janitors.append(scratch.Janitor(self.name, [*slurm.once_on(others), "--no-kill"]))
+        self.janitors: list[scratch.Janitor] = []
+        self._roots: dict[str, str] = {}
         self._surviving_share = 1.0
+
+    def root(self) -> str:
+        """The scratch directory. A program that changes FIRESTEEL_SCRATCH gets another."""
+        if (base := scratch.base_directory()) not in self._roots:
+            root = scratch.new_root()
+            self.janitors.append(scratch.Janitor(root))
+            scratch.make_root(root)
+            # A step of their own outlives the ranks' steps, so that restarted ranks find the sealed files.
+            if others := self._other_nodes():
+                self.janitors.append(scratch.Janitor(root, [*slurm.once_on(others), "--no-kill"]))
+            self._roots[base] = root
+        return self._roots[base]
 
     def _other_nodes(self) -> list[str]:
         return [node for node in self.nodes if node != slurm.this_node()]
@@ -78,9 +87,8 @@ class Launch:
         places = slurm.place(job.nodes, size) if job.nodes else []
         self.one_node = len(set(places)) <= 1
         self.listener = _socket.socket(_socket.AF_UNIX)
-        with socket_address(job.root) as address:
-            if os.path.exists(address):
-                os.unlink(address)
+        path = os.path.join(job.root(), f"driver-{os.urandom(4).hex()}")
+        with socket_address(path) as address:
             self.listener.bind(address)
         self.listener.listen()
         self.inherited = dict(os.environ)
@@ -88,8 +96,8 @@ class Launch:
         if self.one_node:
             command = _mpiexec(library, size)
         else:
-            command = slurm.ranks_command(places, library.pmi, job.root, environment)
-        command += python_command("firesteel.transport.rank", str(size), job.root, handler)
+            command = slurm.ranks_command(places, library.pmi, job.root(), environment)
+        command += python_command("firesteel.transport.rank", str(size), path, handler)
         self.output, writer = os.pipe()
         self.process = Child(command, {1: writer, 2: 2}, environment)
         os.close(writer)

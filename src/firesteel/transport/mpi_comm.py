@@ -11,6 +11,7 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pickle import PickleBuffer
 from typing import Any
 
@@ -29,6 +30,15 @@ def _chunks(parts: Sequence[memoryview]) -> Iterator[memoryview]:
     return (part[start : start + _CHUNK] for part in parts for start in range(0, len(part), _CHUNK))
 
 
+def _unlink_shared_memory() -> None:
+    """MPI removes its files only in Finalize, so a kill would leak them. Once all ranks have them mapped they can go."""
+    with open("/proc/self/maps", "rb") as maps:
+        for path in {line.split(maxsplit=5)[-1].rstrip() for line in maps}:
+            if path.startswith((b"/dev/shm/mpich_shm_", b"/dev/shm/sm_segment.", b"/dev/shm/vader_segment.")):
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
+
+
 class MpiComm(Comm):
     def __init__(self) -> None:
         self._world = MPI.COMM_WORLD
@@ -44,6 +54,8 @@ class MpiComm(Comm):
         with open(f"/proc/{first[1]}/fd/{first[2]}", "r+b") as file:
             self._board = Board(mmap.mmap(file.fileno(), BOARD_BYTES), node.size)
         self._has_counters = first[0] == 0
+        self._meet(_START)
+        _unlink_shared_memory()
         self._cancelled, self._next_inquiry = False, 0.0
         self._calling = threading.Event()
         if self.rank == 0 and self.node_size < self.size:

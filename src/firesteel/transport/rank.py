@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 _FAREWELL = pack(None)
 
 
-def main(size: str, root: str, preload: str) -> None:
-    """Rank 0 finds the driver's socket in the directory `root` or, under a supervisor, on its standard input."""
+def main(size: str, socket_path: str, preload: str) -> None:
+    """Rank 0 reaches the driver at `socket_path` or, under a supervisor, on its standard input."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if not root:
+    if not socket_path:
         process.die_with_parent()
     reports = os.dup(1)
     os.dup2(2, 1)
@@ -34,7 +34,7 @@ def main(size: str, root: str, preload: str) -> None:
     gc.disable()  # Imports make no garbage worth looking for.
     comm = _join(int(size))
     pulse.start_beating(reports, comm.rank)
-    driver = _reach_driver(root) if comm.rank == 0 else None
+    driver = _reach_driver(socket_path) if comm.rank == 0 else None
     with suppress(ImportError):  # Opening the handler will report it, if the driver's path doesn't settle it.
         load_class(preload)
     gc.freeze()
@@ -64,11 +64,11 @@ def _join(size: int) -> "MpiComm":
     return comm
 
 
-def _reach_driver(root: str) -> socket.socket:
-    if root:
+def _reach_driver(path: str) -> socket.socket:
+    if path:
         driver = socket.socket(socket.AF_UNIX)
         try:
-            with socket_address(root) as address:
+            with socket_address(path) as address:
                 driver.connect(address)
         except OSError as error:
             _fail(f"rank 0, on {os.uname().nodename}, can't reach the driver: {error.strerror}")
@@ -132,7 +132,7 @@ class _Rank:
             surroundings.adopt()
         request = unpack(wrapped)
         if isinstance(request, Open) and self._comm.node_rank == 0:
-            os.write(self._reports, scratch.announcement(request.job))
+            os.write(self._reports, scratch.announcement(request.root))
         reply = self._host.serve(request, unpack(mine) if mine else None)
         if isinstance(request, Open) and self._host.resources:
             budget = self._host.resources.memory

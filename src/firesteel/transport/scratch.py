@@ -11,17 +11,20 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-def new_job_name() -> str:
-    return f"firesteel-{os.urandom(8).hex()}"
+_ANNOUNCEMENT = b"firesteel-scratch "
 
 
 def base_directory() -> str:
     return os.path.abspath(os.environ.get("FIRESTEEL_SCRATCH") or os.environ.get("TMPDIR") or "/tmp")
 
 
-def make_root(job: str) -> str:
-    """The job's directory, which several processes may be making at once."""
-    root = os.path.join(base_directory(), job)
+def new_root() -> str:
+    """A path for a job's directory, which is the same on every node."""
+    return os.path.join(base_directory(), f"firesteel-{os.urandom(8).hex()}")
+
+
+def make_root(root: str) -> None:
+    """Several processes may be making it at once."""
     try:
         os.makedirs(root, 0o700, exist_ok=True)
     except OSError as error:
@@ -32,20 +35,18 @@ def make_root(job: str) -> str:
     status = os.lstat(root)
     if status.st_uid != os.geteuid() or not stat.S_ISDIR(status.st_mode):
         raise LaunchError(f"the scratch directory {root} on {os.uname().nodename} belongs to someone else")
-    return root
 
 
 # Waits for the end of its input, or for Slurm's notice. Dying ranks may still add files during the first attempt.
-_JANITOR = """trap : HUP INT TERM; read _
-root="${FIRESTEEL_SCRATCH:-${TMPDIR:-/tmp}}/$0"; rm -rf "$root" || { sleep 1; rm -rf "$root"; }"""
+_JANITOR = 'trap : HUP INT TERM; read _; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
 
 
 class Janitor:
     """A process that removes the job's directory when we let go of it, however that happens."""
 
-    def __init__(self, job: str, launcher: "Sequence[str]" = ()) -> None:
+    def __init__(self, root: str, launcher: "Sequence[str]" = ()) -> None:
         reader, self._lifeline = os.pipe()
-        self._process = Child([*launcher, "/bin/sh", "-c", _JANITOR, job], {0: reader})
+        self._process = Child([*launcher, "/bin/sh", "-c", _JANITOR, root], {0: reader})
         os.close(reader)
 
     def release(self) -> None:
@@ -58,10 +59,12 @@ class Janitor:
         self._process.wait(10)
 
 
-def announcement(job: str) -> bytes:
+def announcement(root: str) -> bytes:
     """How a rank tells its supervisor what there will be to remove."""
-    return f"{job}\n".encode()
+    return _ANNOUNCEMENT + os.fsencode(root).hex().encode() + b"\n"
 
 
-def announced_job(line: bytes) -> str | None:
-    return line.decode() if line.startswith(b"firesteel-") and line[10:].isalnum() else None
+def announced_root(line: bytes) -> str | None:
+    if not line.startswith(_ANNOUNCEMENT):
+        return None
+    return os.fsdecode(bytes.fromhex(line.removeprefix(_ANNOUNCEMENT).decode()))

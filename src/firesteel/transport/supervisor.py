@@ -5,8 +5,10 @@ dies, to clean up, and to end the job.
 """
 
 import _socket
+import _thread
 import os
 import sys
+import time
 
 from firesteel.errors import LaunchError
 from firesteel.transport import scratch
@@ -42,6 +44,13 @@ def _inheritable() -> dict[int, int]:
     return {n: n for n in held if n > 2 and os.path.exists(f"/proc/self/fd/{n}") and os.get_inheritable(n)}
 
 
+def _follow_launcher(parent: int, signal: int) -> None:
+    """A parent-death signal would be sent as soon as the launcher's thread that started us has ended."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal)
+
+
 class _Supervisor:
     def __init__(self, rank: int, size: int, output: int) -> None:
         if (mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized():
@@ -52,7 +61,7 @@ class _Supervisor:
         self._beats, writer = os.pipe()
         streams = _inheritable() | {1: writer, 2: 2}
         self._driver: Child | None = None
-        self._janitor: scratch.Janitor | None = None
+        self._janitors: dict[str, scratch.Janitor] = {}
         ends = _socket.socketpair() if rank == 0 else ()
         local_size = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") or os.environ.get("MPI_LOCALNRANKS")
         one_node = int(local_size) == size if local_size else os.environ.get("SLURM_STEP_NUM_NODES") == "1"
@@ -80,7 +89,8 @@ class _Supervisor:
 
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _: os._exit(self._clean_up(128 + number)))
-        joined = pulse.listen(self._beats, self._on_silence, self._on_job_name)
+        _thread.start_new_thread(_follow_launcher, (os.getppid(), signal.SIGTERM))
+        joined = pulse.listen(self._beats, self._on_silence, self._on_announcement)
         status = self._rank.wait(float("inf"))
         assert status is not None
         if self._driver and not joined:
@@ -100,28 +110,25 @@ class _Supervisor:
         return status
 
     def _explain(self, status: int, joined: bool) -> None:
-        if joined:
-            message = f"rank {self._number}, on {os.uname().nodename}, ended with status {status}"
-        else:
+        message = f"rank {self._number}, on {os.uname().nodename}, ended with status {status}"
+        if not joined and self._number == 0:
             message = f"MPI did not start. {self._library.advice(self._size)}"
-            if self._number:  # Leave rank 0 the time to say it, once.
-                import time
-
-                time.sleep(2)
+        elif not joined:
+            time.sleep(1)  # Our exit ends the job, and rank 0 should have its say first.
         print(f"firesteel: {message}", file=sys.stderr)
 
     def _on_silence(self, rank: int, pid: int) -> None:
         print(f"firesteel: rank {rank} (process {pid}) stopped responding", file=sys.stderr)
         self._rank.kill()
 
-    def _on_job_name(self, line: bytes) -> None:
-        if self._janitor is None and (name := scratch.announced_job(line)):
-            self._janitor = scratch.Janitor(name)
+    def _on_announcement(self, line: bytes) -> None:
+        if (root := scratch.announced_root(line)) and root not in self._janitors:
+            self._janitors[root] = scratch.Janitor(root)
 
     def _clean_up(self, status: int) -> int:
         self._rank.kill()
         if self._driver:
             self._driver.stop(patience=0.2)
-        if self._janitor:
-            self._janitor.finish()
+        for janitor in self._janitors.values():
+            janitor.finish()
         return status
