@@ -29,7 +29,7 @@ class Sharing(ContextBase):
         super()._begin(py_files)
         self.listFiles: list[str] = []
         self.listArchives: list[str] = []
-        self._root = Path(job.current().root, f"files-{os.urandom(4).hex()}")
+        self._root = Path(job.current().root(), f"files-{os.urandom(4).hex()}")
         self._root.mkdir()
         SparkFiles.root = str(self._root)
         self._undo.callback(self._remove_files)

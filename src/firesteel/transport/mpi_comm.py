@@ -31,7 +31,7 @@ def _chunks(parts: Sequence[memoryview]) -> Iterator[memoryview]:
 
 
 def _unlink_shared_memory() -> None:
-    """MPI removes its files only in Finalize, so a kill would leak them. Once all ranks have them mapped they can go."""
+    """MPI removes its files only in Finalize, so a kill would leak them. They can go once all have them mapped."""
     with open("/proc/self/maps", "rb") as maps:
         for path in {line.split(maxsplit=5)[-1].rstrip() for line in maps}:
             if path.startswith((b"/dev/shm/mpich_shm_", b"/dev/shm/sm_segment.", b"/dev/shm/vader_segment.")):
