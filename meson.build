@@ -19,6 +19,7 @@ modules = [
   'foreign',
   'keys',
   'lines',
+  'moments',
   'moving',
   'parsing',
   'process',

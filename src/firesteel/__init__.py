@@ -28,6 +28,7 @@ _EXPORTS = {
     "InheritableThread": "firesteel.rdd.threads",
     "MarshalSerializer": "firesteel.rdd.serializers",
     "RDD": "firesteel.rdd.rdd",
+    "RDDBarrier": "firesteel.rdd.barrier",
     "Row": "firesteel.records",
     "SparkConf": "firesteel.rdd.conf",
     "SparkContext": "firesteel.rdd.context",

@@ -15,7 +15,6 @@ MOVED = {
     "firesteel.context": "firesteel.rdd.context",
     "firesteel.core": "firesteel",
     "firesteel.files": "firesteel.shared.files",
-    "firesteel.resource": "firesteel.rdd.resources",
     "firesteel.resultiterable": "firesteel.records",
     "firesteel.serializers": "firesteel.rdd.serializers",
     "firesteel.statcounter": "firesteel.rdd.statcounter",

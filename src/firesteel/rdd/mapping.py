@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from operator import itemgetter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from firesteel.compiler.steps import Kind, RowStep
-from firesteel.plan.steps import WithIndex
+from firesteel.plan.steps import MapBatches, WithIndex
+from firesteel.rdd.barrier import RDDBarrier
 from firesteel.rdd.base import RDDBase
+
+if TYPE_CHECKING:
+    from firesteel.rdd.reshaping import Batches
 
 Function = Callable[[Any], Any]
 
@@ -49,8 +54,23 @@ class Mapping(RDDBase):
     ) -> Self:
         return self._then(WithIndex(f), keeps_keys=preservesPartitioning)
 
+    mapPartitionsWithSplit = mapPartitionsWithIndex
+
     def glom(self) -> Self:
         return self.mapPartitionsWithIndex(_glom)
+
+    def pipe(self, command: str, env: dict[str, str] | None = None, checkCode: bool = False) -> Self:
+        """As in Spark, the command runs with no shell, and `env` is its whole environment."""
+        return self._then(MapBatches(partial(_pipe, command, env or {}, checkCode)))
+
+    def barrier(self) -> RDDBarrier[Self]:
+        return RDDBarrier(self)
+
+
+def _pipe(command: str, variables: dict[str, str], checks_code: bool, _index: int, batches: Batches) -> Batches:
+    from firesteel.rdd.piping import pipe
+
+    return pipe(command, variables, checks_code, batches)
 
 
 def _glom(_index: int, records: Iterator[Any]) -> list[list[Any]]:

@@ -33,6 +33,17 @@ class Persistence(RDDBase):
             node.storage = "disk" if not storageLevel.useMemory else "either" if storageLevel.useDisk else "memory"
         return self
 
+    def cleanShuffleDependencies(self, blocking: bool = False) -> None:
+        """Drops the nearest shuffles' results from the ranks. They are computed again if they are needed."""
+        inventory, pending, seen = self.ctx._scheduler.inventory, list(self._lineage.inputs), set()
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Shuffle):
+                inventory.drop_node(node.id)
+            elif node.id not in seen:
+                seen.add(node.id)
+                pending += node.parents
+
     def unpersist(self, blocking: bool = False) -> Self:
         if self.is_cached and (node := self._lineage.close()).storage:
             node.storage = None

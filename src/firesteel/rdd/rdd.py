@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from types import GenericAlias
 
-from firesteel.rdd.actions import Actions
-from firesteel.rdd.by_key import ByKey
+from firesteel.rdd.describing import Describing
 from firesteel.rdd.joins import Joins
 from firesteel.rdd.mapping import Mapping
 from firesteel.rdd.persistence import Persistence
+from firesteel.rdd.sampling import Sampling
 from firesteel.rdd.saving import Saving
 from firesteel.rdd.sorting import Sorting
+from firesteel.rdd.statistics import Statistics
+from firesteel.rdd.tallies import Tallies
+from firesteel.rdd.zipping import Zipping
 
 
-class RDD(Mapping, Sorting, ByKey, Joins, Actions, Persistence, Saving):
+class RDD(Mapping, Sorting, Joins, Zipping, Sampling, Statistics, Tallies, Describing, Persistence, Saving):
     """A lazy, immutable collection of records, in partitions. Make one with a `SparkContext`."""
 
     def __class_getitem__(cls, item: object) -> GenericAlias:

@@ -37,6 +37,7 @@ _SURELY_FITS = 64 << 20
 class Options(NamedTuple):
     attempts: int
     most_result_bytes: int | None
+    accumulates: bool = True
 
 
 class Scheduler:
@@ -97,7 +98,7 @@ class Scheduler:
             raise
         self.inventory.shuffles.add(shuffle.id)
         # A shuffle that is run again, after a loss, has been counted already.
-        if shuffle.rows is None:
+        if shuffle.rows is None and self.options.accumulates:
             _accumulate(replies)
         # Every rank reports the whole of a shuffle that goes everywhere.
         shuffle.partition_rows = [rows for reply in replies for rows in reply.partition_rows][: shuffle.partitions]
@@ -117,7 +118,8 @@ class Scheduler:
                     break
                 replies = self.cluster.call(Fetch())
                 raise_first_failure(replies)
-        _accumulate(first)
+        if self.options.accumulates:
+            _accumulate(first)
         return [records[partition] for partition in partitions]
 
     def _check_result_size(self, nbytes: int) -> None:
