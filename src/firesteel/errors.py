@@ -51,3 +51,18 @@ class JobCancelled(FiresteelError):
 
 class NotSupportedYet(FiresteelError, NotImplementedError):
     """A part of PySpark that Firesteel doesn't have yet."""
+
+
+class CheckpointDamaged(FiresteelError):
+    """A checkpoint file is missing, torn or corrupt. Its records are computed again."""
+
+    def __init__(self, path: str, fault: str) -> None:
+        super().__init__(path, fault)
+        self.path, self.fault = path, fault
+
+    def __str__(self) -> str:
+        return f"the checkpoint file {self.path} {self.fault}"
+
+
+class CheckpointRefused(FiresteelError):
+    """A checkpoint belongs to another user, or has a format that this version can't read."""

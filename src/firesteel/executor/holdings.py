@@ -20,7 +20,7 @@ class Share(NamedTuple):
 
 class Holdings:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         store.evict = self._evict
         self.shares: dict[int, Share] = {}
         self._cached: dict[int, dict[int, Buckets]] = {}
@@ -45,7 +45,7 @@ class Holdings:
         return self._cached.get(node, {}).get(partition)
 
     def cache(self, node: Node, partition: int, data: Stream | Buckets) -> Buckets:
-        kept = keep(data.batches(), self._store, on_disk=node.storage == "disk")
+        kept = keep(data.batches(), self.store, on_disk=node.storage == "disk")
         self._cached.setdefault(node.id, {})[partition] = kept
         if node.storage == "memory":
             self._evictable[node.id] = None

@@ -12,8 +12,8 @@ from firesteel.executor.holdings import Holdings
 from firesteel.executor.program import Data, Program, Setting
 from firesteel.operators.buckets import Buckets
 from firesteel.operators.keys import paired
-from firesteel.plan.nodes import Cartesian, Given, Node, Only, Scan, Union
-from firesteel.plan.stage import Code
+from firesteel.plan.nodes import Cartesian, Checkpoint, Given, Node, Only, Scan, Union
+from firesteel.plan.stage import Checkpointing, Code
 
 # By (node, partition), this rank's slices of the `Given` nodes.
 Slices = Mapping[tuple[int, int], Sequence[bytes]]
@@ -50,6 +50,15 @@ class Evaluator:
                 return Stream.of_batches(self._until_cancelled(node.source.read(index)))
             case Given():
                 return Stream.of_batches(ObjectColumn(pickle.loads(lot)) for lot in self._slices[node.id, index])
+            case Checkpoint():
+                from firesteel.executor.checkpoints import read_part
+
+                return read_part(node.directory, index, self._holdings.store)
+            case Checkpointing():
+                from firesteel.executor.checkpoints import write_part
+
+                batches = self.partition(node.parents[0], index).batches()
+                return Stream.of_rows([write_part(node.directory, index, batches, self._holdings.store)])
             case Only():
                 return self.partition(node.parents[0], node.indices[index])
             case Union():

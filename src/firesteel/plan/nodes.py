@@ -161,6 +161,17 @@ class Shuffle(Node):
         return f"Shuffle {type(self.route).__name__}"
 
 
+class Checkpoint(Node):
+    """The parent's partitions, in files that every rank can read."""
+
+    def __init__(self, parent: Node, directory: str) -> None:
+        super().__init__(parent.partitions)
+        self.parents, self.directory, self.expected_rows = [parent], directory, parent.expected_rows
+        # Known once it has been written.
+        self.rows: int | None = None
+        self.is_intact = False
+
+
 def moved(node: Node) -> Shuffle:
     """The same partitions, stored and regular."""
     return Shuffle(node, Whole(), node.partitions)

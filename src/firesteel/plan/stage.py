@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firesteel.compiler.report import Report
-from firesteel.plan.nodes import Node
+from firesteel.plan.nodes import Checkpoint, Node
 from firesteel.plan.routes import Route
 
 if TYPE_CHECKING:
@@ -43,6 +43,21 @@ class Code(Node):
 
     def home(self, partition: int, ranks: int) -> int:
         return self.leader.home(partition, ranks)
+
+
+class Checkpointing(Node):
+    """Writes the parent's partitions to a checkpoint's files. Each gives one record, its number of rows."""
+
+    def __init__(self, parent: Node, target: Checkpoint) -> None:
+        self.id, self.partitions, self.parents, self.directory = (
+            target.id,
+            target.partitions,
+            [parent],
+            target.directory,
+        )
+
+    def home(self, partition: int, ranks: int) -> int:
+        return self.parents[0].home(partition, ranks)
 
 
 class Output(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from firesteel.rdd.checkpointing import CheckpointDirectory
 from firesteel.rdd.creating import Creating
 from firesteel.rdd.jobs import JobControl
 from firesteel.rdd.jvm import WithoutJvm
@@ -9,5 +10,5 @@ from firesteel.rdd.reading import Reading
 from firesteel.rdd.sharing import Sharing
 
 
-class SparkContext(Creating, Reading, Sharing, JobControl, WithoutJvm):
+class SparkContext(Creating, Reading, Sharing, JobControl, CheckpointDirectory, WithoutJvm):
     """The driver's connection to the ranks, which it starts if they aren't running."""

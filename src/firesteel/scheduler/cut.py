@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 
-from firesteel.plan.nodes import Given, Node, Pipe, Shuffle
+from firesteel.plan.nodes import Checkpoint, Given, Node, Pipe, Shuffle
 from firesteel.plan.stage import Code, Stored
 from firesteel.scheduler import joins
 from firesteel.scheduler.inventory import Inventory
@@ -12,7 +12,7 @@ from firesteel.shared.broadcast import Broadcast
 
 
 class Cut:
-    """If `missing` is not empty, those shuffles must run first, and the tree be cut again.
+    """If `missing` is not empty, those nodes must run first, and the tree be cut again.
 
     With `any_partitions`, the consumer doesn't mind how the records are divided among partitions.
     """
@@ -21,7 +21,8 @@ class Cut:
         self._inventory, self._ranks, self._memory = inventory, ranks, memory
         self._copies: dict[tuple[int, bool], Node] = {}
         self._rows: dict[int, int] = {}
-        self.missing: list[Shuffle] = []
+        self.missing: list[Shuffle | Checkpoint] = []
+        self.checkpoints: list[Checkpoint] = []
         self.given: list[Given] = []
         self.broadcasts: dict[int, Broadcast] = {}
         self.labels: list[str] = []
@@ -38,8 +39,14 @@ class Cut:
     def _new_copy(self, node: Node, any_partitions: bool) -> Node:
         self.is_pinned |= bool(node.storage) or isinstance(node, Shuffle | Given)
         is_held = self._inventory.holds(node)
-        if isinstance(node, Shuffle) and not is_held:
+        if isinstance(node, Shuffle | Checkpoint) and not is_held:
             self.missing.append(node)
+        if isinstance(node, Checkpoint):
+            self.checkpoints.append(node)
+            self.labels.append(node.describe())
+            files = copy(node)
+            files.parents = ()
+            return files
         if is_held or isinstance(node, Shuffle):
             return Stored(node, self._ranks)
         if isinstance(node, Pipe):
@@ -69,7 +76,7 @@ class Cut:
 
     def _expected_rows(self, node: Node) -> int:
         """The plan's guess, corrected by the real sizes of the shuffles that this stage reads."""
-        if isinstance(node, Shuffle):
+        if isinstance(node, Shuffle | Checkpoint):
             return node.expected_rows if node.rows is None else node.rows
         if node.id not in self._rows:
             self._rows[node.id] = node.rows_from([self._expected_rows(parent) for parent in node.parents])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from firesteel.plan.nodes import Node, Pipe, Shuffle
+from firesteel.plan.nodes import Checkpoint, Node, Pipe, Shuffle
 from firesteel.plan.stage import Reply
 
 # A sweep walks all live lineage, so it waits until there is something to gain.
@@ -25,6 +25,8 @@ class Inventory:
         self._new_bytes = self._new_nodes = 0
 
     def holds(self, node: Node) -> bool:
+        if isinstance(node, Checkpoint):
+            return node.is_intact
         if isinstance(node, Shuffle):
             return node.id in self.shuffles
         return node.id in self.cached and len(self.cached[node.id]) == node.partitions
@@ -60,7 +62,7 @@ class Inventory:
             node = pending.pop()
             if node.id not in reached:
                 reached.add(node.id)
-                pending += () if node.id in self.shuffles else node.parents
+                pending += () if isinstance(node, Shuffle | Checkpoint) and self.holds(node) else node.parents
                 if isinstance(node, Pipe) and node.improved:
                     pending.append(node.improved)
         for unreached in (self.shuffles | self.cached.keys()) - reached:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import pickle
 import sys
 import threading
@@ -13,11 +14,11 @@ from contextlib import contextmanager
 from itertools import chain, count
 from typing import Any, NamedTuple
 
-from firesteel.errors import FiresteelError, RanksLost, ResultTooLarge
+from firesteel.errors import CheckpointDamaged, FiresteelError, RanksLost, ResultTooLarge
 from firesteel.plan import lineage
-from firesteel.plan.nodes import Node, Shuffle, first_owned
+from firesteel.plan.nodes import Checkpoint, Node, Shuffle, first_owned
 from firesteel.plan.routes import ByHash, ByRange
-from firesteel.plan.stage import BroadcastValue, Fetch, JobFile, Output, Reply, Stage
+from firesteel.plan.stage import BroadcastValue, Checkpointing, Fetch, JobFile, Output, Reply, Stage
 from firesteel.scheduler.cut import Cut
 from firesteel.scheduler.failures import raise_first_failure
 from firesteel.scheduler.inventory import Inventory
@@ -68,7 +69,8 @@ class Scheduler:
             raise lost
 
     def _run_job(self, node: Node, partitions: Sequence[int] | None, any_partitions: bool) -> list[list[Any]]:
-        waiting: list[Shuffle] = []
+        waiting: list[Shuffle | Checkpoint] = []
+        repaired: set[str] = set()
         while True:
             while waiting and self.inventory.holds(waiting[-1]):
                 waiting.pop()
@@ -79,10 +81,26 @@ class Scheduler:
                 cut = self._cut(node, any_partitions)
             if cut.missing:
                 waiting += reversed(cut.missing)
-            elif waiting:
-                self._shuffle(waiting[-1], cut)
-            else:
-                return self._collect(cut, range(cut.root.partitions) if partitions is None else partitions)
+                continue
+            try:
+                if not waiting:
+                    return self._collect(cut, range(cut.root.partitions) if partitions is None else partitions)
+                if isinstance(target := waiting[-1], Shuffle):
+                    self._shuffle(target, cut)
+                else:
+                    self._checkpoint(target, cut)
+            except CheckpointDamaged as error:
+                damaged = [read for read in cut.checkpoints if error.path.startswith(read.directory + "/")]
+                if not damaged or error.path in repaired:
+                    raise
+                print(f"firesteel: {error}; computing it again", file=sys.stderr)
+                repaired.add(error.path)
+                damaged[0].is_intact = False
+
+    def _checkpoint(self, node: Checkpoint, cut: Cut) -> None:
+        os.makedirs(node.directory, 0o700, exist_ok=True)
+        cut.root = Checkpointing(cut.root, node)
+        node.rows, node.is_intact = sum(rows for (rows,) in self._collect(cut, range(node.partitions))), True
 
     def _cut(self, node: Node, any_partitions: bool) -> Cut:
         return Cut(node, any_partitions, self.inventory, self.cluster.size, self.cluster.memory)
@@ -170,8 +188,8 @@ class Scheduler:
         return replies
 
 
-def _takes_any_partitions(shuffle: Shuffle) -> bool:
-    return isinstance(shuffle.route, ByHash | ByRange)
+def _takes_any_partitions(node: Shuffle | Checkpoint) -> bool:
+    return isinstance(node, Shuffle) and isinstance(node.route, ByHash | ByRange)
 
 
 def _slices(cut: Cut, rank: int, ranks: int) -> dict[tuple[int, int], Sequence[bytes]]:
