@@ -1,23 +1,126 @@
-"""A stage's run of row steps."""
+"""A stage's run of row steps: kernels wherever the steps compile, and CPython between them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, count
+from typing import TYPE_CHECKING, Any
 
-from firesteel.columns import Stream
+from firesteel._ext import convert
+from firesteel.columns import Column, Stream, Type, from_list, typed
+from firesteel.columns.stream import sliced
+from firesteel.compiler.policy import compile_mode, label, reason_to_interpret
 from firesteel.compiler.report import Report
 from firesteel.compiler.steps import RowStep, interpret
 
+if TYPE_CHECKING:
+    from firesteel.compiler.rowkernel import RowKernel
+
+_SAMPLE_ROWS = 256
+_MAX_KERNELS = 24
+# A step is given back to CPython once it has sent this many rows there, and this share of all its rows.
+_MAX_REPLAYS, _MAX_REPLAY_SHARE = 4096, 0.5
+
 
 class Pipeline:
-    """Built once a stage, on a copy of the functions that nothing calls."""
+    """Built once a stage, on a copy of the functions that nothing calls. `mode` overrides FIRESTEEL_COMPILE."""
 
     def __init__(self, steps: Sequence[RowStep], report: Report, mode: str | None = None) -> None:
-        self.steps, self.report, self.mode = steps, report, mode
+        self.steps, self.report, self.mode = steps, report, compile_mode(mode)
+        self._rows_seen = 0
+        self._kernels: dict[tuple[int, int, Type], RowKernel | None] = {}
+        self._given_up: set[int] = set()
 
     def run(self, stream: Stream, steps: Sequence[RowStep], expected_rows: int) -> Stream:
         """One task's records, lazily. `steps` is that task's own copy, for whatever runs in CPython.
 
         `expected_rows` guesses how many records this rank will see in the whole stage.
         """
-        return Stream.of_rows(interpret(steps, stream.rows()))
+        if reason := reason_to_interpret(self.mode, max(expected_rows, self._rows_seen)):
+            for step in steps:
+                self.report.functions.setdefault(label(step.function), reason)
+            return self._interpreted(stream, steps)
+        return self._run(stream, steps, 0, len(steps))
+
+    def _run(self, stream: Stream, steps: Sequence[RowStep], first: int, stop: int) -> Stream:
+        while first < stop:
+            kernel = None
+            if first not in self._given_up:
+                sample, stream = _peek(stream)
+                kernel = sample and self._kernel(first, stop, sample.type)
+            if kernel:
+                stream = Stream.of_batches(self._compiled(stream.batches(), steps, first, first + len(kernel.steps)))
+                first += len(kernel.steps)
+            else:
+                stream = self._interpreted(stream, steps[first : first + 1])
+                first += 1
+        return stream
+
+    def _interpreted(self, stream: Stream, steps: Sequence[RowStep]) -> Stream:
+        counter = count(1)
+
+        def tally() -> Iterator[Any]:
+            rows = next(counter) - 1
+            self.report.interpreted_rows += rows
+            self._rows_seen += rows
+            yield from ()
+
+        return Stream.of_rows(interpret(steps, chain(compress(stream.rows(), counter), tally())))
+
+    def _compiled(self, batches: Iterator[Column], steps: Sequence[RowStep], first: int, stop: int) -> Iterator[Column]:
+        for batch in map(typed, chain.from_iterable(map(sliced, batches))):
+            kernel = self._kernel(first, stop, batch.type)
+            if kernel is None or len(kernel.steps) < stop - first:
+                yield from self._run(Stream.of_batches([batch]), steps, first, stop).batches()
+                continue
+            yield from kernel.run(batch, steps[first:stop], self.report)
+            worst = max(kernel.replays)
+            if self.mode == "auto" and worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
+                self._give_up(first + kernel.replays.index(worst), kernel.reason_for_replays())
+
+    def _give_up(self, step: int, reason: str) -> None:
+        self._given_up.add(step)
+        self.report.functions[label(self.steps[step].function)] = reason
+        self._kernels = {key: kernel for key, kernel in self._kernels.items() if not key[0] <= step < key[1]}
+
+    def _kernel(self, first: int, stop: int, type: Type) -> RowKernel | None:
+        """A kernel for as many steps from `first` as compile."""
+        key = first, min([stop, *[step for step in self._given_up if step >= first]]), type
+        if key not in self._kernels:
+            kernel = self._kernels[key] = self._build(*key) if len(self._kernels) < _MAX_KERNELS else None
+            if kernel:
+                self._kernels[first, first + len(kernel.steps), type] = kernel
+        return self._kernels[key]
+
+    def _build(self, first: int, stop: int, type: Type) -> RowKernel | None:
+        from firesteel.compiler.kernel import Refused
+        from firesteel.compiler.rowkernel import RowKernel
+
+        while stop > first:
+            try:
+                kernel = RowKernel(self.steps[first:stop], type, [*self.steps[:first], *self.steps[stop:]])
+            except Refused as refusal:
+                stop = first + refusal.step
+                self.report.functions[label(self.steps[stop].function)] = refusal.reason
+            else:
+                self.report.functions.update({label(step.function): "compiled" for step in kernel.steps})
+                return kernel
+        return None
+
+
+def _peek(stream: Stream) -> tuple[Column | None, Stream]:
+    """Some first records as a typed column, and the whole stream. An error in it waits for its turn."""
+    source = stream.rows() if stream.is_rows else stream.batches()
+    head, error = convert.fill(source, _SAMPLE_ROWS if stream.is_rows else 1)
+
+    def failure() -> Iterator[Any]:
+        yield from ()
+        raise error
+
+    if stream.is_rows:
+        sample = from_list(head) if head else None
+    else:
+        head = [typed(batch) for batch in head]
+        sample = head[0] if head else None
+    # A list iterator lets go of its list when it ends.
+    return sample, Stream(chain(iter(head), source if error is None else failure()), stream.is_rows)

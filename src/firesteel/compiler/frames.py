@@ -1,0 +1,139 @@
+"""Inlines a call of a Python function, by running its bytecode on Values.
+
+Blocks are visited once each, in an order in which all the ways into a block, other than round a loop, are known.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from os.path import basename
+from types import CodeType
+
+from firesteel.compiler.bytecode import BasicBlock, flow_graph
+from firesteel.compiler.ir import Block
+from firesteel.compiler.trace import Merge, Trace, Variable
+from firesteel.compiler.values import Const, Dead, Static, Unsupported, Value
+
+# What a local holds before it is assigned, and what fills the stack where CPython keeps a NULL.
+UNBOUND, NULL = Const(inspect.Parameter.empty), Const(object())
+
+_MAX_DEPTH = 24
+
+
+class Function(Static):
+    """A Python function: captured, or made by a `def` or `lambda` in compiled code."""
+
+    kind = type(lambda: None)
+
+    def __init__(self, code: CodeType, namespace: Const) -> None:
+        self.code, self.namespace = code, namespace  # a captured function with the same globals
+        self.cells: Sequence[Value] = ()
+        self.defaults: Sequence[Value] = ()
+        self.keyword_defaults: dict[str, Value] = {}
+
+
+Instruction = Callable[..., None]
+INSTRUCTIONS: dict[str, Instruction] = {}
+
+
+class Frame:
+    def __init__(self, t: Trace, function: Function, arguments: dict[str, Value]) -> None:
+        code = function.code
+        if len(t.scopes) > _MAX_DEPTH:
+            raise Unsupported(f"calls nested more than {_MAX_DEPTH} deep")
+        self.t, self.function, self.site = t, function, t.site()
+        self.blocks = flow_graph(code)
+        self.locals = {**arguments, **dict(zip(code.co_freevars, function.cells, strict=True))}
+        self.stack: list[Value] = []
+        self.keyword_names: tuple[str, ...] = ()
+        self.returned = Merge(t)
+        self.on_yield: Callable[[Value], None] | None = None
+        self.line = code.co_firstlineno
+        self._block = self.blocks[0]
+        self._arrivals: dict[int, Merge] = {}
+        self._loops: dict[int, tuple[Block, dict[str, Variable]]] = {}
+        self._open_loops: dict[int, int] = {}
+
+    def describe(self) -> str:
+        return f"line {self.line} of {basename(self.function.code.co_filename)}"
+
+    def run(self) -> None:
+        """Emits the body. The paths that return are left in `returned`."""
+        t = self.t
+        if any(isinstance(scope, Frame) and scope.function.code is self.function.code for scope in t.scopes):
+            raise Unsupported(f"the recursion of {self.function.code.co_name}")
+        where = t.where
+        t.scopes.append(self)
+        try:
+            self.go_to(0)
+            for block in self.blocks.values():
+                if block.start in self._arrivals:
+                    try:
+                        self._visit(block)
+                    except Dead as end:
+                        t.note(end)
+        finally:
+            t.scopes.pop()
+            t.where = where
+        if any(len(t.gaps) > gaps for gaps in self._open_loops.values()):
+            t.doomed.add(t.step)
+
+    def _visit(self, block: BasicBlock) -> None:
+        t, self._block = self.t, block
+        t.where = (self.site, block.start)
+        values, names = self._arrivals.pop(block.start).finish(), sorted(block.live)
+        self.locals, self.stack = dict(zip(names, values, strict=False)), list(values[len(names) :])
+        if block.loop_stores is not None:
+            self._begin_loop(block, sorted(block.live & block.loop_stores))
+        for position, (name, argument, self.line) in enumerate(block.ops):
+            t.where = (self.site, block.start, position)
+            if name not in INSTRUCTIONS:
+                raise Unsupported(_CONSTRUCTS.get(name, name.upper()))
+            INSTRUCTIONS[name](self, argument)
+        if block.following is not None:
+            self.go_to(block.following)
+
+    def _begin_loop(self, block: BasicBlock, changing: list[str]) -> None:
+        t = self.t
+        carried = {name: Variable(t, self.locals[name], t.hints.site((t.where, name))) for name in changing}
+        self._loops[block.start] = t.start(), carried
+        self._open_loops[block.start] = len(t.gaps)
+        self.locals.update({name: variable.get() for name, variable in carried.items()})
+
+    def go_to(self, target: int, stack: Sequence[Value] | None = None) -> None:
+        """Ends the current block with a jump to the bytecode at `target`."""
+        if target in self._loops:
+            head, carried = self._loops[target]
+            for name, variable in carried.items():
+                variable.set(self.locals.get(name, UNBOUND))
+            self.t.jump(head)
+            self._open_loops.pop(target, None)
+            return
+        live = [self.locals.get(name, UNBOUND) for name in sorted(self.blocks[target].live)]
+        self._arrivals.setdefault(target, Merge(self.t)).add(*live, *(self.stack if stack is None else stack))
+
+    def catch(self, exception: Value) -> bool:
+        handler = self._block.handler
+        if handler is not None:
+            self.go_to(handler.target, [*self.stack[: handler.depth], *[NULL] * handler.lasti, exception])
+        return handler is not None
+
+    def push(self, *values: Value) -> None:
+        self.stack += values
+
+    def pop(self, count: int) -> list[Value]:
+        values = self.stack[len(self.stack) - count :]
+        del self.stack[len(self.stack) - count :]
+        return values
+
+
+_CONSTRUCTS = {
+    "store_global": "assigning to a global",
+    "store_attr": "assigning to an attribute",
+    "before_with": "a with statement",
+    "load_build_class": "a class statement",
+    "match_class": "a match statement",
+    "match_mapping": "a match statement",
+    "match_sequence": "a match statement",
+}

@@ -1,0 +1,163 @@
+"""Callables other than plain functions, the operator module, exceptions, and questions about types."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from operator import attrgetter, itemgetter, methodcaller
+from types import BuiltinMethodType, MethodDescriptorType, MethodType, MethodWrapperType, WrapperDescriptorType
+from typing import Any
+
+from firesteel.compiler import dispatch
+from firesteel.compiler.captures import Path, capture
+from firesteel.compiler.dispatch import binary, call, call_method, get_attribute, get_item, known, name_of, truth
+from firesteel.compiler.tables import attribute, function, method
+from firesteel.compiler.trace import Trace
+from firesteel.compiler.values import Const, Raised, Static, Tuple, Unsupported, Value
+from firesteel.shared.broadcast import Broadcast
+
+_BINARY = {
+    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**", "matmul": "@",
+    "and_": "&", "or_": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
+}  # fmt: skip
+_COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+
+
+def _binary(symbol: str) -> Callable[..., Value]:
+    return lambda t, a, b, /: binary(t, symbol, a, b)
+
+
+for _name, _symbol in _BINARY.items():
+    function(getattr(operator, _name))(_binary(_symbol))
+    function(getattr(operator, "i" + _name.strip("_")))(_binary(_symbol + "="))
+for _name, _symbol in _COMPARISONS.items():
+    function(getattr(operator, _name))(_binary(_symbol))
+
+function(operator.neg)(lambda t, x, /: call_method(t, x, "__neg__"))
+function(operator.abs)(lambda t, x, /: call_method(t, x, "__abs__"))
+function(operator.not_)(lambda t, x, /: ~truth(t, x))
+function(operator.truth)(lambda t, x, /: truth(t, x))
+function(operator.getitem)(lambda t, container, key, /: get_item(t, container, key))
+function(operator.contains)(lambda t, container, item, /: dispatch.contains(t, container, item))
+
+
+class Callback(Static):
+    """A callable made in compiled code."""
+
+    kind = Callable  # type: ignore[assignment]
+
+    def __init__(self, emit: Callable[..., Value]) -> None:
+        self.emit = emit
+
+
+method(Callback.kind, "__call__", splits=False)(lambda t, callee, /, *values, **named: callee.emit(*values, **named))
+
+
+def _one_or_all(values: list[Value]) -> Value:
+    return values[0] if len(values) == 1 else Tuple(values)
+
+
+@function(itemgetter)
+def _itemgetter(t: Trace, first: Value, /, *others: Value) -> Value:
+    return Callback(lambda whole: _one_or_all([get_item(t, whole, key) for key in (first, *others)]))
+
+
+@function(attrgetter)
+def _attrgetter(t: Trace, first: Value, /, *others: Value) -> Value:
+    paths = [known(name, "an attribute name").split(".") for name in (first, *others)]
+    return Callback(lambda whole: _one_or_all([reduce(partial(get_attribute, t), path, whole) for path in paths]))
+
+
+@function(methodcaller)
+def _methodcaller(t: Trace, name: Value, /, *arguments: Value) -> Value:
+    return Callback(lambda receiver: call_method(t, receiver, known(name, "a method name"), *arguments))
+
+
+@method((itemgetter, attrgetter, methodcaller), "__call__", splits=False)
+def _call_getter(t: Trace, getter: Const, whole: Value, /) -> Value:
+    maker, arguments = getter.known.__reduce__()
+    return call(t, call(t, Const(maker), *[capture(t, argument, ()) for argument in arguments]), whole)
+
+
+@function(partial, splits=False)
+def _partial(t: Trace, inner: Value, /, *first: Value, **named: Value) -> Value:
+    return Callback(lambda *rest, **more: call(t, inner, *first, *rest, **{**named, **more}))
+
+
+def _part(t: Trace, whole: Const, *accessors: Callable[[Any], Any]) -> Value:
+    path: Path = accessors
+    return capture(t, reduce(lambda found, accessor: accessor(found), path, whole.known), (*whole.path, *path))
+
+
+@method(partial, "__call__", splits=False)
+def _call_partial(t: Trace, bound: Const, /, *rest: Value, **more: Value) -> Value:
+    first = [_part(t, bound, attrgetter("args"), itemgetter(at)) for at in range(len(bound.known.args))]
+    named = {name: _part(t, bound, attrgetter("keywords"), itemgetter(name)) for name in bound.known.keywords}
+    return call(t, _part(t, bound, attrgetter("func")), *first, *rest, **{**named, **more})
+
+
+@method(MethodType, "__call__", splits=False)
+def _call_bound(t: Trace, bound: Const, /, *arguments: Value, **named: Value) -> Value:
+    return call(
+        t, _part(t, bound, attrgetter("__func__")), _part(t, bound, attrgetter("__self__")), *arguments, **named
+    )
+
+
+@method((BuiltinMethodType, MethodWrapperType), "__call__", splits=False)
+def _call_builtin_method(t: Trace, bound: Const, /, *arguments: Value, **named: Value) -> Value:
+    receiver = _part(t, bound, attrgetter("__self__"))
+    if not dispatch.find_method(receiver, bound.known.__name__):
+        raise Unsupported(f"a call of {name_of(bound)}")
+    return call_method(t, receiver, bound.known.__name__, *arguments, **named)
+
+
+@method((MethodDescriptorType, WrapperDescriptorType), "__call__")
+def _call_unbound(t: Trace, unbound: Const, receiver: Value, /, *arguments: Value, **named: Value) -> Value:
+    if receiver.kind is not unbound.known.__objclass__:
+        raise Unsupported(f"{name_of(unbound)} of {name_of(receiver)}")
+    return call_method(t, receiver, unbound.known.__name__, *arguments, **named)
+
+
+@attribute(Broadcast, "value")
+def _broadcast_value(t: Trace, broadcast: Const) -> Value:
+    return _part(t, broadcast, attrgetter("value"))
+
+
+def _exception(error: type[BaseException]) -> Callable[..., Value]:
+    return lambda t, *arguments: Raised(error)
+
+
+for _error in vars(builtins).values():
+    # The others look at their arguments.
+    if (
+        isinstance(_error, type)
+        and issubclass(_error, Exception)
+        and not issubclass(_error, (OSError, UnicodeError, SyntaxError, ExceptionGroup))
+    ):
+        function(_error, splits=False)(_exception(_error))
+
+
+def _class_of(value: Value) -> type:
+    if isinstance(value, Const):
+        return type(value.known)
+    if isinstance(value, Static | Raised) or value.kind in (object, Iterator):
+        raise Unsupported(f"asking the type of {name_of(value)}")
+    return value.kind
+
+
+function(type)(lambda t, value, /: Const(_class_of(value)))
+
+
+@function(isinstance)
+def _isinstance(t: Trace, value: Value, classes: Value, /) -> Value:
+    try:
+        return t.constant(issubclass(_class_of(value), known(classes, "a class")))
+    except TypeError:
+        raise Unsupported("isinstance() with this class") from None
+
+
+@function(getattr)
+def _getattr(t: Trace, owner: Value, name: Value, /) -> Value:
+    return get_attribute(t, owner, known(name, "an attribute name"))

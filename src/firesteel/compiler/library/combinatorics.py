@@ -1,0 +1,177 @@
+"""itertools."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from firesteel.compiler.dispatch import (
+    Stepper,
+    integer,
+    iterate,
+    known,
+)
+from firesteel.compiler.instructions import spread
+from firesteel.compiler.ir import I64, Block, Reg, Slot
+from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
+from firesteel.compiler.sequences import Literal, Seq, as_seq, collected
+from firesteel.compiler.tables import function
+from firesteel.compiler.trace import Trace, Variable
+from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Unsupported, Value
+
+
+@function(itertools.chain, splits=False)
+def _chain(t: Trace, *iterables: Value) -> Iter:
+    return _flattened(t, Tuple(iterables))
+
+
+@function(itertools.chain.from_iterable)
+def _flattened(t: Trace, iterables: Value, /) -> Iter:
+    outer, has_inner = iterate(t, iterables), t.slot(False)
+
+    def step(done: Block) -> Value:
+        resumed, refill = t.new_block(), t.new_block()
+        t.switch(has_inner.get(), [refill, resumed])
+        t.block = refill
+        has_inner.set(False)
+        inner = iterate(t, outer.next(t, done))
+        has_inner.set(True)
+        t.start(resumed)
+        return inner.next(t, refill)
+
+    return Stepper(step, is_reentrant=False)
+
+
+def _snapshot(t: Trace, items: Value) -> Seq:
+    source = as_seq(t, items)
+    if isinstance(source, Literal):
+        return Literal(source.items, t.site(), tuple)
+    return source.window(t, t.reg(0), source.length(t), tuple) if source else collected(t, items, tuple)
+
+
+def _small(value: Value, what: str) -> int:
+    count = known(value, what)
+    if type(count) is not int or not 1 <= count <= 8:
+        raise Unsupported(f"{what} that isn't from 1 to 8")
+    return count
+
+
+def _odometer(t: Trace, pools: Sequence[Seq], gap: int | None) -> Iter:
+    """Every choice of an item from each pool. With a `gap`, each index is at least that far above the one before."""
+    width, state = len(pools), t.slot(0)
+    limits = [pool.length(t) - (width - 1 - at) * (gap or 0) for at, pool in enumerate(pools)]
+    indices: list[Slot] = [t.slot(I64) for _ in pools]
+
+    def restart(first: int) -> None:
+        for at in range(first, width):
+            indices[at].set(0 if gap is None or at == 0 else indices[at - 1].get() + gap)
+
+    def step(done: Block) -> Value:
+        fresh, running, ready = t.new_block(), t.new_block(), t.new_block()
+        t.switch(state.get(), [fresh, running])
+        with t.inside(fresh):
+            restart(0)
+            for index, limit in zip(indices, limits, strict=True):
+                t.jump_if(index.get() >= limit, done)
+            state.set(1)
+            t.jump(ready)
+        t.block = running
+        for at in reversed(range(width)):
+            with t.when(indices[at].get() + 1 < limits[at]):
+                indices[at].set(indices[at].get() + 1)
+                restart(at + 1)
+                t.start(ready)
+                raise Dead
+        t.jump(done)
+        t.block = ready
+        return Tuple([pool.item(t, index.get()) for pool, index in zip(pools, indices, strict=True)])
+
+    return Stepper(step)
+
+
+@function(itertools.product, splits=False)
+def _product(t: Trace, first: Value, /, *others: Value, repeat: Value | None = None) -> Iter:
+    pools = [_snapshot(t, items) for items in (first, *others)]
+    return _odometer(t, pools * (_small(repeat, "a repeat") if repeat else 1), None)
+
+
+@function(itertools.combinations)
+def _combinations(t: Trace, iterable: Value, r: Value) -> Iter:
+    return _odometer(t, [_snapshot(t, iterable)] * _small(r, "a length"), 1)
+
+
+@function(itertools.combinations_with_replacement)
+def _combinations_with_replacement(t: Trace, iterable: Value, r: Value) -> Iter:
+    return _odometer(t, [_snapshot(t, iterable)] * _small(r, "a length"), 0)
+
+
+@function(itertools.permutations)
+def _permutations(t: Trace, iterable: Value, r: Value) -> Iter:
+    pool = _snapshot(t, iterable)
+    places = Indices(pool.length(t), t.site())
+    choices = _odometer(t, [places] * _small(r, "a length"), None)
+
+    def step(done: Block) -> Value:
+        again = t.start()
+        indices = choices.next(t, done).parts
+        for a, b in itertools.combinations(indices, 2):
+            t.jump_if(a.eq(b), again)
+        return Tuple([pool.item(t, index) for index in indices])
+
+    return Stepper(step)
+
+
+class Indices(Seq):
+    def __init__(self, count: Reg, site: int) -> None:
+        self.count, self.site = count, site
+
+    def length(self, t: Trace) -> Reg:
+        return self.count
+
+    def item(self, t: Trace, index: Reg) -> Value:
+        return Number(index)
+
+
+@function(itertools.pairwise)
+def _pairwise(t: Trace, iterable: Value, /) -> Iter:
+    items, previous = iterate(t, iterable), Variable(t, NOTHING)
+
+    def step(done: Block) -> Value:
+        again = t.start()
+        first, second = previous.get(), items.next(t, done)
+        previous.set(second)
+        t.jump_if(is_nothing(t, first), again)
+        return Tuple([something(first), second])
+
+    return Stepper(step)
+
+
+@function(itertools.repeat, splits=False)
+def _repeated(t: Trace, object: Value, times: Value | None = None) -> Iter:
+    return indexed(t, integer(t, times) if times else t.reg(2**63 - 1), lambda _: object)
+
+
+@function(itertools.islice)
+def _islice(t: Trace, iterable: Value, first: Value, second: Value | None = None, /) -> Iter:
+    low, high = (NONE, first) if second is None else (first, second)
+    start, stop = (
+        t.reg(usual) if bound is NONE else integer(t, bound) for bound, usual in ((low, 0), (high, 2**63 - 1))
+    )
+    t.guard((start >= 0) & (stop >= 0))
+    items, taken = iterate(t, iterable), t.slot(0)
+
+    def step(done: Block) -> Value:
+        again, index = t.start(), taken.get()
+        t.jump_if(index >= t.most(start, stop), done)
+        item = items.next(t, done)
+        taken.set(index + 1)
+        t.jump_if(index < start, again)
+        return item
+
+    return Stepper(step)
+
+
+@function(itertools.starmap, splits=False)
+def _starmap(t: Trace, action: Value, iterable: Value, /) -> Iter:
+    items = iterate(t, iterable)
+    return Stepper(lambda done: callback(t, action, *spread(t, action, items.next(t, done))))

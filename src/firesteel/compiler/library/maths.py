@@ -1,0 +1,108 @@
+"""The math module, on the C library that CPython itself calls."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from firesteel.compiler.dispatch import binary, for_each, integer
+from firesteel.compiler.ir import F64, I64, Reg
+from firesteel.compiler.library.arithmetic import INFINITY, MIN_INT, checked, is_finite, magnitude, real, real_power
+from firesteel.compiler.library.numeric import truncated
+from firesteel.compiler.tables import function
+from firesteel.compiler.trace import Trace, Variable
+from firesteel.compiler.values import Number, Value
+
+_ONE_ARGUMENT = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log1p sin sinh tan tanh"
+
+
+def _finite(t: Trace, result: Reg) -> Reg:
+    """Errors of domain and range, which CPython raises, show as results that aren't finite."""
+    t.guard(is_finite(t, result))
+    return result
+
+
+def _from_c(name: str) -> Callable[..., Reg]:
+    return lambda t, x, /: _finite(t, t.native(name, F64, real(x), pure=True))
+
+
+def _logarithm(t: Trace, name: str, x: Value) -> Reg:
+    t.raise_if(real(x) <= 0, ValueError)
+    return t.native(name, F64, real(x), pure=True)
+
+
+def _rounding(name: str) -> Callable[..., Reg]:
+    def handler(t: Trace, x: Value, /) -> Reg:
+        return x.parts[0].to(I64) if x.kind in (int, bool) else truncated(t, t.native(f"llvm.{name}.f64", F64, real(x)))
+
+    return handler
+
+
+for _name in _ONE_ARGUMENT.split():
+    function(getattr(math, _name))(_from_c(_name))
+for _name in ("floor", "ceil"):
+    function(getattr(math, _name))(_rounding(_name))
+
+function(math.trunc)(lambda t, x, /: truncated(t, x.reg if x.kind in (int, bool) else real(x)))
+function(math.log2)(lambda t, x, /: _logarithm(t, "log2", x))
+function(math.log10)(lambda t, x, /: _logarithm(t, "log10", x))
+function(math.pow)(lambda t, x, y, /: real_power(t, real(x), Number(real(y))))
+function(math.atan2)(lambda t, y, x, /: _finite(t, t.native("atan2", F64, real(y), real(x), pure=True)))
+function(math.fmod)(lambda t, x, y, /: _finite(t, t.native("fmod", F64, real(x), real(y), pure=True)))
+function(math.hypot)(lambda t, x, y, /: _finite(t, t.native("hypot", F64, real(x), real(y), pure=True)))
+function(math.copysign)(lambda t, x, y, /: t.native("llvm.copysign.f64", F64, real(x), real(y)))
+function(math.fabs)(lambda t, x, /: magnitude(t, real(x)))
+function(math.radians)(lambda t, x, /: real(x) * (math.pi / 180))
+function(math.degrees)(lambda t, x, /: real(x) * (180 / math.pi))
+function(math.isnan)(lambda t, x, /: real(x).ne(real(x)))
+function(math.isinf)(lambda t, x, /: magnitude(t, real(x)).eq(INFINITY))
+function(math.isfinite)(lambda t, x, /: is_finite(t, real(x)))
+
+
+@function(math.sqrt)
+def _sqrt(t: Trace, x: Value, /) -> Reg:
+    t.raise_if(real(x) < 0, ValueError)
+    return t.native("llvm.sqrt.f64", F64, real(x))
+
+
+@function(math.log)
+def _log(t: Trace, x: Value, base: Value | None = None, /) -> Value:
+    result = Number(_logarithm(t, "log", x))
+    return result if base is None else binary(t, "/", result, Number(_logarithm(t, "log", base)))
+
+
+@function(math.isqrt)
+def _isqrt(t: Trace, value: Value, /) -> Reg:
+    n = integer(t, value)
+    t.guard(n.below(2**62))
+    root = t.native("llvm.sqrt.f64", F64, n.to(F64)).to(I64)
+    return root - (root * root > n).to(I64)
+
+
+@function(math.gcd)
+def _gcd(t: Trace, first: Value, second: Value, /) -> Reg:
+    x, y = integer(t, first), integer(t, second)
+    t.replay_if(x.eq(MIN_INT) | y.eq(MIN_INT))
+    a, b = t.slot(magnitude(t, x)), t.slot(magnitude(t, y))
+    with t.loop() as done:
+        t.jump_if(b.get().eq(0), done)
+        remainder = t.op("urem", a.get(), b.get())
+        a.set(b.get())
+        b.set(remainder)
+    return a.get()
+
+
+@function(math.factorial)
+def _factorial(t: Trace, value: Value, /) -> Reg:
+    n, product = integer(t, value), t.slot(1)
+    t.guard(n >= 0)
+    with t.counting(n) as factor:
+        product.set(checked(t, "mul", product.get(), factor + 1))
+    return product.get()
+
+
+@function(math.prod)
+def _prod(t: Trace, items: Value, /, *, start: Value | None = None) -> Value:
+    product = Variable(t, start or t.constant(1))
+    for_each(t, items, lambda item: product.set(binary(t, "*", product.get(), item)))
+    return product.get()

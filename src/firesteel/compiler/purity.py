@@ -1,0 +1,74 @@
+"""What a function that runs in CPython might change behind the back of a kernel, which reads its captures once."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from functools import partial
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from firesteel.compiler.bytecode import operations
+
+_MUTATORS = {
+    "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "fill", "heappop", "heappush",
+    "heappushpop", "heapreplace", "insert", "insort", "intersection_update", "pop", "popitem", "popleft", "put", "remove",
+    "reverse", "setattr", "setdefault", "shuffle", "sort", "subtract", "update", "__setitem__",
+}  # fmt: skip
+_STORES = {"store_subscr", "delete_subscr", "store_attr", "delete_attr"}
+_REBINDINGS = {"store_global", "delete_global", "store_attr"}
+_MAX_OBJECTS, _MAX_ITEMS = 2000, 32
+
+
+def may_change(function: Any) -> set[Hashable]:
+    """The names that `function` may rebind and, if it changes anything in place, the ids of all that it reaches."""
+    names: set[Hashable] = set()
+    reached, pending, mutates = {id(function): function}, [function], False
+    while pending and len(reached) < _MAX_OBJECTS:
+        found = pending.pop()
+        if isinstance(found, FunctionType):
+            for name, argument, _ in operations(found.__code__):
+                if name in _REBINDINGS or (name == "store_deref" and argument in found.__code__.co_freevars):
+                    names.add(argument)
+                mutates |= name in _STORES or (name == "binary_op" and argument.endswith("="))
+            mutates |= not _MUTATORS.isdisjoint(_names(found))
+        mutates |= isinstance(found, BuiltinMethodType) and found.__name__ in _MUTATORS
+        fresh = {id(other): other for other in _references(found) if id(other) not in reached}
+        reached |= fresh
+        pending += fresh.values()
+    return names | set(reached) if mutates else names
+
+
+def _names(function: FunctionType) -> set[str]:
+    return {
+        op.argument for op in operations(function.__code__) if op.name.startswith("load") and type(op.argument) is str
+    }
+
+
+def _references(value: Any) -> Iterator[Any]:
+    if isinstance(value, FunctionType):
+        yield from (value.__globals__[name] for name in _names(value) if name in value.__globals__)
+        yield from value.__defaults__ or ()
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):
+                yield cell.cell_contents
+    elif isinstance(value, MethodType | BuiltinMethodType):
+        yield from (value.__self__, getattr(value, "__func__", None))
+    elif isinstance(value, partial):
+        yield from (value.func, *value.args, *value.keywords.values())
+    elif isinstance(value, list | tuple | dict):
+        if len(value) <= _MAX_ITEMS:
+            yield from value.values() if isinstance(value, dict) else value
+    elif not isinstance(value, ModuleType) and not _is_library_class(value):
+        yield type(value)
+        yield from getattr(value, "__dict__", {}).values()
+
+
+def _is_library_class(value: Any) -> bool:
+    """Whether `value` is one of the standard library's classes, which know nothing of the user's objects."""
+    return isinstance(value, type) and value.__module__.partition(".")[0] in (
+        *sys.stdlib_module_names,
+        "firesteel",
+        "numpy",
+    )

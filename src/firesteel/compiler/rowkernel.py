@@ -1,0 +1,165 @@
+"""Consecutive row steps fused into one kernel: a batch in, batches out, with CPython taking the rows it can't."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from firesteel import columns
+from firesteel._ext.arena import ArenaOwner
+from firesteel.columns import Column, concat, simplified
+from firesteel.columns.column import Array
+from firesteel.compiler.captures import step_function
+from firesteel.compiler.dispatch import call, for_each, get_item, truth
+from firesteel.compiler.ir import I64
+from firesteel.compiler.kernel import RowLoop, refuse_changing_captures, refuse_unless, surviving, traced
+from firesteel.compiler.readers import Reader
+from firesteel.compiler.report import Report
+from firesteel.compiler.steps import RowStep, interpret
+from firesteel.compiler.trace import Trace
+from firesteel.compiler.values import Tuple, Unsupported, Value
+from firesteel.compiler.writers import Finish, Output
+
+# The most that replayed rows may yield before it is passed on, without waiting to be merged with other rows.
+_MAX_MERGED = 1 << 16
+
+_arena = ArenaOwner(1 << 30)
+
+
+class RowKernel:
+    """Raises Refused, unless all of `steps` compile for records of `type`."""
+
+    def __init__(self, steps: Sequence[RowStep], type: columns.Type, neighbours: Sequence[RowStep]) -> None:
+        self.steps, self._type = steps, type
+        self.rows = 0
+        self.replays = [0] * len(steps)  # by the step at which the row left the kernel
+        traced(self._emit)
+        refuse_changing_captures(self._loop.t, [step.function for step in steps], [s.function for s in neighbours])
+        self._loop.load()
+
+    def reason_for_replays(self) -> str:
+        step = self.replays.index(max(self.replays))
+        return next((why for at, why in self._loop.t.gaps if at == step), "too many rows had to be replayed")
+
+    def _emit(self, t: Trace) -> None:
+        self._finish: Finish | None = None
+        self._furthest = 0
+        self._log = np.empty((0, 3), np.int64)
+        self._source = t.source = Reader.of(t, "input", self._type)
+        self._output = Output(t)
+        log, logged = t.array(lambda: self._log), t.slot(0)
+        self._logged_index, _ = t.parameter(I64)
+        self._loop = loop = RowLoop(t)
+        self._exits = [t.new_block() for _ in self.steps]
+        t.replay_at(self._exits[0])
+        with surviving(t):
+            self._emit_steps(t, 0, self._source.read(t, loop.row))
+            loop.next_row()
+        refuse_unless(t, self._finish is not None, self._furthest)
+        with t.inside(loop.close(frees_rows=True)):
+            t.give(self._logged_index, logged.get())
+        replay, cause = t.new_block(), t.slot(I64)
+        for step, block in enumerate(self._exits):
+            with t.inside(block):
+                cause.set(step)
+                t.jump(replay)
+        with t.inside(replay):
+            loop.roll_back()
+            for field, value in enumerate([loop.row, self._output.room.count.get(), cause.get()]):
+                log.store(value, logged.get() * 3 + field)
+            logged.set(logged.get() + 1)
+            loop.leave() if any(effect.is_ordered for effect in t.effects) else loop.next_row()
+
+    def _emit_steps(self, t: Trace, index: int, record: Value) -> None:
+        t.step = min(index, len(self.steps) - 1)
+        self._furthest = max(self._furthest, t.step)
+        if index == len(self.steps):
+            self._finish = self._output.append(record)
+            return
+        t.replay_at(self._exits[index])
+        t.where = ("step", index)
+        kind = self.steps[index].kind
+        apply = partial(call, t, step_function(t, [step.function for step in self.steps], index))
+        onward = partial(self._emit_steps, t, index + 1)
+        if kind == "map":
+            onward(apply(record))
+        elif kind == "filter":
+            with t.when(truth(t, apply(record))):
+                onward(record)
+        elif kind == "keyBy":
+            onward(Tuple([apply(record), record]))
+        elif kind == "flatMap":
+            for_each(t, apply(record), onward)
+        elif kind == "mapPartitions":
+            raise Unsupported("a function of a whole partition")
+        else:
+            key, result = get_item(t, record, t.constant(0)), apply(get_item(t, record, t.constant(1)))
+            if kind == "mapValues":
+                onward(Tuple([key, result]))
+            else:
+                for_each(t, result, lambda item: onward(Tuple([key, item])))
+
+    def run(self, batch: Column, steps: Sequence[RowStep], report: Report) -> Iterator[Column]:
+        """The output for `batch`, lazily. `steps` are the task's own."""
+        functions, loop, start = [step.function for step in steps], self._loop, 0
+        assert self._finish is not None
+        while start < batch.length:
+            self._source.point_at(batch)
+            if len(self._log) < batch.length:
+                self._log = np.empty((batch.length, 3), np.int64)
+            reached, status = loop.call(start, batch.length, functions, _arena)
+            output = simplified(self._finish()) if self._output.room.used else columns.NoneColumn(0)
+            log = self._log[: loop.arguments[self._logged_index]].copy()
+            report.compiled_rows += reached - start - len(log)
+            if status >= 0 and not loop.t.effects[status].relieve(loop.arguments, reached - start):
+                log = np.vstack([log, [reached, output.length, 0]])
+                reached += 1
+            self.rows += reached - start
+            report.replayed_rows += len(log)
+            if len(log):
+                for step, count in enumerate(np.bincount(log[:, 2]).tolist()):
+                    self.replays[step] += count
+                yield from _with_replays(output, batch.take(log[:, 0].copy()).to_list(), log[:, 1], steps)
+            elif output.length:
+                yield output
+            start = reached
+
+
+def _with_replays(output: Column, records: list[Any], positions: Array, steps: Sequence[RowStep]) -> Iterator[Column]:
+    """`output`, with what CPython makes of each record inserted at its position."""
+    values: list[Any] = []
+    places: list[int] = []
+    sent = 0
+
+    def merged(stop: int) -> Column:
+        nonlocal sent
+        native, first = output.slice(sent, stop), sent
+        order = np.insert(
+            np.arange(stop - first), np.array(places, np.int64) - first, np.arange(len(values)) + stop - first
+        )
+        whole = concat([native, columns.from_list(values.copy())]).take(order) if values else native
+        sent = stop
+        values.clear()
+        places.clear()
+        return whole
+
+    position = 0
+
+    def source() -> Iterator[Any]:
+        nonlocal position
+        for record, position in zip(records, positions.tolist(), strict=True):  # noqa: B007
+            yield record
+
+    try:
+        for value in interpret(steps, source()):
+            values.append(value)
+            places.append(position)
+            if len(values) >= _MAX_MERGED:
+                yield merged(position)
+    except Exception:
+        yield merged(position)
+        raise
+    yield merged(output.length)
