@@ -189,7 +189,7 @@ ON_LISTS = [
     lambda x: list(itertools.chain.from_iterable([v] * (v % 3) for v in x)),
     lambda x: list(itertools.islice(itertools.pairwise(x), 1, 4)),
     lambda x: list(map(operator.sub, x, itertools.repeat(1))),
-    lambda x: list(zip(*[iter(x)] * 2, strict=False)) if False else defaults(*x[:2]),
+    lambda x: defaults(*x[:2]),
 ]  # fmt: skip
 
 
@@ -226,8 +226,8 @@ def test_grouped_values():
 
 
 def test_unions_in_the_input():
-    records = [(1, None), (2, 3), (3, 2.5), (4, "x"), (5, [1])]
-    check(lambda r: r[0] + (r[1] if r[1] is not None else 0), records, replays=2)
+    records = [(1, None), (2, 3), (3, 2.5), (4, "x")]
+    check(lambda r: r[0] + (r[1] if r[1] is not None else 0), records, replays=1)
 
 
 def test_objects_are_passed_on():

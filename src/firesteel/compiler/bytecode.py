@@ -131,7 +131,7 @@ def _split(code: CodeType) -> dict[int, BasicBlock]:
         last = ops[-1].name if ops else ""
     for block in blocks.values():
         jumps = [op.argument[0] for op in block.ops[-1:] if op.name in _JUMPS]
-        block.successors = jumps + [block.following] * (block.following is not None)  # type: ignore[operator]
+        block.successors = jumps + [block.following] * (block.following is not None)
         block.successors += [block.handler.target] if block.handler else []
     return blocks
 
@@ -141,7 +141,7 @@ def _ordered(blocks: dict[int, BasicBlock]) -> list[BasicBlock]:
     finished: list[BasicBlock] = []
     seen, path = {0}, [(blocks[0], iter(blocks[0].successors))]
     while path:
-        block, successors = path[-1]
+        successors = path[-1][1]
         if (start := next((start for start in successors if start not in seen), None)) is None:
             finished.append(path.pop()[0])
         else:

@@ -71,11 +71,11 @@ def _from_python(t: Trace, source: Const) -> Function:
     function = Function(known.__code__, source)
     function.cells = [CapturedCell(source, index) for index in range(len(known.__closure__ or ()))]
     function.defaults = [
-        capture(t, value, (*path, lambda owner, at=at: owner.__defaults__[at]))  # type: ignore[misc]
+        capture(t, value, (*path, lambda owner, at=at: owner.__defaults__[at]))
         for at, value in enumerate(known.__defaults__ or ())
     ]
     function.keyword_defaults = {
-        name: capture(t, value, (*path, lambda owner, name=name: owner.__kwdefaults__[name]))  # type: ignore[misc]
+        name: capture(t, value, (*path, lambda owner, name=name: owner.__kwdefaults__[name]))
         for name, value in (known.__kwdefaults__ or {}).items()
     }
     return function

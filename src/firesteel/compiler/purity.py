@@ -13,8 +13,8 @@ from firesteel.compiler.bytecode import operations
 
 _MUTATORS = {
     "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "fill", "heappop", "heappush",
-    "heappushpop", "heapreplace", "insert", "insort", "intersection_update", "pop", "popitem", "popleft", "put", "remove",
-    "reverse", "setattr", "setdefault", "shuffle", "sort", "subtract", "update", "__setitem__",
+    "heappushpop", "heapreplace", "insert", "insort", "intersection_update", "pop", "popitem", "popleft", "put",
+    "remove", "reverse", "setattr", "setdefault", "shuffle", "sort", "subtract", "update", "__setitem__",
 }  # fmt: skip
 _STORES = {"store_subscr", "delete_subscr", "store_attr", "delete_attr"}
 _REBINDINGS = {"store_global", "delete_global", "store_attr"}

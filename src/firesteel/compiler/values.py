@@ -79,7 +79,7 @@ class Type:
 
 class Value:
     kind: builtins.type  # the exact Python class
-    # The Python value, for a constant or a capture. Relying on a capture's is right, but compiles again when it changes.
+    # The Python value, for a constant or a capture. Relying on a capture's compiles again when it changes.
     known: Any = UNKNOWN
     is_constant = False  # written in the code, as opposed to captured
 
@@ -103,7 +103,7 @@ class ScalarType(Type):
         return Text(next(parts), next(parts), self.kind)
 
 
-SCALARS = {kind: ScalarType(kind) for kind in (*NUMBERS, str, bytes)}
+SCALARS: dict[type, ScalarType] = {kind: ScalarType(kind) for kind in (*NUMBERS, str, bytes)}
 
 
 class Number(Value):
@@ -143,7 +143,7 @@ class StaticType(Type):
 
     def __init__(self, value: Value, identity: Any, lasting: bool) -> None:
         self.value, self.lasting = value, lasting
-        self.key = self.shape = (type(value), id(identity))
+        self.key = self.shape = (isinstance(value, Raised), id(identity))
 
     def build(self, t: Trace, parts: Iterator[Reg]) -> Value:
         return self.value

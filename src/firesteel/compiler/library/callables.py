@@ -7,10 +7,18 @@ import operator
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from operator import attrgetter, itemgetter, methodcaller
-from types import BuiltinMethodType, MethodDescriptorType, MethodType, MethodWrapperType, WrapperDescriptorType
+from types import (
+    BuiltinMethodType,
+    MethodDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    NoneType,
+    UnionType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
-from firesteel.compiler import dispatch
+from firesteel.compiler import dispatch, tables
 from firesteel.compiler.captures import Path, capture
 from firesteel.compiler.dispatch import binary, call, call_method, get_attribute, get_item, known, name_of, truth
 from firesteel.compiler.tables import attribute, function, method
@@ -46,13 +54,11 @@ function(operator.contains)(lambda t, container, item, /: dispatch.contains(t, c
 class Callback(Static):
     """A callable made in compiled code."""
 
-    kind = Callable  # type: ignore[assignment]
-
     def __init__(self, emit: Callable[..., Value]) -> None:
-        self.emit = emit
+        self.emit, self.kind = emit, Callback
 
 
-method(Callback.kind, "__call__", splits=False)(lambda t, callee, /, *values, **named: callee.emit(*values, **named))
+method(Callback, "__call__", splits=False)(lambda t, callee, /, *values, **named: callee.emit(*values, **named))
 
 
 def _one_or_all(values: list[Value]) -> Value:
@@ -148,6 +154,11 @@ def _class_of(value: Value) -> type:
 
 
 function(type)(lambda t, value, /: Const(_class_of(value)))
+
+
+@tables.operator("|", (type, UnionType), (type, NoneType))
+def _either_class(t: Trace, symbol: str, left: Const, right: Const) -> Value:
+    return Const(left.known | right.known)
 
 
 @function(isinstance)
