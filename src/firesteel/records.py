@@ -89,6 +89,10 @@ class Grouped:
     def __len__(self) -> int:
         return len(self.data)
 
+    @property
+    def maxindex(self) -> int:
+        return len(self.data)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Grouped, (self.data,)
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import NoReturn, Self
 
 from firesteel.errors import NotSupportedYet
-from firesteel.plan.nodes import Node, Shuffle
+from firesteel.plan.nodes import Cartesian, Given, Node, Scan, Shuffle, Union
+from firesteel.plan.ranges import RangeSource
 from firesteel.plan.steps import label
 from firesteel.rdd.base import RDDBase
+
+_SPARK_NAMES = {Given: "ParallelCollectionRDD", Shuffle: "ShuffledRDD", Union: "UnionRDD", Cartesian: "CartesianRDD"}
+_MOST_INDENTS = 20
 
 
 class Describing(RDDBase):
@@ -23,21 +27,21 @@ class Describing(RDDBase):
     def __repr__(self) -> str:
         steps = self._lineage.steps
         what = ", ".join(map(label, steps)) if steps else self._lineage.inputs[0].describe()
-        return f"{self._name + ' ' if self._name else ''}RDD[{self._id}] {what}"
+        kind = "PythonRDD" if self.getNumPartitions() else "EmptyRDD"
+        return f"{self._name or ''} {kind}[{self._id}] {what}".lstrip()
 
     def toDebugString(self) -> bytes:
-        """The lineage, latest first. Each `+-` begins a stage, or another input."""
-        root = self._lineage.close()
-        lines, seen = [f"({root.partitions}) {self!r}{_storage(root)}"], set()
-        pending = [(parent, root, 0) for parent in reversed(root.parents)]
+        """The lineage, latest first, in Spark's terms and then in ours. Each `+-` begins a stage, or another input."""
+        lines, seen = [f"({self.getNumPartitions()}) {self!r}"], set()
+        pending = [(self._lineage.close(), 0, False)]
         while pending:
-            node, child, depth = pending.pop()
-            margin = " " * (1 + 3 * min(depth, 20))
-            branches = isinstance(child, Shuffle) or len(child.parents) > 1
-            lead = f"+-({node.partitions})" if branches else "|"
-            lines.append(f"{margin}{lead} {node.describe()}{' [as above]' if node.id in seen else _storage(node)}")
+            node, depth, begins = pending.pop()
+            lead = " " * (1 + 3 * min(depth, _MOST_INDENTS)) + (f"+-({node.partitions})" if begins else "|")
+            remark = " [as above]" if node.id in seen else " [persisted]" if node.storage else ""
+            lines.append(f"{lead} {_spark_name(node)}: {node.describe()}{remark}")
             if node.id not in seen:
-                pending += [(parent, node, depth + branches) for parent in reversed(node.parents)]
+                branches = isinstance(node, Shuffle) or len(node.parents) > 1
+                pending += [(parent, depth + begins, branches) for parent in reversed(node.parents)]
             seen.add(node.id)
         return "\n".join(lines).encode()
 
@@ -62,5 +66,7 @@ class Describing(RDDBase):
         raise NotSupportedYet("RDD.toDF is not supported yet: Firesteel has RDDs, but no DataFrames or SQL")
 
 
-def _storage(node: Node) -> str:
-    return " [persisted]" if node.storage else ""
+def _spark_name(node: Node) -> str:
+    if isinstance(node, Scan):
+        return "ParallelCollectionRDD" if isinstance(node.source, RangeSource) else "HadoopRDD"
+    return _SPARK_NAMES.get(type(node), "PythonRDD")

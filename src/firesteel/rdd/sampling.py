@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from firesteel.columns.column import Array
     from firesteel.rdd.reshaping import Batches
 
+_LARGEST_SAMPLE = 1 << 48
+
 
 class Sampling(Actions):
     def sample(self, withReplacement: bool, fraction: float, seed: int | None = None) -> Self:
@@ -42,10 +44,12 @@ class Sampling(Actions):
     def takeSample(self, withReplacement: bool, num: int, seed: int | None = None) -> list[Any]:
         if num < 0:
             raise ValueError(f"The size of a sample must not be negative, but is {num}")
+        if num > _LARGEST_SAMPLE:
+            raise ValueError(f"Sample size cannot be greater than {_LARGEST_SAMPLE:,}")
         if num == 0:
             return []
         seed = _fixed(seed)
-        tickets = self._run_in_any_partitions(MapBatches(partial(_draw_tickets, seed)), Top(num, False))
+        tickets = self._run_in_any_partitions(MapBatches(partial(_draw_tickets, num, seed)), Top(num, False))
         shuffled = [record for _, record in sorted(tickets, key=operator.itemgetter(0))[:num]]
         if not withReplacement or not shuffled:
             return shuffled
@@ -117,9 +121,18 @@ def _split(low: float, high: float, seed: int, index: int, batches: Batches) -> 
         yield batch.take(((drawn >= low) & (drawn < high)).nonzero()[0])
 
 
-def _draw_tickets(seed: int, index: int, batches: Batches) -> Batches:
+def _draw_tickets(winners: int, seed: int, index: int, batches: Batches) -> Batches:
+    """Records paired with random numbers, but for those whose numbers can't be among the least `winners`."""
+    import numpy as np
+
     from firesteel.columns import FLOAT, NumberColumn
     from firesteel.operators.keys import paired
 
-    draws = _draws(seed, index)
-    return (paired(NumberColumn(FLOAT, draws.random(batch.length)), batch) for batch in batches)
+    draws, limit = _draws(seed, index), 1.0
+    for batch in batches:
+        tickets = draws.random(batch.length)
+        rows = np.flatnonzero(tickets <= limit)
+        if len(rows) > winners:
+            limit = np.partition(tickets[rows], winners)[winners]
+            rows = rows[tickets[rows] <= limit]
+        yield paired(NumberColumn(FLOAT, tickets[rows]), batch.take(rows))
