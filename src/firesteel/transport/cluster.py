@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from firesteel.errors import EngineError, LaunchError, RanksLost
-from firesteel.transport import job
+from firesteel.transport import job, pulse
 from firesteel.transport.host import Call, Close, Failure, Open
 from firesteel.transport.messages import pack, unpack
 
@@ -66,7 +66,7 @@ class Cluster:
             if not self.can_restart:
                 raise LaunchError("only ranks that Firesteel launched can be restarted")
             job.dismiss(self._crew)
-            job.current().drop_lost_nodes()
+            job.current().drop_lost_nodes(patience=pulse.silence_limit() / 2)
             self.generation += 1
             self._open()
 

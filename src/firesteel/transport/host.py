@@ -102,7 +102,9 @@ class Host:
 
     def _open(self, request: Open) -> tuple[str, int, int]:
         comm, node = self._comm, os.uname().nodename
-        memory = request.memory or min(comm.allgather(memory_per_rank(comm.node_size)))
+        memory = request.memory or min(
+            filter(None, comm.allgather(None if comm.node_rank else memory_per_rank(comm.node_size)))
+        )
         scratch.make_root(request.root)
         # The node's name keeps nodes apart when scratch is on a shared file system.
         node_scratch = Path(request.root, f"{node}-{request.cluster}")

@@ -5,7 +5,6 @@ import os
 import sys
 
 from firesteel.errors import LaunchError
-from firesteel.transport import slurm
 from firesteel.transport.launcher import ENGINE, Job, Launch, requested_ranks
 from firesteel.transport.library import HOW_TO_GET_MPI, find_library
 
@@ -35,7 +34,7 @@ def adopt(size: int) -> None:
 def current() -> Job:
     global _job
     if _job is None:
-        _job = Job({} if _given_ranks else slurm.allocation())
+        _job = Job(launches_ranks=not _given_ranks)
         atexit.register(_end)
     return _job
 

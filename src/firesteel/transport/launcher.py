@@ -43,8 +43,9 @@ def core_count() -> int:
 class Job:
     """Where this program's ranks may run, and its scratch directory, which janitors remove when it ends."""
 
-    def __init__(self, nodes: dict[str, int]) -> None:
-        self.nodes = nodes
+    def __init__(self, launches_ranks: bool) -> None:
+        self.nodes = slurm.allocation() if launches_ranks or "SLURM_STEP_NODELIST" in os.environ else {}
+        self._in_ranks_step = not launches_ranks
         self.janitors: list[scratch.Janitor] = []
         self._roots: dict[str, str] = {}
         self._surviving_share = 1.0
@@ -55,9 +56,9 @@ class Job:
             root = scratch.new_root()
             self.janitors.append(scratch.Janitor(root))
             scratch.make_root(root)
-            # A step of their own outlives the ranks' steps, so that restarted ranks find the sealed files.
-            if others := self._other_nodes():
-                self.janitors.append(scratch.Janitor(root, [*slurm.once_on(others), "--no-kill"]))
+            # Slurm kills all of a step with its ranks. In a step of their own, janitors outlast those.
+            if nodes := list(self.nodes) if self._in_ranks_step else self._other_nodes():
+                self.janitors.append(scratch.Janitor(root, [*slurm.srun(nodes, len(nodes)), "--no-kill"]))
             self._roots[base] = root
         return self._roots[base]
 
@@ -70,10 +71,10 @@ class Job:
             return asked and max(1, round(asked * self._surviving_share))
         return sum(self.nodes.values()) or (core_count() if fallback is None else fallback)
 
-    def drop_lost_nodes(self) -> None:
+    def drop_lost_nodes(self, patience: float) -> None:
         if others := self._other_nodes():
             before = sum(self.nodes.values())
-            for node in sorted({*others} - {*slurm.responsive(others)}):
+            for node in sorted({*others} - {*slurm.responsive(others, patience)}):
                 print(f"firesteel: node {node} does not answer; going on without it", file=sys.stderr)
                 del self.nodes[node]
             self._surviving_share *= sum(self.nodes.values()) / before
@@ -84,8 +85,8 @@ class Launch:
 
     def __init__(self, job: Job, library: Library, size: int, handler: str) -> None:
         self.size = size
-        places = slurm.place(job.nodes, size) if job.nodes else []
-        self.one_node = len(set(places)) <= 1
+        nodes = slurm.nodes_for(job.nodes, size) if job.nodes else []
+        self.one_node = len(nodes) <= 1
         self.listener = _socket.socket(_socket.AF_UNIX)
         path = os.path.join(job.root(), f"driver-{os.urandom(4).hex()}")
         with socket_address(path) as address:
@@ -96,7 +97,8 @@ class Launch:
         if self.one_node:
             command = _mpiexec(library, size)
         else:
-            command = slurm.ranks_command(places, library.pmi, job.root(), environment)
+            pmi = os.environ.get("SLURM_MPI_TYPE", library.pmi)
+            command = [*slurm.srun(nodes, size, pmi), "--kill-on-bad-exit=1", "--input=none"]
         command += python_command("firesteel.transport.rank", str(size), path, handler)
         self.output, writer = os.pipe()
         self.process = Child(command, {1: writer, 2: 2}, environment)

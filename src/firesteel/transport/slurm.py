@@ -2,12 +2,12 @@
 
 import os
 import sys
+import time
 
 from firesteel.errors import LaunchError
-from firesteel.transport.processes import Child
+from firesteel.transport.processes import Child, which
 
 _FIRST_SPECIAL_STEP = 0xFFFFFFF0  # The batch script and salloc's shell are steps with ids from here up.
-_PROBE_SECONDS = 10
 
 
 def allocation() -> dict[str, int]:
@@ -45,59 +45,62 @@ def this_node() -> str:
 
 def node_memory() -> int | None:
     """Bytes that the job has on this node."""
-    mebibytes = int(os.environ.get("SLURM_MEM_PER_NODE", 0))
-    per_cpu, cpus = int(os.environ.get("SLURM_MEM_PER_CPU", 0)), int(os.environ.get("SLURM_CPUS_ON_NODE", 0))
-    return (mebibytes or per_cpu * cpus) << 20 or None
+    if "SLURM_CPUS_ON_NODE" not in os.environ:
+        return None
+    per_node, per_cpu = (int(os.environ.get(f"SLURM_MEM_PER_{unit}", 0)) << 20 for unit in ("NODE", "CPU"))
+    if not (per_node or per_cpu):  # Only sbatch always sets them.
+        per_node, per_cpu = _requested_memory()
+    return per_node or per_cpu * int(os.environ["SLURM_CPUS_ON_NODE"]) or None
 
 
-def once_on(nodes: list[str]) -> list[str]:
-    """The start of a command that runs one helper on each node, beside whatever else runs there."""
-    count = len(nodes)
-    where = [f"--nodes={count}", f"--ntasks={count}", "--ntasks-per-node=1", f"--nodelist={','.join(nodes)}"]
-    return ["srun", "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--export=ALL", "--quiet", *where]
+def _requested_memory() -> tuple[int, int]:
+    import re
+    import subprocess
+
+    # In a container there may be no scontrol, and then the cgroup's limit has to do.
+    job = which("scontrol") and subprocess.getoutput(f"scontrol show job {int(os.environ['SLURM_JOB_ID'])}")
+    found = re.findall(r"MinMemory(Node|CPU)=([\d.]+)([MGT])", job or "")
+    sizes = {unit: int(float(number) * 1024 ** "  MGT".index(scale)) for unit, number, scale in found}
+    return sizes.get("Node", 0), sizes.get("CPU", 0)
+
+
+def srun(nodes: list[str], tasks: int, pmi: str = "none") -> list[str]:
+    """The start of a command that runs beside whatever else does. Slurm spreads the tasks by each node's CPUs."""
+    where = [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={tasks}", "--distribution=block"]
+    # srun takes these from the environment otherwise, where they describe the whole job or an enclosing step.
+    where += ["--cpus-per-task=1", f"--ntasks-per-node={tasks - len(nodes) + 1}"]
+    where += ["--cpu-bind=none"] if "SLURM_CPU_BIND_LIST" in os.environ else []
+    return ["srun", f"--mpi={pmi}", *where, "--overlap", "--overcommit", "--whole", "--export=ALL", "--quiet"]
 
 
 def move_to_allocation() -> None:
     """Under salloc we are on a login node, but the driver must be beside rank 0: run this command there instead."""
     nodes = allocation()
-    if nodes and this_node() not in nodes:
-        terminal = ["--pty"] if all(map(os.isatty, range(3))) else ["--unbuffered"]
+    if nodes and (first := next(iter(nodes))) != this_node():
+        terminal = "--pty" if all(map(os.isatty, range(3))) else "--unbuffered"
         os.environ["FIRESTEEL_ALLOCATION"] = ",".join(f"{node}:{count}" for node, count in nodes.items())
-        os.execvp("srun", [*once_on([next(iter(nodes))]), *terminal, sys.executable, *sys.orig_argv[1:]])
+        os.execvp("srun", [*srun([first], 1), terminal, sys.executable, *sys.orig_argv[1:]])
 
 
-def place(nodes: dict[str, int], size: int) -> list[str]:
-    """The node of each rank, with this one first. Nodes take ranks in proportion to their CPUs."""
-    here = this_node()
-    if here not in nodes:
+def nodes_for(nodes: dict[str, int], size: int) -> list[str]:
+    """The fewest nodes that have a CPU for each rank, or else all."""
+    if (first := next(iter(nodes))) != this_node():
         raise LaunchError(
-            f"{here} is not in the Slurm allocation, and the driver must be on one of its nodes. "
+            f"the driver must run on {first}, the first node of the Slurm allocation, not on {this_node()}. "
             "Use `firesteel submit` or `firesteel shell`, which move there, or `srun --pty python`."
         )
-    cpus = [node for node in sorted(nodes, key=lambda node: node != here) for _ in range(nodes[node])]
-    return [cpus[rank * len(cpus) // size] for rank in range(size)]
+    chosen = []
+    for node, cpus in nodes.items():
+        if size > 0:
+            chosen.append(node)
+        size -= cpus
+    return chosen
 
 
-def ranks_command(places: list[str], pmi: str, directory: str, environment: dict[str, str]) -> list[str]:
-    """srun, for ranks on `places`. It reads them from a file in `directory`, named in `environment`."""
-    environment["SLURM_HOSTFILE"] = os.path.join(directory, "hosts")
-    with open(environment["SLURM_HOSTFILE"], "w") as file:
-        file.writelines(f"{node}\n" for node in places)
-    for name in ("SLURM_NTASKS_PER_NODE", "SLURM_TRES_PER_TASK", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"):
-        environment.pop(name, None)  # These describe the whole job, and srun would hold the step to them.
-    return [
-        *("srun", f"--mpi={os.environ.get('SLURM_MPI_TYPE', pmi)}", f"--ntasks={len(places)}"),
-        *("--distribution=arbitrary", "--overlap", "--overcommit", "--whole", "--cpu-bind=none"),
-        *("--kill-on-bad-exit=1", "--input=none", "--export=ALL", "--quiet"),
-    ]
-
-
-def responsive(nodes: list[str]) -> list[str]:
+def responsive(nodes: list[str], seconds: float) -> list[str]:
     """Those that can still run a process. Slurm itself takes minutes to give up on one."""
-    import time
-
-    probes = {node: Child([*once_on([node]), "true"], {}) for node in nodes}
-    deadline = time.monotonic() + _PROBE_SECONDS
+    probes = {node: Child([*srun([node], 1), "true"], {}) for node in nodes}
+    deadline = time.monotonic() + seconds
     alive = [node for node, probe in probes.items() if probe.wait(deadline - time.monotonic()) == 0]
     for probe in probes.values():
         probe.kill()
