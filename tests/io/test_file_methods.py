@@ -69,6 +69,7 @@ def test_whole_files_and_fixed_records(sc, tmp_path):
         (tmp_path / name).write_text(name * 4)
     assert sc.wholeTextFiles(tmp_path).collect() == [(f"file:{tmp_path}/{name}", name * 4) for name in "abc"]
     assert sc.binaryFiles(tmp_path, 3).mapValues(len).values().collect() == [4, 4, 4]
+    assert sc.binaryFiles(tmp_path).name() == str(tmp_path)
     assert sc.binaryRecords(tmp_path, 2).collect() == [b"aa", b"aa", b"bb", b"bb", b"cc", b"cc"]
 
 
@@ -104,7 +105,8 @@ def test_hadoop_formats_by_configuration(make_context, tmp_path):
 
 def test_the_hadoop_configuration_reaches_text_files(make_context, tmp_path):
     (tmp_path / "a").write_text("one\ntwo\n\nthree")
-    sc = make_context(0, spark_hadoop_textinputformat_record_delimiter="\n\n")
+    sc = make_context(0)
+    sc._jsc.hadoopConfiguration().set("textinputformat.record.delimiter", "\n\n")
     assert sc.textFile(tmp_path).collect() == ["one\ntwo", "three"]
 
 

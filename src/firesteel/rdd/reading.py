@@ -18,7 +18,7 @@ HADOOP_PREFIX = "spark.hadoop."
 
 class Reading(ContextBase):
     def _hadoop_settings(self, overrides: Mapping[str, str] | None = None) -> dict[str, str]:
-        pairs = self._conf._values.items()
+        pairs = self._conf.getAll()
         configured = {key.removeprefix(HADOOP_PREFIX): value for key, value in pairs if key.startswith(HADOOP_PREFIX)}
         return configured | {key: str(value) for key, value in (overrides or {}).items()}
 
@@ -31,10 +31,10 @@ class Reading(ContextBase):
 
     def _cuts(self, min_partitions: int | None) -> tuple[int, int]:
         """The fewest partitions, and the parallelism that a large input should suit."""
-        return min_partitions or min(self.defaultParallelism, 2), self.defaultParallelism
+        return min_partitions or self.defaultMinPartitions, self.defaultParallelism
 
     def _scan(self, source: Source) -> RDD:
-        return self._rdd(Scan(source))
+        return self._rdd(Scan(source)).setName(source.describe())
 
     def textFile(
         self, name: Location, minPartitions: int | None = None, use_unicode: bool = True, *, encoding: str | None = None
