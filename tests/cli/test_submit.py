@@ -3,7 +3,7 @@ import os
 import zipfile
 
 import pytest
-from launching import FIRESTEEL
+from launching import FIRESTEEL, ROOT
 
 from firesteel.cli import UsageError
 from firesteel.cli.options import Options, parse_size
@@ -104,3 +104,15 @@ def test_sbatch_sorts_its_options(box):
     assert lines[-1].endswith(
         "submit --memory 2g --py-files lib.py --checkpoint-dir firesteel-checkpoints job.py 'a b' -N"
     )
+
+
+def test_the_shell_outlives_an_error(box):
+    typed = "1 / 0\ndouble = lambda x: 2 * x\nprint(sc.range(4).map(double).sum(), spark.sparkContext is sc)\n"
+    done = box.run(*FIRESTEEL, "shell", "-n", "2", text=typed)
+    assert (done.returncode, "12 True" in done.stdout, "ZeroDivisionError" in done.stderr) == (0, True, True)
+
+
+def test_the_example_counts_words(box):
+    text = box.write("to be or\nnot to be\n", "text")
+    output = box.output(*SUBMIT, "-n", "2", str(ROOT / "examples/wordcount.py"), text)
+    assert output.split() == ["2", "to", "2", "be", "1", "or", "1", "not"]

@@ -1,5 +1,7 @@
 import os
+import resource
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,13 +14,13 @@ from firesteel.transport import job
 SHAPES = [("MPICH", 0), ("MPICH", 1), ("MPICH", 2), ("MPICH", 7), ("Open MPI", 3)]
 
 
-def own_cluster(mpi, ranks):
+def own_cluster(mpi, ranks, memory=None):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FIRESTEEL_RANKS", str(ranks))
         if ranks:
             patch.setenv("MPI4PY_LIBMPI", library_named(mpi).path)
         job.dismiss_spare()
-        cluster = start()
+        cluster = start(memory=memory)
     yield cluster
     cluster.close()
     job.dismiss_spare()
@@ -133,6 +135,27 @@ def test_mismatched_collectives_are_an_error_and_waiting_ranks_sleep(pair):
     run(pair, lambda probe: (time.sleep(0.3 * probe.comm.rank), probe.comm.barrier()))
     after = run(pair, lambda probe: time.process_time())
     assert max(np.subtract(after, before)) < 0.1
+
+
+def test_freed_memory_is_reused_up_to_a_share_of_the_budget():
+    def churn(probe):
+        def resident():
+            return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        start = resident()
+        np.ones(4 << 20, np.uint8)
+        faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(100):
+            np.ones(4 << 20, np.uint8)
+        faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults
+        blocks = [np.ones(1 << 20, np.uint8) for _ in range(200)]
+        del blocks
+        return faults, resident() - start
+
+    for cluster in own_cluster("MPICH", 1, memory=256 << 20):
+        [(faults, growth)] = run(cluster, churn)
+        assert faults < 50
+        assert growth < 64 << 20
 
 
 @pytest.mark.slow

@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+# Probing for a network takes up to a second, and UCX's hooks for registering memory 30 ms. One node needs neither.
+_ONE_NODE_OPEN_MPI = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_osc": "sm", "UCX_MEM_EVENTS": "n"}
+_ONE_NODE_MPICH = {"UCX_TLS": "self,sm", "UCX_MEM_EVENTS": "n"}
 # Page faults are dear: keep freed memory, and take new memory as transparent huge pages.
 _MALLOC = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 64 << 20}
 
@@ -43,10 +46,7 @@ def rank_environment(variables: "Mapping[str, str]", library: Library, one_node:
     """`variables`, with our defaults for what the user has not set."""
     defaults = {"PYTHONHASHSEED": "0", **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS}}
     if one_node:
-        # Probing for a network takes up to a second, and one node needs none.
-        defaults |= (
-            {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"} if library.is_open_mpi else {"UCX_TLS": "self,sm"}
-        )
+        defaults |= _ONE_NODE_OPEN_MPI if library.is_open_mpi else _ONE_NODE_MPICH
     tunables = [f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items()]
     return {
         **defaults,
