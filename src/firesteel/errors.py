@@ -12,6 +12,14 @@ class LaunchError(FiresteelError):
 class RanksLost(FiresteelError):
     """A rank died or stopped responding, which ends them all. New ranks may retry the work."""
 
+    def __init__(self, reason: str | None, rank: int | None = None) -> None:
+        super().__init__(reason)
+        self.rank = rank  # The first to go, where that is known.
+
+
+class FatalTask(FiresteelError):
+    """A task has killed its rank each time it ran."""
+
 
 class EngineError(FiresteelError):
     """Firesteel's own code failed on a rank. Retrying will not help."""

@@ -81,9 +81,12 @@ def _run(source: bytes, path: str) -> int:
     module.__file__, module.__loader__ = path, SourceFileLoader("__main__", path)
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except SystemExit:
+    except SystemExit as error:
+        if error.code:
+            sys.last_value = error
         raise
     except BaseException as error:
+        sys.last_value = error  # As Python does. It tells the journal that the program has failed.
         assert error.__traceback__
         error.__traceback__ = error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from firesteel.columns import Stream
 from firesteel.operators.buckets import Buckets, keep
 from firesteel.operators.store import Store
-from firesteel.plan.nodes import Node
+from firesteel.plan.nodes import Node, Storage
 
 
 class Share(NamedTuple):
@@ -46,11 +46,18 @@ class Holdings:
 
     def cache(self, node: Node, partition: int, data: Stream | Buckets) -> Buckets:
         kept = keep(data.batches(), self.store, on_disk=node.storage == "disk")
-        self._cached.setdefault(node.id, {})[partition] = kept
-        if node.storage == "memory":
-            self._evictable[node.id] = None
-        self.added.append((node.id, partition, kept.length))
+        self.add(node.id, node.storage, partition, kept)
         return kept
+
+    def add(self, node: int, storage: Storage | None, partition: int, kept: Buckets) -> None:
+        self._cached.setdefault(node, {})[partition] = kept
+        if storage == "memory":
+            self._evictable[node] = None
+        self.added.append((node, partition, kept.length))
+
+    def cached(self, node: int) -> dict[int, Buckets]:
+        """A copy, which another thread may take."""
+        return self._cached.get(node, {}).copy()
 
     def _drop(self, node: int) -> None:
         self.shares.pop(node, None)

@@ -16,11 +16,15 @@ _REPLY_BYTES = 32 << 20
 # A result this small goes as plain pickles, which spare the driver the import of NumPy.
 _SMALL_BYTES = 8 << 20
 
+# A task's records, and the memory that they would take on the driver.
+_Kept = tuple[list[Block], int]
+
 
 class Results:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._blocks: deque[tuple[int, Block]] = deque()
+        self._latest: _Kept = [], 0
         self.driver_bytes = 0
 
     def __bool__(self) -> bool:
@@ -36,8 +40,15 @@ class Results:
             else:
                 sample = batch.slice(0, min(batch.length, 4))
                 nbytes += batch.nbytes + (convert.estimate_size(sample.to_list()) - sample.nbytes) * batch.length // 4
-            blocks.append((task, self._store.put(freeze(batch))))
-        self._blocks += blocks
+            blocks.append(self._store.put(freeze(batch)))
+        self.adopt(task, (blocks, nbytes))
+
+    def kept(self, task: int) -> tuple[_Kept, int]:
+        return self._latest, sum([block.nbytes for block in self._latest[0]])
+
+    def adopt(self, task: int, kept: _Kept) -> None:
+        self._latest = blocks, nbytes = kept
+        self._blocks += [(task, block) for block in blocks]
         self.driver_bytes += nbytes
 
     def next_lots(self) -> list[Lot]:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from firesteel.columns import OBJECT
-from firesteel.columns.frozen import Frozen, dump_records
-from firesteel.errors import FiresteelError
-from firesteel.executor.barrier import Barrier, BarrierBroken
+from firesteel.columns.frozen import Frozen
+from firesteel.executor import marks
 from firesteel.executor.deliveries import receive_broadcast, receive_files
 from firesteel.executor.holdings import Holdings
 from firesteel.executor.lockstep import Lockstep
-from firesteel.executor.partitions import Cancelled, Evaluator, Slices
+from firesteel.executor.partitions import Evaluator
 from firesteel.executor.program import Setting
 from firesteel.executor.results import Results
+from firesteel.executor.sealer import Sealer
 from firesteel.executor.shuffle import ShuffleWriter
+from firesteel.executor.tasks import Tasks
 from firesteel.operators.store import Store
 from firesteel.plan.nodes import Node
+from firesteel.plan.sealing import Assignment, Remains, Restore, Survey
 from firesteel.plan.stage import Code, Fetch, Reply, Stage
 from firesteel.shared import broadcast
 from firesteel.shared.files import SparkFiles
-from firesteel.shared.task import BarrierTaskContext, TaskContext
 
 if TYPE_CHECKING:
     from firesteel.transport.comm import Comm
@@ -35,6 +35,8 @@ class Service:
         self._store = Store(resources.memory, resources.scratch)
         self._holdings = Holdings(self._store)
         self._results = Results(self._store)
+        self._sealer = Sealer(comm, self._holdings, self._node_scratch)
+        self._mark = marks.Mark(self._node_scratch, comm.rank)
         self._files, self._imports = self._node_scratch / "files", dict[str, None]()
         SparkFiles.root = str(self._files)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 4000))
@@ -42,15 +44,21 @@ class Service:
         gc.set_threshold(200_000, 10, 100)
 
     def close(self) -> None:
+        self._sealer.close()
+        self._mark.close()
         broadcast.loaders.clear()
 
-    def __call__(self, request: Stage | Fetch, slices: Slices | None) -> Reply:
-        reply, lockstep = Reply(), Lockstep(self._comm)
-        if isinstance(request, Stage):
-            spilled = self._store.spilled_bytes
+    def __call__(self, request: Stage | Fetch | Restore | Survey, mine: Assignment) -> Reply | Remains:
+        if isinstance(request, Survey):
+            return self._survey(request)
+        reply, lockstep, spilled = Reply(), Lockstep(self._comm), self._store.spilled_bytes
+        if not isinstance(request, Fetch):
             self._results = Results(self._store)
-            self._receive(request, lockstep)
-            self._run(request, slices or {}, lockstep, reply)
+            if isinstance(request, Stage):
+                self._receive(request, lockstep)
+                self._run(request, mine, lockstep, reply)
+            else:
+                lockstep.attempt(self._restore, request, mine)
             reply.cached, reply.evicted = self._holdings.added, self._holdings.evicted
             reply.result_bytes, reply.spilled_bytes = self._results.driver_bytes, self._store.spilled_bytes - spilled
         reply.lots = lockstep.attempt(self._results.next_lots) or []
@@ -68,7 +76,7 @@ class Service:
         # Each time, since a rank's module path is reset to the driver's when that changes.
         sys.path[1:1] = [entry for entry in self._imports if entry not in sys.path]
 
-    def _run(self, stage: Stage, slices: Slices, lockstep: Lockstep, reply: Reply) -> None:
+    def _run(self, stage: Stage, mine: Assignment, lockstep: Lockstep, reply: Reply) -> None:
         comm, store = self._comm, self._store
         ranks = min(comm.size, len(stage.partitions)) or 1
 
@@ -76,47 +84,39 @@ class Service:
             rows = code.expected_rows * len(stage.partitions) // max(1, stage.root.partitions) // ranks
             return Setting(store, reply.report, stage.compile_mode, rows)
 
-        evaluator = Evaluator(self._holdings, slices, setting, comm.cancelled)
-        writer = stage.output and ShuffleWriter(stage.output, stage.root.partitions, store)
-        barrier = Barrier(comm, list(self._tasks(stage))) if stage.is_barrier else None
-        for partition in self._tasks(stage):
-            if barrier is None and (lockstep.has_stopped or comm.cancelled()):
-                lockstep.has_stopped = True
-                break
-            for attempt in range(1 if barrier else stage.attempts):
-                task = (BarrierTaskContext if barrier else TaskContext)(stage.id, partition, attempt, stage.properties)
-                if barrier and isinstance(task, BarrierTaskContext):
-                    barrier.enter(task)
-                try:
-                    with task.running():
-                        (writer or self._results).write(partition, evaluator.partition(stage.root, partition).batches())
-                    if task.accumulated:
-                        reply.accumulated[partition] = dump_records([task.accumulated])
-                    break
-                except Cancelled:
-                    lockstep.has_stopped = True
-                    break
-                except (Exception, SystemExit) as error:
-                    if barrier or attempt + 1 == stage.attempts or isinstance(error, FiresteelError):
-                        lockstep.fail(error, None if isinstance(error, BarrierBroken) else partition)
-                        break
-        if barrier:
-            barrier.leave()
-        if stage.output and writer and lockstep.all_is_well() and (share := writer.finish(comm, lockstep)):
-            self._holdings.shares[stage.output.id] = share
+        output, sealer = stage.output, self._sealer
+        writer = output and ShuffleWriter(output, stage.root.partitions, store)
+        tasks = Tasks(stage, writer or self._results, comm, lockstep, sealer, self._mark)
+        sealer.begin_stage(stage.sealing)
+        if mine.adopted:
+            lockstep.attempt(tasks.adopt, mine.adopted, store)
+        tasks.run(Evaluator(self._holdings, mine.slices, setting, comm.cancelled))
+        # A rank that has finished goes on sealing while it waits here for the others.
+        comm.barrier()
+        exchanges = output is not None and lockstep.all_is_well()
+        sealer.end_tasks(will_be_read=exchanges)
+        if output and writer and exchanges and (share := writer.finish(comm, lockstep)):
+            self._holdings.shares[output.id] = share
             reply.partition_rows = share.buckets.sizes()[0].reshape(-1, share.fan).sum(axis=1).tolist()
-            reply.shuffled_bytes = share.buckets.nbytes
+            reply.shuffled_bytes, reply.fan = share.buckets.nbytes, share.fan
             reply.has_objects = any(_has_objects(block.frozen) for block in share.buckets.blocks)
+        reply.accumulated, reply.sealed = tasks.accumulated, sealer.account(output.id if output else None)
 
-    def _tasks(self, stage: Stage) -> Iterator[int]:
-        comm, partitions = self._comm, stage.partitions
-        if stage.pinned:
-            yield from (partition for partition in partitions if stage.root.home(partition, comm.size) == comm.rank)
-            return
-        turn = comm.rank
-        while turn < len(partitions):
-            yield partitions[turn]
-            turn = comm.size + comm.claim(0) if len(partitions) > comm.size else len(partitions)
+    def _survey(self, request: Survey) -> Remains:
+        from firesteel.executor import adoption
+
+        labels = adoption.survey(request.directory, self._node_scratch, self._comm)
+        for path, label in labels.items():
+            self._sealer.paths[label.key].append(path)
+        return Remains(labels, marks.collect(self._node_scratch) if self._comm.node_rank == 0 else [])
+
+    def _restore(self, request: Restore, mine: Assignment) -> None:
+        from firesteel.executor import adoption
+
+        self._holdings.begin_stage({request.node}, request.dropped_nodes)
+        for partition, kept in adoption.load(mine.adopted, self._store):
+            self._holdings.add(request.node, request.storage, partition, kept)
+            self._sealer.taken.add(kept)
 
 
 def _ids_in(root: Node) -> set[int]:

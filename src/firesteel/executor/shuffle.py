@@ -50,6 +50,14 @@ class ShuffleWriter:
         else:
             self._runs[task] = list(scatter(batches, self._router(task), partitions * fan, self._store))
 
+    def kept(self, task: int) -> tuple[Any, int]:
+        if task in self._sorted:
+            return self._sorted[task], sum([block.nbytes for block in self._sorted[task][0]])
+        return self._runs[task], sum([run.block.nbytes + run.offsets.nbytes for run in self._runs[task]])
+
+    def adopt(self, task: int, kept: Any) -> None:
+        (self._sorted if isinstance(self._output.route, ByRange) else self._runs)[task] = kept
+
     def _router(self, task: int) -> Callable[[Column], tuple[Array, Column]]:
         _, route, partitions, fan = self._output
         if isinstance(route, ByHash):

@@ -38,9 +38,16 @@ class DirectoryOutput:
         self._target = self._store.absolute(inside)
         self._parent, name = posixpath.split(self._target)
         self._staging_prefix = f".{name[:40]}{STAGING_MARK}{crc32(os.fsencode(name)):08x}-"
-        self._staging = posixpath.join(self._parent, self._staging_prefix + os.urandom(6).hex())
+        self.staging = posixpath.join(self._parent, self._staging_prefix + os.urandom(6).hex()), os.uname().nodename
+
+    @property
+    def staging(self) -> tuple[str, str]:
+        return self._staging, self._driver_host
+
+    @staging.setter
+    def staging(self, staging: tuple[str, str]) -> None:
+        self._staging, self._driver_host = staging
         self._attempts = self._staging + "/_attempts"
-        self._driver_host = os.uname().nodename
 
     def __str__(self) -> str:
         return str(File(self._store, self._target, 0, 0))
@@ -49,10 +56,32 @@ class DirectoryOutput:
         """One part file's bytes. A chunk need only stay valid until the next is asked for."""
         raise NotImplementedError
 
-    def begin(self) -> None:
+    def begin(self) -> bool:
         with self._reporting():
             self._refuse_existing()
+            had_begun = self._store.find(self._attempts) is not None
             self._store.make_directories(self._attempts)
+        return had_begun
+
+    def can_finish(self, receipts: Sequence[Receipt]) -> bool:
+        return self.is_committed(receipts) or (bool(receipts) and not self._lost(receipts))
+
+    def is_committed(self, receipts: Sequence[Receipt]) -> bool:
+        expected = {f"{self._target}/{self._name(receipt)}": receipt.nbytes for receipt in receipts}
+        return self._sizes(self._target).items() >= (expected | {self._target + "/_SUCCESS": 0}).items()
+
+    def _lost(self, receipts: Sequence[Receipt]) -> list[int]:
+        sizes = self._sizes(self._attempts)
+        return [receipt.partition for receipt in receipts if sizes.get(receipt.attempt) != receipt.nbytes]
+
+    def _sizes(self, directory: str) -> dict[str, int]:
+        found = self._store.find(directory)
+        return (
+            {file.path: file.size for file in self._store.children(directory)} if found and found.is_directory else {}
+        )
+
+    def _name(self, receipt: Receipt) -> str:
+        return f"{self.part_prefix}{receipt.partition:05}{self.suffix}"
 
     def write(self, index: int, stream: Stream) -> Receipt:
         attempt, nbytes = f"{self._attempts}/{index}-{os.urandom(6).hex()}", 0
@@ -79,8 +108,7 @@ class DirectoryOutput:
             raise OutputError(f"Cannot save {self}: it needs exactly one receipt for each partition.")
         store = self._store
         with self._reporting():
-            sizes = {file.path: file.size for file in store.children(self._attempts)} if receipts else {}
-            if lost := [receipt.partition for receipt in receipts if sizes.get(receipt.attempt) != receipt.nbytes]:
+            if lost := self._lost(receipts):
                 raise OutputError(f"Cannot save {self}: partition {lost[0]} was written, but is missing or cut short.")
             self._refuse_existing()
             if store.renames_directories:
@@ -100,8 +128,7 @@ class DirectoryOutput:
 
     def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
         self._store.make_directories(directory)
-        names = {receipt.attempt: f"{self.part_prefix}{receipt.partition:05}{self.suffix}" for receipt in receipts}
-        self._store.move({attempt: f"{directory}/{name}" for attempt, name in names.items()})
+        self._store.move({receipt.attempt: f"{directory}/{self._name(receipt)}" for receipt in receipts})
         self._store.create(directory + "/_SUCCESS").close()
 
     def _sweep(self) -> None:

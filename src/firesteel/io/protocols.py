@@ -34,8 +34,16 @@ class Source(Protocol):
 class Output(Protocol):
     """A directory of part files that appears whole or not at all. One object serves one save."""
 
-    def begin(self) -> None:
-        """On the driver, first. Refuses a path that exists."""
+    staging: tuple[str, str]
+    """All that differs between two saves of the same kind to one path. Setting it continues the other save."""
+
+    def begin(self) -> bool:
+        """On the driver, first. Refuses a path that exists. Tells whether a save that it continues left its files."""
+
+    def can_finish(self, receipts: Sequence[Any]) -> bool:
+        """Whether the receipts' files are all there, committed or not."""
+
+    def is_committed(self, receipts: Sequence[Any]) -> bool: ...
 
     def write(self, index: int, stream: Stream) -> Any:
         """On a rank; returns a picklable receipt. A partition may be written again, even at the same time."""

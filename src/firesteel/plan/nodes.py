@@ -169,7 +169,8 @@ class Checkpoint(Node):
         self.parents, self.directory, self.expected_rows = [parent], directory, parent.expected_rows
         # Known once it has been written.
         self.rows: int | None = None
-        self.is_intact = False
+        # A new name each time it is written; None while its files can't be relied on.
+        self.edition: str | None = None
 
 
 def moved(node: Node) -> Shuffle:

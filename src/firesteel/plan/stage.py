@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from firesteel.compiler.report import Report
 from firesteel.plan.nodes import Checkpoint, Node
 from firesteel.plan.routes import Route
+from firesteel.plan.sealing import Sealed, Sealing
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -49,12 +50,8 @@ class Checkpointing(Node):
     """Writes the parent's partitions to a checkpoint's files. Each gives one record, its number of rows."""
 
     def __init__(self, parent: Node, target: Checkpoint) -> None:
-        self.id, self.partitions, self.parents, self.directory = (
-            target.id,
-            target.partitions,
-            [parent],
-            target.directory,
-        )
+        self.id, self.partitions, self.parents = target.id, target.partitions, [parent]
+        self.directory = target.directory
 
     def home(self, partition: int, ranks: int) -> int:
         return self.parents[0].home(partition, ranks)
@@ -110,6 +107,7 @@ class Stage(NamedTuple):
     dropped_broadcasts: list[int]
     broadcasts: list[BroadcastValue]
     files: list[JobFile]
+    sealing: Sealing | None
 
 
 class Fetch(NamedTuple):
@@ -144,5 +142,6 @@ class Reply:
         self.evicted: list[int] = []
         self.shuffled_bytes = self.spilled_bytes = 0
         self.partition_rows: list[int] = []
-        self.has_objects = False
+        self.fan, self.has_objects = 1, False
+        self.sealed: Sealed | None = None
         self.report = Report()

@@ -12,20 +12,24 @@ from contextlib import ExitStack
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, cast
 
+from firesteel import __version__
 from firesteel.errors import FiresteelError, NeedsJvm
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.nodes import Node
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.rdd import RDD
 from firesteel.scheduler.metrics import write_report
+from firesteel.scheduler.recovery import Checkpoints
 from firesteel.scheduler.scheduler import Options, Scheduler
 from firesteel.shared.task import TaskContext
+from firesteel.transport import on_time_limit
 from firesteel.transport.cluster import start_cluster
 
 if TYPE_CHECKING:
     from firesteel.rdd.context import SparkContext
 
 _LOCAL_MASTER = re.compile(r"local(?:\[\s*(?P<ranks>\d+|\*)\s*(?:,\s*(?P<attempts>\d+)\s*)?\])?")
+_NO_BEARING_ON_RESULTS = ("spark.app.", "spark.master", "firesteel.checkpoint.", "firesteel.report")
 
 
 class ContextBase:
@@ -79,7 +83,7 @@ class ContextBase:
             raise ValueError(f"A local master looks like local[4] or local[*], not {self.master!r}")
         ranks = int(local["ranks"] or 1) if local and local["ranks"] != "*" else None
         attempts = conf._count("spark.task.maxFailures") or int((local and local["attempts"]) or 0) or 4
-        options = Options(attempts, conf._bytes("spark.driver.maxResultSize"))
+        options = Options(attempts, conf._bytes("spark.driver.maxResultSize"), _checkpoints(conf))
         parallelism = conf._count("spark.default.parallelism")
         # The ranks copy the driver's environment.
         for name, value in self.environment.items():
@@ -90,6 +94,10 @@ class ContextBase:
         self._running, ContextBase._active_spark_context = Scheduler(cluster, options), self
         self._undo.callback(self._forget)
         self.defaultParallelism = parallelism or cluster.size
+        if journal := self._running.recovery.journal:
+            settings = sorted(item for item in conf.getAll() if not item[0].startswith(_NO_BEARING_ON_RESULTS))
+            self.defaultParallelism = journal.choose((__version__, sys.version, settings), self.defaultParallelism)
+            self._undo.callback(on_time_limit(journal.hurry))
         if report := conf.get("firesteel.report"):
             # Written at once too, so that a bad path doesn't wait for the end of the job.
             arguments = os.path.abspath(report), self.appName, cluster.size, self._running.metrics
@@ -142,6 +150,19 @@ class ContextBase:
 
     def __reduce__(self) -> NoReturn:
         raise FiresteelError("a SparkContext can be used only on the driver")
+
+
+def _checkpoints(conf: SparkConf) -> Checkpoints:
+    directory, resume, interval = (conf.get(f"firesteel.checkpoint.{name}") for name in ("dir", "resume", "interval"))
+    if (resume := (resume or "false").lower()) not in ("true", "false"):
+        raise ValueError(f"firesteel.checkpoint.resume must be true or false, not {resume!r}")
+    if resume == "true" and not directory:
+        raise ValueError("firesteel.checkpoint.resume needs the firesteel.checkpoint.dir of the run to continue")
+    if directory and "://" in directory:
+        raise ValueError(f"firesteel.checkpoint.dir must be a path on a mounted file system, not {directory}")
+    if interval is not None and not (interval.replace(".", "", 1).isdecimal() and float(interval) > 0):
+        raise ValueError(f"firesteel.checkpoint.interval must be a number of seconds above 0, not {interval!r}")
+    return Checkpoints(directory, resume == "true", float(interval) if interval else None)
 
 
 def _set_variable(name: str, value: str | None) -> None:

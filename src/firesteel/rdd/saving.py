@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from firesteel.plan.steps import Write
 from firesteel.rdd.base import RDDBase
 
 if TYPE_CHECKING:
@@ -15,12 +14,7 @@ if TYPE_CHECKING:
 
 class Saving(RDDBase):
     def _save(self, output: Output) -> None:
-        output.begin()
-        try:
-            output.commit([receipt for (receipt,) in self._run(Write(output))])
-        except BaseException:
-            output.abort()
-            raise
+        self.ctx._scheduler.save(self._lineage, output)
 
     def saveAsTextFile(self, path: Location, compressionCodecClass: str | None = None) -> None:
         """A line for each record. A codec may also have a short name, such as "gzip" or "zstd"."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from copy import copy
 
 from firesteel.plan.nodes import Checkpoint, Given, Node, Pipe, Shuffle
+from firesteel.plan.sealing import Basis
 from firesteel.plan.stage import Code, Stored
 from firesteel.scheduler import joins
 from firesteel.scheduler.inventory import Inventory
@@ -23,12 +24,27 @@ class Cut:
         self._rows: dict[int, int] = {}
         self.missing: list[Shuffle | Checkpoint] = []
         self.checkpoints: list[Checkpoint] = []
+        # The stored nodes that it reads, those that it is to cache (last first), and what replaces its joins.
+        self.inputs: set[int] = set()
+        self.caching: list[Node] = []
+        self.improved: list[Node] = []
+        self._bases: dict[int, Basis] = {}
         self.given: list[Given] = []
         self.broadcasts: dict[int, Broadcast] = {}
         self.labels: list[str] = []
         self.is_pinned = self.is_barrier = False
         self.root = self._copy(node, any_partitions)
         self.rows = self._expected_rows(node)
+
+    def basis(self, node: Node) -> Basis:
+        """Of a node of this stage, in the lineage or in the tree."""
+        if isinstance(node, Checkpoint):
+            return frozenset([node.edition or ""])
+        if node.id in self.inputs:
+            return self._inventory.bases.get(node.id, frozenset([""]))
+        if node.id not in self._bases:
+            self._bases[node.id] = frozenset().union(*map(self.basis, node.parents))
+        return self._bases[node.id]
 
     def _copy(self, node: Node, any_partitions: bool) -> Node:
         key = node.id, any_partitions
@@ -48,7 +64,10 @@ class Cut:
             files.parents = ()
             return files
         if is_held or isinstance(node, Shuffle):
+            self.inputs.add(node.id)
             return Stored(node, self._ranks)
+        if node.storage and node not in self.caching:
+            self.caching.append(node)
         if isinstance(node, Pipe):
             return self._code(node, any_partitions and node.closure.ignores_partitions)
         light = copy(node)
@@ -64,6 +83,7 @@ class Cut:
         if any_partitions and closure.join:
             try:
                 node.improved = node.improved or joins.improved(node, self._expected_rows, self._memory // 16)
+                self.improved.append(node.improved)
                 return self._copy(node.improved, False)
             except joins.NeedsFirst as needed:
                 self.missing.append(needed.shuffle)

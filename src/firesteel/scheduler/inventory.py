@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from firesteel.plan.nodes import Checkpoint, Node, Pipe, Shuffle
+from firesteel.plan.sealing import Basis
 from firesteel.plan.stage import Reply
 
 # A sweep walks all live lineage, so it waits until there is something to gain.
@@ -17,6 +18,8 @@ class Inventory:
         self.shuffles: set[int] = set()
         # By node, the rows of each cached partition.
         self.cached: dict[int, dict[int, int]] = {}
+        # For each shuffle and cached node.
+        self.bases: dict[int, Basis] = {}
         self.broadcasts: set[int] = set()
         self.files = 0
         # The ranks hear of these with the next stage.
@@ -26,10 +29,17 @@ class Inventory:
 
     def holds(self, node: Node) -> bool:
         if isinstance(node, Checkpoint):
-            return node.is_intact
+            return node.edition is not None
         if isinstance(node, Shuffle):
             return node.id in self.shuffles
         return node.id in self.cached and len(self.cached[node.id]) == node.partitions
+
+    def has_some(self, node: int) -> bool:
+        return node in self.shuffles or node in self.cached
+
+    def take_dropped_nodes(self) -> list[int]:
+        dropped, self.dropped_nodes = self.dropped_nodes, []
+        return dropped
 
     def note(self, replies: list[Reply]) -> None:
         for reply in replies:
@@ -45,6 +55,7 @@ class Inventory:
     def drop_node(self, node: int) -> None:
         self.shuffles.discard(node)
         self.cached.pop(node, None)
+        self.bases.pop(node, None)
         self.dropped_nodes.append(node)
 
     def drop_broadcast(self, broadcast: int) -> None:

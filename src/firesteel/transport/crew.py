@@ -77,6 +77,7 @@ class RemoteCrew(Crew):
         self._variables = inherited
         self._surroundings: Surroundings | None = None
         self._loss: str | None = None
+        self._first_lost: int | None = None
 
     def ask(self, request: Packed, each: Sequence[Packed]) -> list[Packed]:
         if self._loss is None:
@@ -91,7 +92,7 @@ class RemoteCrew(Crew):
             except BaseException:  # Ctrl-C: nothing else is sure to stop the user's function.
                 self._lose("the ranks were stopped by an interrupt")
                 raise
-        raise RanksLost(self._loss)
+        raise RanksLost(self._loss, self._first_lost)
 
     def alive(self) -> bool:
         return self._loss is None and not (self._peer and _readable([self._peer.fileno()], 0))
@@ -150,7 +151,7 @@ class LaunchedCrew(RemoteCrew):
         super().__init__(launch.size, None, launch.inherited)
         self._launch = launch
         self._remarks: list[bytes] = []
-        self._deaths, self._watched = select.epoll(), dict[int, str]()
+        self._deaths, self._watched = select.epoll(), dict[int, tuple[int, int]]()
         self._ended, self._ending = os.pipe()
         self._listener = threading.Thread(target=self._listen, daemon=True, name="firesteel-pulse")
         self._listener.start()
@@ -166,13 +167,15 @@ class LaunchedCrew(RemoteCrew):
             with suppress(OSError):  # A rank is dead already, or the kernel is older than 5.3.
                 for rank, pid in enumerate(pids):
                     descriptor = os.pidfd_open(pid)
-                    self._watched[descriptor] = f"rank {rank} (process {pid})"
+                    self._watched[descriptor] = rank, pid
                     self._deaths.register(descriptor, select.EPOLLIN)
 
     def _diagnose(self) -> str:
         # The launcher kills the others at once, but epoll lists events in the order that they happened.
-        deaths = self._deaths.poll(0.2 if self._watched else 0)
-        return f"{self._watched[deaths[0][0]] if deaths else 'a rank'} died"
+        if self._loss or not (deaths := self._deaths.poll(0.2 if self._watched else 0)):
+            return "a rank died"
+        self._first_lost, pid = self._watched[deaths[0][0]]
+        return f"rank {self._first_lost} (process {pid}) died"
 
     def interrupt(self) -> None:
         self._lose("the ranks were stopped to cancel a job")
@@ -182,6 +185,7 @@ class LaunchedCrew(RemoteCrew):
             self._remarks.append(line)
 
     def _on_silence(self, rank: int, pid: int) -> None:
+        self._first_lost = rank
         self._lose(f"rank {rank} (process {pid}) stopped responding for {pulse.silence_limit():g} seconds")
 
     def _connection(self) -> socket.socket:
