@@ -19,21 +19,6 @@ ALPHABETS = (
     "的一是不了人我在有他这中大来上国个到说们",
 )
 COUNTRIES = ["Brazil", "Chile", "France", "Germany", "India", "Italy", "Japan", "Kenya", "Norway", "Poland", "Spain"]
-    "Brazil",
-    "Canada",
-    "Chile",
-    "Egypt",
-    "France",
-    "Germany",
-    "India",
-    "Italy",
-    "Japan",
-    "Kenya",
-    "Mexico",
-    "Norway",
-    "Poland",
-    "Spain",
-]
 CATEGORIES = ["books", "clothing", "electronics", "garden", "grocery", "health", "music", "office", "sports", "toys"]
 GENRES = ["Action", "Comedy", "Crime", "Documentary", "Drama", "Horror", "Musical", "Romance", "Sci-Fi", "Western"]
 
