@@ -36,3 +36,9 @@ cdef const char* text_strip_chars(
 
 # The code point at p.
 cdef int64_t text_code(const char* p) noexcept nogil
+
+# Whether it is ASCII without the four separators that are whitespace in a str but not in bytes.
+cdef int64_t text_is_plain(const char* p, int64_t n) noexcept nogil
+
+# Whether it is printable ASCII, with no backslash and no `quote`.
+cdef int64_t text_needs_no_escape(const char* p, int64_t n, int64_t quote) noexcept nogil

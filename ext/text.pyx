@@ -3,7 +3,9 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
-from .simd cimport count_bits, load_word, lowest_bit, mask_between, mask_equal, mask_first, mask_high, swap_bytes
+from .simd cimport (
+    count_bits, load_word, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_high, swap_bytes
+)
 from .utf8 cimport char_size, decode, previous_char, same_bytes
 
 
@@ -167,3 +169,19 @@ cdef const char* text_strip_chars(
 
 cdef int64_t text_code(const char* p) noexcept nogil:
     return decode(p)
+
+
+cdef int64_t text_is_plain(const char* p, int64_t n) noexcept nogil:
+    cdef int64_t at
+    for at in range(0, n, 64):
+        if (mask_high(p + at) | mask_between(p + at, 28, 31)) & mask_first(n - at):
+            return False
+    return True
+
+
+cdef int64_t text_needs_no_escape(const char* p, int64_t n, int64_t quote) noexcept nogil:
+    cdef int64_t at
+    for at in range(0, n, 64):
+        if (~mask_between(p + at, 32, 126) | mask_either(p + at, quote, c"\\")) & mask_first(n - at):
+            return False
+    return True

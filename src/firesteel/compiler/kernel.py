@@ -110,6 +110,8 @@ class RowLoop:
             if frees_rows and t.arena_index is not None:
                 for field in (0, 1):
                     t.arena.store(t.arena.load(PTR, field + 2), field)
+                for address in t.remembered:
+                    address.set(0)
         with t.inside(t.interrupted):
             self.roll_back()
             t.jump(self._finished)

@@ -47,7 +47,7 @@ class Pipeline:
             kernel = None
             if first not in self._given_up:
                 sample, stream = _peek(stream)
-                kernel = sample and self._kernel(first, stop, sample.type)
+                kernel = sample and self._kernel(first, stop, sample)
             if kernel:
                 stream = Stream.of_batches(self._compiled(stream.batches(), steps, first, first + len(kernel.steps)))
                 first += len(kernel.steps)
@@ -69,7 +69,7 @@ class Pipeline:
 
     def _compiled(self, batches: Iterator[Column], steps: Sequence[RowStep], first: int, stop: int) -> Iterator[Column]:
         for batch in map(typed, chain.from_iterable(map(sliced, batches))):
-            kernel = self._kernel(first, stop, batch.type)
+            kernel = self._kernel(first, stop, batch)
             if kernel is None or len(kernel.steps) < stop - first:
                 yield from self._run(Stream.of_batches([batch]), steps, first, stop).batches()
                 continue
@@ -83,22 +83,22 @@ class Pipeline:
         self.report.functions[label(self.steps[step].function)] = reason
         self._kernels = {key: kernel for key, kernel in self._kernels.items() if not key[0] <= step < key[1]}
 
-    def _kernel(self, first: int, stop: int, type: Type) -> RowKernel | None:
+    def _kernel(self, first: int, stop: int, sample: Column) -> RowKernel | None:
         """A kernel for as many steps from `first` as compile."""
-        key = first, min([stop, *[step for step in self._given_up if step >= first]]), type
+        key = first, min([stop, *[step for step in self._given_up if step >= first]]), sample.type
         if key not in self._kernels:
-            kernel = self._kernels[key] = self._build(*key) if len(self._kernels) < _MAX_KERNELS else None
+            kernel = self._kernels[key] = self._build(*key[:2], sample) if len(self._kernels) < _MAX_KERNELS else None
             if kernel:
-                self._kernels[first, first + len(kernel.steps), type] = kernel
+                self._kernels[first, first + len(kernel.steps), sample.type] = kernel
         return self._kernels[key]
 
-    def _build(self, first: int, stop: int, type: Type) -> RowKernel | None:
+    def _build(self, first: int, stop: int, sample: Column) -> RowKernel | None:
         from firesteel.compiler.kernel import Refused
         from firesteel.compiler.rowkernel import RowKernel
 
         while stop > first:
             try:
-                kernel = RowKernel(self.steps[first:stop], type, [*self.steps[:first], *self.steps[stop:]])
+                kernel = RowKernel(self.steps[first:stop], sample, [*self.steps[:first], *self.steps[stop:]])
             except Refused as refusal:
                 stop = first + refusal.step
                 self.report.functions[label(self.steps[stop].function)] = refusal.reason

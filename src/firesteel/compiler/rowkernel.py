@@ -25,18 +25,21 @@ from firesteel.compiler.writers import Finish, Output
 
 # The most that replayed rows may yield before it is passed on, without waiting to be merged with other rows.
 _MAX_MERGED = 1 << 16
+_SAMPLED = 512
 
 _arena = ArenaOwner(1 << 30)
 
 
 class RowKernel:
-    """Raises Refused, unless all of `steps` compile for records of `type`."""
+    """Raises Refused, unless all of `steps` compile for records of the type of `sample`."""
 
-    def __init__(self, steps: Sequence[RowStep], type: columns.Type, neighbours: Sequence[RowStep]) -> None:
-        self.steps, self._type = steps, type
+    def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[RowStep]) -> None:
+        self.steps, self._type = steps, sample.type
+        self._sample: Column | None = sample
         self.rows = 0
         self.replays = [0] * len(steps)  # by the step at which the row left the kernel
         traced(self._emit)
+        self._sample = None
         refuse_changing_captures(self._loop.t, [step.function for step in steps], [s.function for s in neighbours])
         self._loop.load()
 
@@ -44,11 +47,15 @@ class RowKernel:
         step = self.replays.index(max(self.replays))
         return next((why for at, why in self._loop.t.gaps if at == step), "too many rows had to be replayed")
 
+    def _first_records(self) -> list[Any]:
+        return [] if self._sample is None else self._sample.slice(0, min(self._sample.length, _SAMPLED)).to_list()
+
     def _emit(self, t: Trace) -> None:
         self._finish: Finish | None = None
         self._furthest = 0
         self._log = np.empty((0, 3), np.int64)
         self._source = t.source = Reader.of(t, "input", self._type)
+        t.sample = self._first_records
         self._output = Output(t)
         log, logged = t.array(lambda: self._log), t.slot(0)
         self._logged_index, _ = t.parameter(I64)

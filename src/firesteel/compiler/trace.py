@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
 from firesteel.columns import PADDING
 from firesteel.compiler.hints import Hints, Site
-from firesteel.compiler.ir import F64, I64, PTR, Block, Code, Operand, Reg
+from firesteel.compiler.ir import F64, I64, PTR, Block, Code, Operand, Reg, Slot
 from firesteel.compiler.values import (
     NONE,
     NUMBERS,
@@ -65,6 +65,8 @@ class Trace(Code):
         self.reads: list[tuple[int, Hashable]] = []  # the step, and the id of a mutable capture or a global's name
         self.effects: list[Effect] = []
         self.bindings: list[tuple[int, Callable[[], Array]]] = []  # arguments that are the address of an array
+        self.remembered: list[Slot] = []  # addresses that must be forgotten when the arena is reused
+        self.sample: Callable[[], list[Any]] = list  # some first records, for guessing what types don't say
         self.where: Hashable = None
         self._visits: dict[Hashable, int] = {}
         self._floor = self._stops_at = 0  # the outermost scopes that may catch an exception, and a StopIteration

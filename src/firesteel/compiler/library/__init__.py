@@ -43,3 +43,4 @@ from firesteel.compiler.library import (  # noqa: F401
     numeric,
     sorting,
 )
+from firesteel.compiler.text import documents, formatting, interchange, moments, patterns  # noqa: F401

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import re
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
@@ -259,3 +259,17 @@ def _wide_members(kind: str, argument: Any, flags: int) -> int:
     if flags & re.IGNORECASE or max(codes, default=0) > 127 or any(item == "CATEGORY" for item, _ in items):
         return Wide.SOME
     return Wide.EVERYTHING if negated else Wide.NOTHING
+
+
+@functools.lru_cache(256)
+def certain_groups(pattern: re.Pattern[str]) -> frozenset[int]:
+    """The groups that take part in every match."""
+
+    def within(nodes: Any) -> Iterator[int]:
+        for kind, argument in nodes:
+            if kind.name == "SUBPATTERN":
+                yield argument[0] or 0
+            if kind.name in ("SUBPATTERN", "ASSERT") or (kind.name in REPEATS and argument[0] > 0):
+                yield from within(argument[-1])
+
+    return frozenset([0, *within(_parser.parse(pattern.pattern, pattern.flags))])

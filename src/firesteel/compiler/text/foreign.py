@@ -1,0 +1,181 @@
+"""Pure calls that have no native form. The kernel makes them in CPython, and carries on with the result."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import posixpath
+import re
+import string
+import unicodedata
+import zlib
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+from urllib import parse
+
+from firesteel._ext import foreign
+from firesteel.compiler.dispatch import name_of
+from firesteel.compiler.ir import F64, I64, PTR, Reg
+from firesteel.compiler.tables import attribute, function, method
+from firesteel.compiler.text.views import texts, views_of
+from firesteel.compiler.trace import Trace
+from firesteel.compiler.values import NONE, Const, NoneType, Number, Static, Text, Unsupported, Value
+
+Form, Outcome = foreign.Form, foreign.Outcome
+
+_FORMS = {int: Form.INT, float: Form.FLOAT, bool: Form.BOOL, str: Form.STR, bytes: Form.BYTES, list: Form.TEXTS}
+# What a compiled `except` can catch. Any other exception replays the row.
+_ERRORS = (ValueError, UnicodeDecodeError, UnicodeEncodeError)
+# Captured objects that no call can change.
+_IMMUTABLE = (NoneType, int, re.Pattern, re.RegexFlag)
+
+
+class Maybe(NamedTuple):
+    """A result that may be None."""
+
+    kind: type
+
+
+Result = type | Maybe
+
+
+class Object(Static):
+    """An object of class `real`, alive until the call that made it runs again. Only `_MEMBERS` can be asked of it."""
+
+    def __init__(self, address: Reg, real: type) -> None:
+        self.kind, self.address, self.real = Object, address, real
+
+
+class _Method(Static):
+    def __init__(self, owner: Object, name: str) -> None:
+        self.kind, self.owner, self.name = _Method, owner, name
+
+
+def call_python(t: Trace, callee: Callable[..., Any], result: Result, /, *arguments: Value, **keywords: Value) -> Value:
+    """Emits a call of a function with no side effects. A row whose result is of another class is replayed.
+
+    A `result` of list stands for a list of str.
+    """
+    kind = result.kind if isinstance(result, Maybe) else result
+    values = [*arguments, *keywords.values()]
+    words, forms = t.stack(16 * max(len(values), 1)), []
+    for at, value in enumerate(values):
+        form, parts = _passed(t, callee, value)
+        forms.append(form)
+        for index, part in enumerate(parts):
+            words.store(part, 2 * at + index)
+    site = foreign.Site(callee, bytes(forms), tuple(keywords), _FORMS.get(kind, Form.OBJECT), kind, _ERRORS)
+    outcome = t.native("foreign.foreign_call", I64, t.arena, address_of(t, site), words)
+    t.replay_if(outcome.eq(int(Outcome.REPLAY)))
+    for index, error in enumerate(_ERRORS):
+        t.raise_if(outcome.eq(Outcome.RAISED + index), error)
+    returned = outcome.eq(int(Outcome.RETURNED))
+    if isinstance(result, Maybe):
+        return t.choose(returned, lambda: _received(t, kind, words), lambda: NONE)
+    t.guard(~returned if kind is NoneType else returned)
+    return _received(t, kind, words)
+
+
+def address_of(t: Trace, target: object) -> Reg:
+    t.kept.append(target)
+    return t.argument(PTR, id(target))
+
+
+def _passed(t: Trace, callee: Any, value: Value) -> tuple[int, list[Reg]]:
+    if isinstance(value, Object):
+        return Form.OBJECT, [value.address]
+    if isinstance(value, Const) and (isinstance(value.known, _IMMUTABLE) or callee is str.translate):
+        return Form.OBJECT, [address_of(t, value.known)]
+    if value.kind is list:
+        return Form.TEXTS, list(views_of(t, value))
+    if value.kind not in _FORMS:
+        raise Unsupported(f"passing {name_of(value)} to {getattr(callee, '__name__', 'a library function')}()")
+    return _FORMS[value.kind], [part.to(I64) if value.kind is bool else part for part in value.parts]
+
+
+def _received(t: Trace, kind: type, words: Reg) -> Value:
+    if kind in (int, float, bool):
+        return Number(words.load().ne(0) if kind is bool else words.load(F64 if kind is float else I64))
+    if kind in (str, bytes):
+        return Text(words.load(PTR), words.load(I64, 1), kind)
+    if kind is list:
+        return texts(t, words.load(PTR), words.load(I64, 1))
+    return NONE if kind is NoneType else Object(words.load(PTR), kind)
+
+
+def _calling(callee: Callable[..., Any], result: Result) -> Callable[..., Value]:
+    return lambda t, /, *arguments, **keywords: call_python(t, callee, result, *arguments, **keywords)
+
+
+def _named(names: str, result: Result) -> dict[str, Result]:
+    return dict.fromkeys(names.split(), result)
+
+
+_Hash = type(hashlib.md5(usedforsecurity=False))
+
+_FUNCTIONS: dict[Any, dict[str, Result]] = {
+    base64: _named("b64encode b64decode urlsafe_b64encode urlsafe_b64decode", bytes),
+    hashlib: _named("md5 sha1 sha224 sha256 sha384 sha512", _Hash),
+    html: _named("escape unescape", str),
+    parse: {"urlparse": parse.ParseResult, "urlsplit": parse.SplitResult}
+    | _named("quote quote_plus unquote unquote_plus urljoin", str),
+    posixpath: _named("basename dirname join normpath", str),
+    re: {"escape": str},
+    string: {"capwords": str},
+    unicodedata: _named("normalize category name bidirectional east_asian_width", str) | {"combining": int},
+    zlib: _named("crc32 adler32", int),
+}
+_BUILTINS: dict[Any, Result] = {bin: str, hex: str, oct: str, bytes.fromhex: bytes}
+_METHODS: dict[type, dict[str, Result]] = {
+    str: _named("center expandtabs swapcase", str) | {"isidentifier": bool},
+    bytes: _named("center expandtabs swapcase ljust rjust zfill", bytes) | {"hex": str},
+}
+_URL = _named("scheme netloc path query fragment geturl __getitem__", str) | {"port": Maybe(int)}
+_URL |= _named("hostname username password", Maybe(str))
+_DAY = _named("year month day weekday isoweekday toordinal", int) | _named("isoformat strftime __str__", str)
+_MEMBERS: dict[type, dict[str, Result]] = {
+    _Hash: {"hexdigest": str, "digest": bytes, "update": NoneType},
+    parse.ParseResult: _URL | {"params": str},
+    parse.SplitResult: _URL,
+    re.Match: _named("group __getitem__", Maybe(str)) | _named("start end", int),
+    date: _DAY,
+    datetime: _DAY | _named("hour minute second microsecond", int) | {"timestamp": float, "date": date},
+}
+
+for _module, _results in _FUNCTIONS.items():
+    for _name, _result in _results.items():
+        function(getattr(_module, _name))(_calling(getattr(_module, _name), _result))
+for _callee, _result in _BUILTINS.items():
+    function(_callee)(_calling(_callee, _result))
+for _kind, _results in _METHODS.items():
+    for _name, _result in _results.items():
+        method(_kind, _name)(_calling(getattr(_kind, _name), _result))
+
+
+@attribute(Object, "__getattr__")
+def _member(t: Trace, owner: Object, name: str) -> Value:
+    if name not in _MEMBERS[owner.real]:
+        raise Unsupported(f"{owner.real.__name__}.{name}")
+    if callable(getattr(owner.real, name)):
+        return _Method(owner, name)
+    return call_python(t, attrgetter(name), _MEMBERS[owner.real][name], owner)
+
+
+@method(_Method, "__call__")
+def _call_member(t: Trace, bound: _Method, /, *arguments: Value, **keywords: Value) -> Value:
+    real = bound.owner.real
+    return call_python(t, getattr(real, bound.name), _MEMBERS[real][bound.name], bound.owner, *arguments, **keywords)
+
+
+def _special(name: str, t: Trace, owner: Object, *arguments: Value) -> Value:
+    _member(t, owner, name)
+    return _call_member(t, _Method(owner, name), *arguments)
+
+
+for _name in ("__getitem__", "__str__"):
+    method(Object, _name)(partial(_special, _name))
+method(Object, "__bool__")(lambda t, owner: t.reg(True))

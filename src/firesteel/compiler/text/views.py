@@ -1,0 +1,203 @@
+"""What every operation on text is built from: measuring, comparing, slicing and joining views."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from firesteel.compiler.dispatch import for_each, name_of
+from firesteel.compiler.ir import I8, I64, PTR, Operand, Reg
+from firesteel.compiler.sequences import Array, List, Seq
+from firesteel.compiler.trace import Trace, encoded
+from firesteel.compiler.values import SCALARS, Dead, Text, Unsupported, Value
+
+# Constants up to this size are compared a word at a time, with no call.
+_SHORT = 32
+
+
+def literal(t: Trace, content: str | bytes) -> Text:
+    text = t.constant(content)
+    assert isinstance(text, Text)
+    return text
+
+
+def content_of(text: Value) -> bytes | None:
+    """The bytes of a text that is written in the code."""
+    return encoded(text.known) if text.is_constant and isinstance(text, Text) else None
+
+
+def alike(text: Text, other: Value) -> Text:
+    """`other`, which must be of the same class as `text`."""
+    if not isinstance(other, Text) or other.kind is not text.kind:
+        raise Unsupported(f"{name_of(other)} where {text.kind.__name__} is needed")
+    return other
+
+
+def texts(t: Trace, data: Reg, count: Reg, kind: type = str) -> Seq:
+    """A new list of the views at `data`."""
+    return Array(data, count, SCALARS[kind], t.site()).settled(t)
+
+
+def views_of(t: Trace, items: Value, kind: type = str) -> tuple[Reg, Reg]:
+    """The address and count of an array of the texts that `items` yields."""
+    if isinstance(items, Array) and items.item_type == SCALARS[kind]:
+        return items.data, items.count
+
+    def checked(item: Value) -> Value:
+        if item.kind is not kind:
+            raise Dead
+        return item
+
+    gathered = List.empty(t)
+    for_each(t, items, lambda item: gathered.append(t, t.split(checked, item)))
+    return gathered.address(SCALARS[kind], 0), gathered.length(t)
+
+
+def require_ascii(t: Trace, text: Text) -> None:
+    t.guard(t.native("text.text_is_ascii", I64, *text.parts, pure=True).ne(0))
+
+
+def made(t: Trace, symbol: str, *arguments: Operand, kind: type = str) -> Text:
+    """The result of a runtime function that writes text to the arena."""
+    return Text(*allocated(t, symbol, *arguments), kind)
+
+
+def allocated(t: Trace, symbol: str, *arguments: Operand) -> tuple[Reg, Reg]:
+    """The address and size that a runtime function gives."""
+    size = t.slot(I64)
+    data = t.native(symbol, PTR, t.arena, *arguments, size.address)
+    t.replay_if(data.is_null())
+    return data, size.get()
+
+
+def bytes_where(t: Trace, data: Reg, test: str, byte: int, width: int = 64) -> Reg:
+    """A mask of the first `width` bytes that pass an `icmp` test against `byte`."""
+    vector = f"<{width} x i8>"
+    others = "<" + ", ".join([f"i8 {byte - 256 * (byte > 127)}"] * width) + ">"
+    hits = t.emit(f"<{width} x i1>", f"icmp {test} {vector} {data.load(vector)}, {others}")
+    return t.emit(f"i{width}", f"bitcast {hits.type} {hits} to i{width}").to(I64)
+
+
+def first_bits(t: Trace, count: Reg) -> Reg:
+    """A mask of `count` bits, which is below 64."""
+    return (t.reg(1) << count) - 1
+
+
+def lowest_bit(t: Trace, mask: Reg) -> Reg:
+    """64 for an empty mask."""
+    return t.native("llvm.cttz.i64", I64, mask, False)
+
+
+def length(t: Trace, text: Text) -> Reg:
+    if text.kind is bytes:
+        return text.size
+    if text.is_constant:
+        return t.reg(len(text.known))
+    counted = t.slot(text.size)
+    with t.when(lowest_bit(t, bytes_where(t, text.data, "slt", 0, 32) | 1 << 32) < text.size):
+        # Remembering the last text spares a loop over its indices from counting it each time.
+        data, size, result = t.slot(PTR), t.slot(I64), t.slot(I64)
+        with t.inside(t.entry):
+            data.set(0)
+            size.set(0)
+        t.remembered.append(data)
+        with t.when(data.get().ne(text.data) | size.get().ne(text.size)):
+            result.set(t.native("text.text_length", I64, *text.parts, pure=True))
+            data.set(text.data)
+            size.set(text.size)
+        counted.set(result.get())
+    return counted.get()
+
+
+def offset(t: Trace, text: Text, count: Reg, index: Reg) -> Reg:
+    """Where a character starts, for an `index` from 0 to the text's length, which is `count`."""
+    if text.kind is bytes or index.literal == 0:
+        return index
+    found = t.slot(index)
+    with t.when(count.ne(text.size)):
+        found.set(t.native("text.text_offset", I64, *text.parts, index, pure=True))
+    return found.get()
+
+
+def part(text: Text, start: Operand, stop: Operand) -> Text:
+    """The bytes from `start` to `stop`."""
+    return Text(text.data + start, text.size.code.reg(stop) - start, text.kind)
+
+
+def character(t: Trace, data: Reg) -> Text:
+    lead = data.load(I8).to(I64)
+    size = t.slot(1)
+    with t.when(lead >= 0xC0):
+        size.set((lead >= 0xE0).to(I64) + (lead >= 0xF0).to(I64) + 2)
+    return Text(data, size.get())
+
+
+def _holds(t: Trace, data: Reg, content: bytes) -> Reg:
+    """Whether the bytes at `data` are `content`, which is short."""
+    same = t.reg(True)
+    for at in range(0, len(content), 8):
+        word = content[at : at + 8]
+        mask = int.from_bytes(b"\xff" * len(word) + bytes(8 - len(word)), "little", signed=True)
+        same &= ((data + at).load() & mask).eq(int.from_bytes(word.ljust(8, b"\0"), "little", signed=True))
+    return same
+
+
+def starts_at(t: Trace, data: Reg, fits: Reg, other: Text) -> Reg:
+    """Whether `fits`, and the bytes at `data` are those of `other`."""
+    content = content_of(other)
+    if content is not None and len(content) <= _SHORT:
+        return fits & _holds(t, data, content)
+    same = t.slot(False)
+    with t.when(fits):
+        same.set((lowest_bit(t, data.load() ^ other.data.load()) >> 3) >= t.least(other.size, 8))
+        with t.when((other.size > 8) & same.get()):
+            same.set(t.native("text.text_equal", I64, data, other.size, *other.parts, pure=True).ne(0))
+    return same.get()
+
+
+def equal(t: Trace, left: Text, right: Text) -> Reg:
+    if left.is_constant:
+        left, right = right, left
+    return starts_at(t, left.data, left.size.eq(right.size), right)
+
+
+def order(t: Trace, left: Text, right: Text) -> Reg:
+    """Negative, zero or positive. UTF-8 sorts as its code points do."""
+    return t.native("text.text_compare", I64, *left.parts, *right.parts, pure=True)
+
+
+def find(t: Trace, text: Text, sub: Text) -> Reg:
+    """The offset of the first occurrence, or -1."""
+    content = content_of(sub)
+    if not content or len(content) > _SHORT:
+        return t.native("text.text_find", I64, *text.parts, *sub.parts, pure=True)
+    places, at, found = text.size - (len(content) - 1), t.slot(0), t.slot(-1)
+    with t.loop() as done:
+        t.jump_if(at.get() >= places, done)
+        block = text.data + at.get()
+        candidates = bytes_where(t, block, "eq", content[0])
+        candidates &= bytes_where(t, block + (len(content) - 1), "eq", content[-1])
+        step = lowest_bit(t, candidates)
+        here = at.get() + step
+        at.set(at.get() + 64)
+        with t.when(candidates.ne(0) & (here < places)):
+            found.set(here)
+            t.jump_if(_holds(t, block + step, content if len(content) > 2 else b""), done)
+            found.set(-1)
+            at.set(here + 1)
+    return found.get()
+
+
+def concatenate(t: Trace, pieces: Sequence[Text], kind: type = str) -> Text:
+    pieces = [piece for piece in pieces if piece.size.literal != 0]
+    if len(pieces) <= 1:
+        return pieces[0] if pieces else literal(t, kind())
+    size = sum([piece.size for piece in pieces[1:]], pieces[0].size)
+    start = out = t.allocate(size)
+    for piece in pieces:
+        # Both sides are padded, so a short piece goes as one vector.
+        out.store(piece.data.load("<32 x i8>"))
+        if piece.size.literal is None or piece.size.literal > 32:
+            with t.when(piece.size > 32):
+                t.copy(out, piece.data, piece.size)
+        out += piece.size
+    return Text(start, size, kind)
