@@ -6,14 +6,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from operator import or_
 from typing import Any
 
 from firesteel._ext import regex
+from firesteel.compiler.captures import Path
 from firesteel.compiler.dispatch import Stepper, call, call_method, integer, known
 from firesteel.compiler.ir import I64, PTR, Block, Reg
 from firesteel.compiler.sequences import List
-from firesteel.compiler.tables import function, method, operator
+from firesteel.compiler.tables import captured, function, method, operator
 from firesteel.compiler.text import views
 from firesteel.compiler.text.foreign import Maybe, address_of, call_python
 from firesteel.compiler.text.regex_program import certain_groups, program_of
@@ -103,7 +103,14 @@ def _flag_value(flags: Value | None) -> Any:
     return 0 if flags is None else known(flags, "a pattern's flags")
 
 
-operator("|", re.RegexFlag, re.RegexFlag)(lambda t, _, left, right: Const(or_(left.known, right.known)))
+@captured(re.RegexFlag)
+def _flag(t: Trace, flag: re.RegexFlag, path: Path = ()) -> Value:
+    value = Const(flag, path)
+    value.kind = re.RegexFlag
+    return value
+
+
+operator("|", re.RegexFlag, re.RegexFlag)(lambda t, _, left, right: _flag(t, left.known | right.known))
 
 
 @function(re.compile)
