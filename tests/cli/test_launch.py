@@ -124,9 +124,27 @@ def test_restarts_after_kills_and_stops(mpi):
     assert mpi.output(sys.executable, mpi.write(job), FIRESTEEL_HEARTBEAT_TIMEOUT="1").splitlines() == [
         "rank 0 (process PID) died",
         "rank 1 (process PID) died",
-        "rank 1 (process PID) stopped responding for 1 seconds",
+        "rank 1 (process PID) stopped responding",
         "3 2 [True]",
     ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_rank_lost_while_starting_is_replaced(mpi, number):
+    saboteur = f"""
+        import os, sys
+        if "1" in (os.getenv("PMI_RANK"), os.getenv("OMPI_COMM_WORLD_RANK")) and os.path.exists("first"):
+            os.remove("first")
+            os.kill(os.getpid(), {number})
+        sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+        del sys.modules["mpi4py"]
+        import mpi4py
+    """
+    mpi.write(saboteur, "early/mpi4py.py")
+    mpi.write("", "first")
+    job = mpi.write("from probe import start; cluster = start(2); print(cluster.size, cluster.generation)")
+    path = f"{mpi.directory}/early:{mpi.environment['PYTHONPATH']}"
+    assert mpi.output(sys.executable, job, PYTHONPATH=path, FIRESTEEL_HEARTBEAT_TIMEOUT="1") == "2 1\n"
 
 
 def test_a_forked_child_neither_ends_the_job_nor_keeps_it_alive(box):

@@ -39,7 +39,12 @@ class Cluster:
         self._lock = threading.RLock()
         self._closed = False
         self._root = job.current().root()
-        self._open()
+        try:
+            self._open()
+        except RanksLost:
+            if not self.can_restart:
+                raise
+            self.restart()  # There is no handle yet for the caller to do it with.
 
     @property
     def can_restart(self) -> bool:

@@ -18,6 +18,8 @@ from firesteel.transport.host import Host, Surroundings, describe_failure
 from firesteel.transport.launcher import DRIVER_SOCKET, Launch
 from firesteel.transport.messages import Packed, copy, pack, unpack
 
+_KILLED = (9, 11, 128 + 9, 128 + 11)  # How launchers report SIGKILL and SIGSEGV.
+
 
 class Crew(ABC):
     size: int
@@ -139,6 +141,7 @@ def given_crew(size: int) -> Crew:
     """Ranks that the user's launcher started."""
     peer = socket.socket(fileno=DRIVER_SOCKET)
     peer.set_inheritable(False)
+    peer.settimeout(None)
     return RemoteCrew(size, peer, dict(os.environ))
 
 
@@ -157,7 +160,7 @@ class LaunchedCrew(RemoteCrew):
         self._listener.start()
 
     def _listen(self) -> None:
-        pulse.listen(self._launch.output, self._on_silence, self._on_remark)
+        pulse.listen(self._launch.output, self.size, self._on_silence, self._on_remark)
         self._hang_up()
         os.close(self._launch.output)
         os.close(self._ending)
@@ -184,30 +187,42 @@ class LaunchedCrew(RemoteCrew):
         if not line.startswith(b"firesteel-"):
             self._remarks.append(line)
 
-    def _on_silence(self, rank: int, pid: int) -> None:
-        self._first_lost = rank
-        self._lose(f"rank {rank} (process {pid}) stopped responding for {pulse.silence_limit():g} seconds")
+    def _on_silence(self, complaint: str) -> None:
+        self._lose(complaint)
+        with suppress(BrokenPipeError):
+            os.write(self._ending, b"!")
 
     def _connection(self) -> socket.socket:
         if self._peer is None:
             listener = self._launch.listener
-            if listener.fileno() not in _readable([listener.fileno(), self._ended], None):
-                status = self._launch.process.wait(3)
-                self._loss = f"the ranks did not start (the launcher's exit status is {status})"
-                remarks = b"\n".join(self._remarks).decode(errors="replace").strip()
-                raise LaunchError(f"{self._loss}; `firesteel doctor` may say why\n{remarks}".strip())
+            if self._ended in _readable([listener.fileno(), self._ended], None):
+                raise self._failure_to_start()
             self._peer = socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
             self._peer.settimeout(None)
             listener.close()
+            if self._loss:  # It came just now, and found no socket to shut.
+                self._hang_up()
         return self._peer
+
+    def _failure_to_start(self) -> LaunchError | RanksLost:
+        if self._loss:
+            return RanksLost(self._loss)
+        status = self._launch.process.wait(3)
+        self._loss = f"the ranks did not start (the launcher's exit status is {status})"
+        if status in _KILLED:
+            return RanksLost(self._loss)
+        remarks = b"\n".join(self._remarks).decode(errors="replace").strip()
+        return LaunchError(f"{self._loss}; `firesteel doctor` may say why\n{remarks}".strip())
 
     def dismiss(self) -> None:
         if self._loss is None:
-            with suppress(LaunchError):
+            with suppress(LaunchError, RanksLost):
                 self._connection()  # Ranks that are killed while MPI starts can leave shared memory behind.
         self._hang_up()
         self._launch.process.stop(patience=0.1 if self._loss else 10)
         self._launch.listener.close()
+        if self._peer:
+            self._peer.close()
         self._deaths.close()
         for descriptor in (self._ended, *self._watched):
             os.close(descriptor)

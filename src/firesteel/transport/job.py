@@ -90,7 +90,7 @@ def keep(crew: "Crew") -> None:
 def dismiss(crew: "Crew") -> None:
     if crew in _crews:
         _crews.remove(crew)
-    crew.dismiss()
+        crew.dismiss()
 
 
 def dismiss_spare() -> None:

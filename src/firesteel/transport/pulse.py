@@ -10,7 +10,9 @@ from collections.abc import Callable
 
 from firesteel._ext.process import start_heartbeat
 
-_MARK = b"firesteel-beat"
+JOINED = b"firesteel-joined"  # The line that a rank writes once it is part of MPI's world.
+_MARK = b"firesteel-beat "
+_STARTING = 10  # Ranks have this many times the limit for their first beat, as Python loads slowly at scale.
 
 
 def silence_limit() -> float:
@@ -21,36 +23,36 @@ def _interval() -> float:
     return min(silence_limit() / 10, 1)
 
 
-def start_beating(descriptor: int, rank: int) -> None:
-    line = b"%s %d %d\n" % (_MARK, rank, os.getpid())
-    os.write(descriptor, line)
-    start_heartbeat(descriptor, line, _interval())
+def start_beating(descriptor: int, rank: str) -> None:
+    start_heartbeat(descriptor, _MARK + f"rank {rank} (process {os.getpid()})\n".encode(), _interval())
 
 
-def listen(descriptor: int, on_silence: Callable[[int, int], None], on_other: Callable[[bytes], None]) -> bool:
-    """Read until every writer has gone, and tell whether any beat. Reports the first rank to fall silent."""
+def listen(descriptor: int, ranks: int, on_silence: Callable[[str], None], on_other: Callable[[bytes], None]) -> None:
+    """Read until every writer has gone. The first silence is reported, in words."""
     stream = select.poll()
     stream.register(descriptor, select.POLLIN)
-    last_beats: dict[tuple[int, int], float] = {}
+    last_beats: dict[bytes, float] = {}
     interval, limit = _interval(), silence_limit()
     # Our clock runs only while we do, so that suspending the whole job does not condemn its ranks.
-    clock = checked = 0.0
+    clock = next_check = 0.0
     unfinished, before = b"", time.monotonic()
     while True:
         if stream.poll(1000 * interval):
             if not (data := os.read(descriptor, 1 << 16)):
-                return bool(last_beats)
+                return
             *lines, unfinished = (unfinished + data).split(b"\n")
             for line in lines:
-                words = line.rpartition(_MARK)[2].split()
-                if _MARK in line and len(words) == 2 and all(map(bytes.isdigit, words)):
-                    last_beats[int(words[0]), int(words[1])] = clock
+                _, mark, name = line.rpartition(_MARK)
+                if mark and name.endswith(b")"):
+                    last_beats[name] = clock
                 else:
                     on_other(line)
         now = time.monotonic()
         clock, before = clock + min(now - before, 2 * interval), now
-        if last_beats and clock - checked >= interval:
-            checked, quietest = clock, min(last_beats, key=last_beats.__getitem__)
-            if clock - last_beats[quietest] > limit:
-                on_silence(*quietest)
-                limit = float("inf")
+        if clock >= next_check:
+            silent = [name.decode() for name, beat in last_beats.items() if clock - beat > limit]
+            if len(last_beats) < ranks and clock > _STARTING * limit:
+                silent.append("a rank that was starting")
+            next_check = float("inf") if silent else clock + interval
+            if silent:
+                on_silence(f"{silent[0]} stopped responding")

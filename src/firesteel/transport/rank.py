@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 from firesteel._ext import process
 from firesteel.transport import messages, pulse, scratch
 from firesteel.transport.comm import Abandoned
+from firesteel.transport.environment import LAUNCHERS
 from firesteel.transport.host import Failure, Host, Open, describe_failure, load_class
 from firesteel.transport.launcher import socket_address
 from firesteel.transport.messages import Packed, pack, unpack
@@ -32,8 +33,9 @@ def main(size: str, socket_path: str, preload: str) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     gc.disable()  # Imports make no garbage worth looking for.
+    pulse.start_beating(reports, next((os.environ[name] for name in LAUNCHERS.values() if name in os.environ), "?"))
     comm = _join(int(size))
-    pulse.start_beating(reports, comm.rank)
+    os.write(reports, pulse.JOINED + b"\n")
     driver = _reach_driver(socket_path) if comm.rank == 0 else None
     with suppress(ImportError):  # Opening the handler will report it, if the driver's path doesn't settle it.
         load_class(preload)

@@ -8,6 +8,8 @@ from firesteel.errors import LaunchError
 from firesteel.transport.processes import Child, which
 
 _FIRST_SPECIAL_STEP = 0xFFFFFFF0  # The batch script and salloc's shell are steps with ids from here up.
+# srun takes these as options, but they describe the whole job or an enclosing step.
+_NOT_FOR_OUR_STEPS = ("NTASKS_PER_NODE", "TRES_PER_TASK", "CPU_BIND", "CPU_BIND_LIST", "CPU_BIND_TYPE")
 
 
 def allocation() -> dict[str, int]:
@@ -67,10 +69,9 @@ def _requested_memory() -> tuple[int, int]:
 def srun(nodes: list[str], tasks: int, pmi: str = "none") -> list[str]:
     """The start of a command that runs beside whatever else does. Slurm spreads the tasks by each node's CPUs."""
     where = [f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={tasks}", "--distribution=block"]
-    # srun takes these from the environment otherwise, where they describe the whole job or an enclosing step.
-    where += ["--cpus-per-task=1", f"--ntasks-per-node={tasks - len(nodes) + 1}"]
-    where += ["--cpu-bind=none"] if "SLURM_CPU_BIND_LIST" in os.environ else []
-    return ["srun", f"--mpi={pmi}", *where, "--overlap", "--overcommit", "--whole", "--export=ALL", "--quiet"]
+    sharing = ["--cpus-per-task=1", "--overlap", "--overcommit", "--whole"]
+    unset = [f"--unset=SLURM_{name}" for name in _NOT_FOR_OUR_STEPS]
+    return ["env", *unset, "srun", f"--mpi={pmi}", *where, *sharing, "--export=ALL", "--quiet"]
 
 
 def move_to_allocation() -> None:
@@ -79,7 +80,7 @@ def move_to_allocation() -> None:
     if nodes and (first := next(iter(nodes))) != this_node():
         terminal = "--pty" if all(map(os.isatty, range(3))) else "--unbuffered"
         os.environ["FIRESTEEL_ALLOCATION"] = ",".join(f"{node}:{count}" for node, count in nodes.items())
-        os.execvp("srun", [*srun([first], 1), terminal, sys.executable, *sys.orig_argv[1:]])
+        os.execvp("env", [*srun([first], 1), terminal, sys.executable, *sys.orig_argv[1:]])
 
 
 def nodes_for(nodes: dict[str, int], size: int) -> list[str]:

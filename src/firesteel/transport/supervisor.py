@@ -61,6 +61,7 @@ class _Supervisor:
         self._beats, writer = os.pipe()
         streams = _inheritable() | {1: writer, 2: 2}
         self._driver: Child | None = None
+        self._reports: set[bytes] = set()
         self._janitors: dict[str, scratch.Janitor] = {}
         ends = _socket.socketpair() if rank == 0 else ()
         local_size = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") or os.environ.get("MPI_LOCALNRANKS")
@@ -90,7 +91,8 @@ class _Supervisor:
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _: os._exit(self._clean_up(128 + number)))
         _thread.start_new_thread(_follow_launcher, (os.getppid(), signal.SIGTERM))
-        joined = pulse.listen(self._beats, self._on_silence, self._on_announcement)
+        pulse.listen(self._beats, 1, self._on_silence, self._on_report)
+        joined = pulse.JOINED in self._reports
         status = self._rank.wait(float("inf"))
         assert status is not None
         if self._driver and not joined:
@@ -117,11 +119,12 @@ class _Supervisor:
             time.sleep(1)  # Our exit ends the job, and rank 0 should have its say first.
         print(f"firesteel: {message}", file=sys.stderr)
 
-    def _on_silence(self, rank: int, pid: int) -> None:
-        print(f"firesteel: rank {rank} (process {pid}) stopped responding", file=sys.stderr)
+    def _on_silence(self, complaint: str) -> None:
+        print(f"firesteel: {complaint}", file=sys.stderr)
         self._rank.kill()
 
-    def _on_announcement(self, line: bytes) -> None:
+    def _on_report(self, line: bytes) -> None:
+        self._reports.add(line)
         if (root := scratch.announced_root(line)) and root not in self._janitors:
             self._janitors[root] = scratch.Janitor(root)
 
