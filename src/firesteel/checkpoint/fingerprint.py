@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 from collections import Counter
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -12,6 +13,7 @@ import cloudpickle
 
 # Larger pickles are mostly data, and are taken as they are. A digest that differs needlessly only costs time.
 _MOST_READ = 4 << 20
+_CLASS_MAKERS = ("cloudpickle.cloudpickle._make_skeleton_class", "cloudpickle.cloudpickle._make_skeleton_enum")
 
 
 def digest(*parts: object) -> str:
@@ -29,35 +31,36 @@ def of_value(value: object) -> str:
 
 def of_pickle(pickled: bytes, buffers: list[bytes] | None = None) -> str:
     arrays = [of_bytes(buffer) for buffer in buffers or ()]
-    try:
-        if len(pickled) <= _MOST_READ:
-            return digest(_Transcriber(pickled, arrays).transcript())
-    except RecursionError:
-        pass
+    if len(pickled) <= _MOST_READ:
+        with suppress(RecursionError, pickle.UnpicklingError, TypeError):
+            return digest(_Transcriber(pickled, len(arrays)).transcript(), arrays)
     return digest(of_bytes(pickled), arrays)
 
 
 class _Transcriber(pickle.Unpickler):
     """Lists the calls that unpickling would make, without making any."""
 
-    def __init__(self, pickled: bytes, arrays: list[str]) -> None:
-        super().__init__(io.BytesIO(pickled), buffers=[array.encode() for array in arrays])
+    def __init__(self, pickled: bytes, buffers: int) -> None:
+        super().__init__(io.BytesIO(pickled), buffers=[b""] * buffers)
         self._calls: list[tuple[Any, ...]] = []
         self._numbers: dict[int, int] = {}
 
     def find_class(self, module: str, name: str) -> type:
-        calls = self._calls
+        return self._stand_in(f"{module}.{name}")
+
+    def _stand_in(self, name: str) -> type:
+        calls, makes_classes = self._calls, name in _CLASS_MAKERS
 
         def recorder(action: str) -> Any:
             def record(target: Any, /, *arguments: Any, **named: Any) -> Any:
-                result: object = object.__new__(stand_in)
+                result: object = self._stand_in(str(len(calls))) if makes_classes else object.__new__(stand_in)
                 calls.append((action, target, arguments, named, result))
                 return result
 
             return record
 
         actions = ("__new__", "__call__", "__setstate__", "__setitem__", "append", "extend", "add")
-        stand_in: type = type(f"{module}.{name}", (), {action: recorder(action) for action in actions})
+        stand_in: type = type(name, (), {action: recorder(action) for action in actions})
         return stand_in
 
     def transcript(self) -> Any:
