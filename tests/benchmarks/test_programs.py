@@ -1,0 +1,30 @@
+"""The benchmarks' programs and operations, on a little data, give the same answers compiled and interpreted."""
+
+from functools import partial
+
+import pytest
+from benchmarks import launch, operations
+from benchmarks.make_data import generate
+
+
+def engine(mode):
+    return partial(launch.on_firesteel, ranks=2, FIRESTEEL_COMPILE=mode)
+
+
+@pytest.fixture(scope="module")
+def answers(tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    generate(data, 0.001)
+    return {mode: launch.answers(engine(mode), data, launch.PROGRAMS) for mode in ("off", "always")}
+
+
+@pytest.mark.parametrize("name", launch.PROGRAMS)
+def test_a_program_prints_the_same_when_compiled(answers, name):
+    assert answers["off"][name].get("answer"), answers["off"][name]
+    assert answers["always"][name] == answers["off"][name]
+
+
+def test_operations_give_the_same_when_compiled():
+    interpreted, compiled = (operations.measure(engine(mode), 0.001) for mode in ("off", "always"))
+    assert len(compiled) == 4 * len(operations.OPERATIONS)
+    assert {case: why for case in compiled if (why := operations.fault(compiled[case], interpreted[case]))} == {}
