@@ -1,4 +1,4 @@
-"""Write the seeded input of every program in programs/. Scale 1 is about 2.3 GB."""
+"""Write the seeded input of every program in programs/. Scale 1 is about 2.2 GB."""
 
 import argparse
 import json

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+
 from benchmarks import launch, operations
 from benchmarks.make_data import generate
 
@@ -24,6 +25,7 @@ def test_a_program_prints_the_same_when_compiled(answers, name):
     assert answers["always"][name] == answers["off"][name]
 
 
+@pytest.mark.slow
 def test_operations_give_the_same_when_compiled():
     interpreted, compiled = (operations.measure(engine(mode), 0.001) for mode in ("off", "always"))
     assert len(compiled) == 4 * len(operations.OPERATIONS)
