@@ -4,15 +4,10 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from .arena cimport Arena
-from .utf8 cimport Text
 
 cdef enum:
     # Entries of a translation table, beside the ASCII bytes themselves.
     DELETED = 0xFF
-
-cdef const char* text_join(
-    Arena* arena, const char* sep, int64_t m, const Text* parts, int64_t count, int64_t* size
-) noexcept nogil
 
 # s.replace(old, new, limit); NULL for an empty `old`
 cdef const char* text_replace(

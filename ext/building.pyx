@@ -5,9 +5,9 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcpy, memset
 
 from .arena cimport Arena, allocate, commit, reserve
-from .simd cimport lowest_bit, mask_equal, mask_first
+from .simd cimport load_word, lowest_bit, mask_equal, mask_first, swap_bytes
 from .text cimport text_count, text_find, text_length
-from .utf8 cimport Text, append, char_size, encode
+from .utf8 cimport append, char_size, encode
 
 
 cdef extern from "charconv.h" nogil:
@@ -24,22 +24,6 @@ cdef inline const char* finish(Arena* arena, char* start, char* end, int64_t* si
     size[0] = end - start
     commit(arena, end - start)
     return start
-
-
-cdef const char* text_join(
-    Arena* arena, const char* sep, int64_t m, const Text* parts, int64_t count, int64_t* size
-) noexcept nogil:
-    cdef int64_t total = m * count
-    cdef int64_t i
-    for i in range(count):
-        total += parts[i].size
-    cdef char* start = reserve(arena, total)
-    cdef char* out = start
-    if start == NULL:
-        return NULL
-    for i in range(count):
-        out = append(append(out, parts[i].data, parts[i].size), sep, m)
-    return finish(arena, start, out - m if count else out, size)
 
 
 cdef const char* text_replace(
@@ -88,10 +72,16 @@ cdef const char* text_repeat(Arena* arena, const char* p, int64_t n, int64_t tim
 
 cdef const char* text_reverse(Arena* arena, const char* p, int64_t n, int64_t* size) noexcept nogil:
     cdef char* out = allocate(arena, n)
+    cdef uint64_t word
     cdef int width
     size[0] = n
     while out != NULL and n:
-        if <uint8_t>p[0] < 0x80:
+        word = swap_bytes(load_word(p))
+        if n >= 8 and not word & 0x8080808080808080ULL:
+            n -= 8
+            memcpy(out + n, &word, 8)
+            p += 8
+        elif <uint8_t>p[0] < 0x80:
             n -= 1
             out[n] = p[0]
             p += 1

@@ -74,7 +74,9 @@ cdef struct Machine:
     int64_t groups  # the whole match included
     int64_t first  # the set of bytes that may start a match
     int64_t leading  # a set whose unbounded repeat opens the pattern, or -1
-    bint anchored, only_leading
+    bint anchored
+    const Instruction* run  # the repeat, if the pattern is little else: see find_runs
+    int64_t words  # the set that may not touch such a run, or -1
     int max_width
     const char** marks
     Choice* stack
@@ -114,7 +116,7 @@ cdef class Program:
     cdef int64_t set_count
 
     def __cinit__(
-        self, bytes code, list sets, bytes literals, *, groups, marks, first, leading, anchored, only_leading, width=64
+        self, bytes code, list sets, bytes literals, *, groups, marks, first, leading, anchored, run, words, width
     ):
         cdef Machine* m = &self.machine
         cdef Set* members
@@ -122,8 +124,9 @@ cdef class Program:
         literals += bytes(64)
         self.parts = code, tuple(sets), literals
         m.code, m.literals = <const Instruction*><const char*>code, literals
-        m.groups, m.first, m.leading, m.anchored, m.only_leading = groups, first, leading, anchored, only_leading
-        m.max_width = width
+        m.groups, m.first, m.leading, m.anchored, m.words, m.max_width = groups, first, leading, anchored, words, width
+        if run is not None:
+            m.run = m.code + <int64_t>run
         m.sets = <Set*>calloc(len(sets), sizeof(Set))
         m.marks = <const char**>calloc(marks, sizeof(char*))
         m.stack = <Choice*>calloc(STACK, sizeof(Choice))
@@ -384,16 +387,37 @@ cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const cha
     return inside & valid
 
 
+cdef inline void keep_whole_runs(Machine* m) noexcept:
+    cdef Text* kept = m.found
+    cdef Text run
+    cdef int64_t i, wanted
+    cdef bint ok
+    for i in range(m.count):
+        run = kept[0] = m.found[i]
+        ok = run.size >= m.run.least
+        if m.run.least > 1 and m.sets[m.run.a].wide != NOTHING:
+            wanted = m.run.least
+            take(m, &m.sets[m.run.a], run.data, &wanted)
+            ok = wanted == 0
+        if m.words >= 0:
+            ok &= run.data == m.begin or not has(m, &m.sets[m.words], run.data + previous_char(run.data, 0))
+            ok &= run.data + run.size == m.end or not has(m, &m.sets[m.words], run.data + run.size)
+        kept += ok
+    m.count = kept - m.found
+
+
 cdef inline void find_runs(Machine* m, int width) noexcept:
-    """The matches of a pattern like [a-z]+ are the runs of ones in a mask."""
+    """The matches of a pattern like [a-z]+ or \\b\\w{3,}\\b are among the runs of ones in a mask."""
     cdef const char* p = m.begin
     cdef uint64_t inside
     cdef uint64_t spill = 0
     cdef int64_t carry = 0
     while p <= m.end and make_room(m, m.count + 33 + SPARE_VIEWS):
-        inside = member_bytes(width, m, &m.sets[m.leading], p, &spill)
+        inside = member_bytes(width, m, &m.sets[m.run.a], p, &spill)
         m.count = add_runs(width, m.found + m.count, p, inside, &carry) - m.found
         p += 64
+    if m.run.least > 1 or m.words >= 0:
+        keep_whole_runs(m)
 
 
 cdef inline void find_matches(Machine* m, int width) noexcept:
@@ -435,7 +459,7 @@ cdef Machine* scan(void* program, const char* p, int64_t n, int64_t mode, int64_
     """Leaves the matches in the machine, or gives NULL."""
     cdef Machine* m = &(<Program>program).machine
     m.begin, m.end, m.mode, m.limit, m.count, m.patience = p, p + n, mode, limit, 0, PATIENCE + 16 * n
-    if m.only_leading and limit == 0:
+    if m.run != NULL and limit == 0:
         run_viewing(find_runs, m, m.max_width)
     else:
         run_widest(find_matches, m, m.max_width)

@@ -51,7 +51,7 @@ def collected(strategy):
 
 
 def function_of(names, expression):
-    """A function of one record. Half of them catch what the expression raises, so that path is compiled too."""
+    """A function of one record. It catches the usual errors, so that raising them is compiled too."""
     body = f"try: return {expression}\n except (ValueError, LookupError) as error: return None"
     scope = dict(NAMESPACE)
     exec(f"def f(row):\n {names} = row\n {body}", scope)
@@ -87,7 +87,9 @@ def text_rows():
     s.split(), s.split(","), s.split(",", i), s.split(None, i), s.split(maxsplit=1), s.split(SEP), s.split(",", 1)
     s.split(w), s.rsplit(w, i), s.rsplit(None, i), s.splitlines(), s.splitlines(True)
     s.split(",")[i]
-    s.split(",")[1], s.split()[0]
+    len(f := s.split(",")), f[0], len(f) > 3 and f[3], len(g := s.split()), len(g) > 2 and (g[0], g[2])
+    len(f := (s * 3).split("a", 2)), f[1], len(f) > 2 and f[2], s.split(None, 1)[1], s.split(",", 0)[0]
+    (s * 9).split("b")[5], (s * 2).encode().split()[1], (s.split(",") if i > 0 else s.split("a"))[0]
     s.partition(w), s.rpartition(w), s.partition(",")
     w.join(s.split()), "".join(sorted(s)), SEP.join([s, w]), "-".join(c for c in s if c != w), w.join(s)
     s.replace(w, "xy"), s.replace("a", w), s.replace(",", ""), s.replace("ab", "c", i)

@@ -63,13 +63,21 @@ def pattern_of(rng, depth=0):
     return "".join(parts)
 
 
+def run_of(rng):
+    edges = [r"\b", r"\b", "", r"\B"]
+    members = rng.choice([r"\w", r"\W", "[ab]", "[a-]", "[aé]", "[^a]", r"\d"])
+    return rng.choice(edges) + members + rng.choice(["+", "+", "{2,}", "{3,}", "++", "+?"]) + rng.choice(edges)
+
+
 @pytest.mark.parametrize("width", [16, 32, 64])
 def test_patterns_match_as_in_re(width):
     rng = random.Random(width)
     compared = 0
     for _ in range(700 * ROUNDS):
         try:
-            pattern = re.compile(pattern_of(rng), rng.choice([0, 0, 0, re.I, re.M, re.S, re.A, re.I | re.A]))
+            pattern = re.compile(
+                rng.choice([pattern_of] * 7 + [run_of])(rng), rng.choice([0, 0, 0, re.I, re.M, re.S, re.A, re.I | re.A])
+            )
         except re.error:
             continue
         if (program := program_of(pattern, width)) is None:

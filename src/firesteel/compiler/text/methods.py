@@ -6,11 +6,11 @@ import codecs
 from functools import partial
 from typing import Any
 
-from firesteel.compiler.dispatch import call_method, integer, known, truth
+from firesteel.compiler.dispatch import call_method, for_each, integer, known, truth
 from firesteel.compiler.ir import I8, I64, PTR, Reg
 from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import function, method
-from firesteel.compiler.text import views
+from firesteel.compiler.text import fields, views
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.text.operators import TEXT, window
 from firesteel.compiler.text.views import alike, content_of, made
@@ -45,9 +45,29 @@ def _convert(name: str, t: Trace, text: Text) -> Text:
     return made(t, f"casing.text_{name}", *text.parts, kind=text.kind)
 
 
+_UPPER, _LOWER, _DIGITS = (65, 90), (97, 122), (48, 57)
+# The ASCII characters of which a text must consist.
+_CLASSES = {"isalpha": [_UPPER, _LOWER], "isalnum": [_UPPER, _LOWER, _DIGITS]}
+_CLASSES |= {name: [_DIGITS] for name in ("isdigit", "isdecimal", "isnumeric")}
+
+
 def _test(name: str, t: Trace, text: Text) -> Reg:
-    _as_str(t, text, has_spaces=name == "isspace")
-    return t.native(f"casing.text_{name}", I64, *text.parts).ne(0)
+    def first_in(*ranges: tuple[int, int]) -> Reg:
+        return views.lowest_bit(t, views.bytes_within(t, text.data, ranges, views.SHORT))
+
+    passes, is_settled = t.slot(False), views.is_short_ascii(t, text)
+    if name in _CLASSES or (name == "isspace" and text.kind is str):
+        members = views.bytes_within(t, text.data, _CLASSES.get(name, [(9, 13), (28, 32)]), views.SHORT)
+        passes.set((text.size - 1).below(views.lowest_bit(t, ~members)))
+    elif name in ("islower", "isupper"):
+        wanted, other = (_LOWER, _UPPER) if name == "islower" else (_UPPER, _LOWER)
+        passes.set((first_in(wanted) < text.size) & (first_in(other) >= text.size))
+    else:
+        is_settled = t.reg(False)
+    with t.when(~is_settled):
+        _as_str(t, text, has_spaces=name == "isspace")
+        passes.set(t.native(f"casing.text_{name}", I64, *text.parts).ne(0))
+    return passes.get()
 
 
 for _name in ("lower", "upper", "title", "capitalize", "casefold"):
@@ -138,13 +158,14 @@ def _strip(sides: int, t: Trace, text: Text, chars: Value = NONE, /) -> Value:
             data = t.native("text.text_strip_chars", PTR, *text.parts, *alike(text, chars).parts, sides, size.address)
         return Text(data, size.get(), text.kind)
 
-    if chars is not NONE:
-        return stripped()
-    # Most text starts and ends in visible ASCII.
+    # Most text has nothing to strip, which its first and last bytes show.
     is_bare = t.reg(True)
     for side, at in (_LEFT, t.reg(0)), (_RIGHT, t.most(text.size - 1, 0)):
-        if sides & side:
+        if sides & side and chars is NONE:
             is_bare &= (text.data.load(I8, at).to(I64) - 33).below(95)
+        elif sides & side:
+            data, size = alike(text, chars).parts
+            is_bare &= views.lowest_bit(t, views.bytes_equal(t, data, text.data.load(I8, at))) >= size
     return t.choose(is_bare, lambda: text, stripped)
 
 
@@ -153,14 +174,19 @@ _entries(TEXT, _strip, strip=_LEFT | _RIGHT, lstrip=_LEFT, rstrip=_RIGHT)
 
 def _split(name: str, t: Trace, text: Text, /, sep: Value = NONE, maxsplit: Value | None = None) -> Value:
     most, content = _count(t, maxsplit), content_of(sep)
-    if sep is NONE:
-        _as_str(t, text, has_spaces=True)
-        pieces = views.allocated(t, f"splitting.{name}_whitespace", *text.parts, most)
-    elif name == "split" and content and len(content) == 1 and most.literal != 1 and sep.kind is text.kind:
-        pieces = views.allocated(t, "splitting.split_byte", *text.parts, content[0], most)
-    else:
-        pieces = views.allocated(t, f"splitting.{name}_text", *text.parts, *alike(text, sep).parts, most)
-    return views.texts(t, *pieces, text.kind)
+    byte = content[0] if content and len(content) == 1 and sep.kind is text.kind else None
+
+    def in_full() -> tuple[Reg, Reg]:
+        if sep is NONE:
+            _as_str(t, text, has_spaces=True)
+            return views.allocated(t, f"splitting.{name}_whitespace", *text.parts, most)
+        if name == "split" and byte is not None:
+            return views.allocated(t, "splitting.split_byte", *text.parts, byte, most)
+        return views.allocated(t, f"splitting.{name}_text", *text.parts, *alike(text, sep).parts, most)
+
+    if name == "split" and (sep is NONE or byte is not None):
+        return fields.split(t, text, byte, most, in_full)
+    return views.texts(t, *in_full(), text.kind)
 
 
 _entries(TEXT, _split, split="split", rsplit="rsplit")
@@ -191,7 +217,10 @@ def _join(t: Trace, sep: Text, items: Value, /) -> Text:
     fixed = as_seq(t, items)
     if isinstance(fixed, Literal) and all(item.kind is sep.kind for item in fixed.items):
         return views.concatenate(t, [alike(sep, piece) for item in fixed.items for piece in (sep, item)][1:], sep.kind)
-    return made(t, "building.text_join", *sep.parts, *views.views_of(t, items, sep.kind), kind=sep.kind)
+    builder = views.Builder(t, sep.kind)
+    for_each(t, items, lambda item: builder.add(item, sep))
+    whole = builder.text()
+    return views.part(whole, 0, t.most(whole.size - sep.size, 0))
 
 
 @method(TEXT, "replace")

@@ -222,19 +222,18 @@ def _template(pattern: re.Pattern[str], repl: str) -> list[str | int]:
 def _substitute_results(t: Trace, pattern: Const, replacer: Value, string: Value, count: Reg) -> Text:
     if not callable(replacer.known) and not hasattr(replacer, "code"):
         raise Dead
-    matches, pieces = _matches(t, pattern, string, count), List.empty(t)
+    matches, builder = _matches(t, pattern, string, count), views.Builder(t)
     data, size = string.parts
     rest = t.slot(data)
 
     def add(match: Any) -> None:
         whole = match.view(t.reg(0))
-        pieces.append(t, Text(rest.get(), whole.data - rest.get()))
-        pieces.append(t, call(t, replacer, match))
+        builder.add(Text(rest.get(), whole.data - rest.get()), call(t, replacer, match))
         rest.set(whole.data + whole.size)
 
     t.each(matches, add)
-    pieces.append(t, Text(rest.get(), data + size - rest.get()))
-    return views.made(t, "building.text_join", *views.literal(t, "").parts, *views.views_of(t, pieces))
+    builder.add(Text(rest.get(), data + size - rest.get()))
+    return builder.text()
 
 
 # The module's functions: the names of their arguments after the pattern, and their result where `re` runs them.

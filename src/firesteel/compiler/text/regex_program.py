@@ -87,6 +87,7 @@ class Translator:
         head = next(instruction for instruction in self.code if instruction.operation != Op.SAVE)
         leading = head.operation in (Op.GREEDY, Op.POSSESSIVE) and head.most == UNBOUNDED
         leading &= all(instruction.operation != Op.BACKREFERENCE for instruction in self.code)
+        run, words = self.run()
         first_index = -1 if first is None else self.index(first)
         return regex.Program(
             array("i", [number for instruction in self.code for number in astuple(instruction)]).tobytes(),
@@ -97,9 +98,24 @@ class Translator:
             first=first_index,
             leading=head.a if leading else -1,
             anchored=head.operation == Op.TEXT_START,
-            only_leading=leading and head.least == 1 and len(self.code) == 2,
+            run=run,
+            words=words,
             width=width,
         )
+
+    def run(self) -> tuple[int | None, int]:
+        """If every match is a whole run of one set: where that repeat is, and a set that may not touch it, or -1."""
+        ends = [step for step in self.code if step.operation == Op.BOUNDARY and step.least]
+        is_bounded = len(ends) == 2 and self.code[0] is ends[0] and self.code[-2] is ends[1]
+        repeat = self.code[is_bounded]
+        if len(self.code) != 2 + 2 * is_bounded or repeat.operation not in (Op.GREEDY, Op.POSSESSIVE):
+            return None, -1
+        if repeat.least == 0 or repeat.most != UNBOUNDED:
+            return None, -1
+        if not is_bounded or repeat.a == ends[0].a:
+            return int(is_bounded), -1
+        members, words = self.sets[repeat.a], self.sets[ends[0].a]
+        return (1, ends[0].a) if members.wide == Wide.NOTHING and members.narrow <= words.narrow else (None, -1)
 
     def look_ahead(self, instruction: Instruction, following: int) -> None:
         """Rules out the choices that the next byte would refute."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
+from operator import or_
 
 from firesteel.compiler.dispatch import for_each, name_of
 from firesteel.compiler.ir import I8, I64, PTR, Operand, Reg
@@ -10,8 +12,9 @@ from firesteel.compiler.sequences import Array, List, Seq
 from firesteel.compiler.trace import Trace, encoded
 from firesteel.compiler.values import SCALARS, Dead, Text, Unsupported, Value
 
-# Constants up to this size are compared a word at a time, with no call.
-_SHORT = 32
+# Text of up to this size is dealt with inside the kernel, with no call.
+SHORT = 32
+_FIRST_ROOM = 256
 
 
 def literal(t: Trace, content: str | bytes) -> Text:
@@ -37,19 +40,11 @@ def texts(t: Trace, data: Reg, count: Reg, kind: type = str) -> Seq:
     return Array(data, count, SCALARS[kind], t.site()).settled(t)
 
 
-def views_of(t: Trace, items: Value, kind: type = str) -> tuple[Reg, Reg]:
-    """The address and count of an array of the texts that `items` yields."""
-    if isinstance(items, Array) and items.item_type == SCALARS[kind]:
-        return items.data, items.count
-
-    def checked(item: Value) -> Value:
-        if item.kind is not kind:
-            raise Dead
-        return item
-
+def views_of(t: Trace, items: Value) -> tuple[Reg, Reg]:
+    """The address and count of an array of the str that `items` yields."""
     gathered = List.empty(t)
-    for_each(t, items, lambda item: gathered.append(t, t.split(checked, item)))
-    return gathered.address(SCALARS[kind], 0), gathered.length(t)
+    for_each(t, items, lambda item: gathered.append(t, _checked(t, item, str)))
+    return gathered.address(SCALARS[str], 0), gathered.length(t)
 
 
 def require_ascii(t: Trace, text: Text) -> None:
@@ -69,17 +64,31 @@ def allocated(t: Trace, symbol: str, *arguments: Operand) -> tuple[Reg, Reg]:
     return data, size.get()
 
 
-def bytes_where(t: Trace, data: Reg, test: str, byte: int, width: int = 64) -> Reg:
-    """A mask of the first `width` bytes that pass an `icmp` test against `byte`."""
+def _spread(t: Trace, byte: Reg | int, width: int) -> Reg:
     vector = f"<{width} x i8>"
-    others = "<" + ", ".join([f"i8 {byte - 256 * (byte > 127)}"] * width) + ">"
-    hits = t.emit(f"<{width} x i1>", f"icmp {test} {vector} {data.load(vector)}, {others}")
+    first = t.emit(vector, f"insertelement {vector} undef, i8 {byte}, i32 0")
+    return t.emit(vector, f"shufflevector {vector} {first}, {vector} undef, <{width} x i32> zeroinitializer")
+
+
+def _mask(t: Trace, test: str, block: Reg, byte: Reg | int, width: int) -> Reg:
+    hits = t.emit(f"<{width} x i1>", f"icmp {test} {block.type} {block}, {_spread(t, byte, width)}")
     return t.emit(f"i{width}", f"bitcast {hits.type} {hits} to i{width}").to(I64)
 
 
-def first_bits(t: Trace, count: Reg) -> Reg:
-    """A mask of `count` bits, which is below 64."""
-    return (t.reg(1) << count) - 1
+def bytes_equal(t: Trace, data: Reg, byte: Reg | int, width: int = 64) -> Reg:
+    """A mask of those of the first `width` bytes that are `byte`."""
+    return _mask(t, "eq", data.load(f"<{width} x i8>"), byte, width)
+
+
+def bytes_within(t: Trace, data: Reg, ranges: Sequence[tuple[int, int]], width: int) -> Reg:
+    """A mask of those of the first `width` bytes that lie in one of the ranges, both ends included."""
+    block = data.load(f"<{width} x i8>")
+    return reduce(or_, [_mask(t, "ule", block - _spread(t, low, width), high - low, width) for low, high in ranges])
+
+
+def is_short_ascii(t: Trace, text: Text) -> Reg:
+    """Whether `text` is ASCII and fits in a vector of SHORT bytes."""
+    return lowest_bit(t, bytes_within(t, text.data, [(128, 255)], SHORT) | 1 << SHORT) >= text.size
 
 
 def lowest_bit(t: Trace, mask: Reg) -> Reg:
@@ -93,7 +102,7 @@ def length(t: Trace, text: Text) -> Reg:
     if text.is_constant:
         return t.reg(len(text.known))
     counted = t.slot(text.size)
-    with t.when(lowest_bit(t, bytes_where(t, text.data, "slt", 0, 32) | 1 << 32) < text.size):
+    with t.when(~is_short_ascii(t, text)):
         # Remembering the last text spares a loop over its indices from counting it each time.
         data, size, result = t.slot(PTR), t.slot(I64), t.slot(I64)
         with t.inside(t.entry):
@@ -144,7 +153,7 @@ def _holds(t: Trace, data: Reg, content: bytes) -> Reg:
 def starts_at(t: Trace, data: Reg, fits: Reg, other: Text) -> Reg:
     """Whether `fits`, and the bytes at `data` are those of `other`."""
     content = content_of(other)
-    if content is not None and len(content) <= _SHORT:
+    if content is not None and len(content) <= SHORT:
         return fits & _holds(t, data, content)
     same = t.slot(False)
     with t.when(fits):
@@ -168,14 +177,18 @@ def order(t: Trace, left: Text, right: Text) -> Reg:
 def find(t: Trace, text: Text, sub: Text) -> Reg:
     """The offset of the first occurrence, or -1."""
     content = content_of(sub)
-    if not content or len(content) > _SHORT:
-        return t.native("text.text_find", I64, *text.parts, *sub.parts, pure=True)
+    if not content or len(content) > SHORT:
+        first = lowest_bit(t, bytes_equal(t, text.data, sub.data.load(I8)))
+        found = t.slot(t.select(first < text.size, first, -1))
+        with t.when(sub.size.ne(1) | (text.size > 64)):
+            found.set(t.native("text.text_find", I64, *text.parts, *sub.parts, pure=True))
+        return found.get()
     places, at, found = text.size - (len(content) - 1), t.slot(0), t.slot(-1)
     with t.loop() as done:
         t.jump_if(at.get() >= places, done)
         block = text.data + at.get()
-        candidates = bytes_where(t, block, "eq", content[0])
-        candidates &= bytes_where(t, block + (len(content) - 1), "eq", content[-1])
+        candidates = bytes_equal(t, block, content[0])
+        candidates &= bytes_equal(t, block + (len(content) - 1), content[-1])
         step = lowest_bit(t, candidates)
         here = at.get() + step
         at.set(at.get() + 64)
@@ -194,10 +207,51 @@ def concatenate(t: Trace, pieces: Sequence[Text], kind: type = str) -> Text:
     size = sum([piece.size for piece in pieces[1:]], pieces[0].size)
     start = out = t.allocate(size)
     for piece in pieces:
-        # Both sides are padded, so a short piece goes as one vector.
-        out.store(piece.data.load("<32 x i8>"))
-        if piece.size.literal is None or piece.size.literal > 32:
-            with t.when(piece.size > 32):
-                t.copy(out, piece.data, piece.size)
-        out += piece.size
+        out = _put(t, out, piece)
     return Text(start, size, kind)
+
+
+def _put(t: Trace, out: Reg, piece: Text) -> Reg:
+    """Copies to padded room, and gives the end of the copy."""
+    if piece.size.literal != 0:
+        out.store(piece.data.load(f"<{SHORT} x i8>"))
+    if piece.size.literal is None or piece.size.literal > SHORT:
+        with t.when(piece.size > SHORT):
+            t.copy(out, piece.data, piece.size)
+    return out + piece.size
+
+
+class Builder:
+    """Text that grows in the arena."""
+
+    def __init__(self, t: Trace, kind: type = str) -> None:
+        self.t, self.kind = t, kind
+        self._room, self._size = t.slot(_FIRST_ROOM), t.slot(0)
+        self._data = t.slot(t.allocate(_FIRST_ROOM))
+
+    def add(self, *pieces: Value) -> None:
+        """A piece of another class replays the row."""
+        t, size = self.t, self._size.get()
+        checked = [_checked(t, piece, self.kind) for piece in pieces]
+        needed = sum([piece.size for piece in checked], size)
+        with t.when(needed > self._room.get(), rarely=True):
+            larger = t.allocate(needed * 2)
+            t.copy(larger, self._data.get(), size)
+            self._data.set(larger)
+            self._room.set(needed * 2)
+        reduce(partial(_put, t), checked, self._data.get() + size)
+        self._size.set(needed)
+
+    def text(self) -> Text:
+        return Text(self._data.get(), self._size.get(), self.kind)
+
+
+def _checked(t: Trace, value: Value, kind: type) -> Text:
+    def check(option: Value) -> Value:
+        if option.kind is not kind:
+            raise Dead
+        return option
+
+    text = t.split(check, value)
+    assert isinstance(text, Text)
+    return text
