@@ -29,6 +29,7 @@ modules = [
   'splitting',
   'tape',
   'text',
+  'twister',
   'writables',
 ]
 

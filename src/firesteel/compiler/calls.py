@@ -63,7 +63,13 @@ class CapturedCell(Static):
         raise Unsupported("a variable that hasn't been assigned")
 
     def set(self, t: Trace, value: Value) -> None:
-        raise Unsupported("assigning to a captured variable")
+        require_unchanged(self.get(t), value)
+
+
+def require_unchanged(old: Value, new: Value) -> None:
+    """A variable from outside may be assigned only what it holds already, as in `accumulator += 1`."""
+    if not (isinstance(old, Const) and isinstance(new, Const) and old.known is new.known):
+        raise Unsupported("assigning to a global or captured variable")
 
 
 def _from_python(t: Trace, source: Const) -> Function:

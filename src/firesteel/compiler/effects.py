@@ -41,6 +41,9 @@ class Effect:
     def after(self, arguments: Array, functions: Sequence[Any]) -> None:
         """Called after the kernel, which has left the count in `arguments[self.index]`."""
 
+    def commit(self) -> None:
+        """Called once `after` has been, for every Effect."""
+
     def relieve(self, arguments: Array, rows_done: int) -> bool:
         """Removes the cause of an interruption. If it can't, the row is replayed."""
         return False

@@ -129,7 +129,6 @@ class Frame:
 
 
 _CONSTRUCTS = {
-    "store_global": "assigning to a global",
     "store_attr": "assigning to an attribute",
     "before_with": "a with statement",
     "load_build_class": "a class statement",

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any
 
 from firesteel.compiler import dispatch
-from firesteel.compiler.calls import CapturedCell, Cell, Generator, called
+from firesteel.compiler.calls import CapturedCell, Cell, Generator, called, require_unchanged
 from firesteel.compiler.captures import capture
 from firesteel.compiler.dispatch import builtin, call_method, truth
 from firesteel.compiler.frames import INSTRUCTIONS, NULL, UNBOUND, Frame, Function, Instruction
@@ -117,6 +117,11 @@ def load_fast_and_clear(f: Frame, name: str) -> None:
 @instruction
 def load_global(f: Frame, name: str) -> None:
     f.push(dispatch.global_value(f.t, f.function.namespace, name))
+
+
+@instruction
+def store_global(f: Frame, name: str) -> None:
+    require_unchanged(dispatch.global_value(f.t, f.function.namespace, name), f.stack.pop())
 
 
 @instruction

@@ -106,6 +106,11 @@ class Reg:
             cast = "zext" if int(source[1:]) < int(type[1:]) else "trunc"
         return self.code.emit(type, f"{cast} {source} {self} to {type}")
 
+    def bits(self) -> Reg:
+        """The same 64 bits as an integer if this is a float, and as a float otherwise."""
+        type = I64 if self.type == F64 else F64
+        return self.code.emit(type, f"bitcast {self.type} {self} to {type}")
+
     def load(self, type: str = I64, index: Operand = 0) -> Reg:
         """Item `index` of the array of `type` that this points to. A truth value takes a byte."""
         if type == I1:

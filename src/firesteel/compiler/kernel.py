@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from firesteel._ext.arena import ArenaOwner
+from firesteel.columns.column import Array
 from firesteel.compiler import instructions, library, native  # noqa: F401  (the first two fill the tables)
 from firesteel.compiler.ir import I64, PTR, Block, Reg
 from firesteel.compiler.purity import may_change
@@ -122,10 +124,17 @@ class RowLoop:
             self._finished.end = f"ret i64 {self._position.get()}"
         return self._finished
 
-    def load(self) -> None:
-        self._entry = native.load(self.t)
-        self.arguments = np.array(self.t.arguments, np.int64)
-        self._address = self.arguments.ctypes.data
+    @cached_property
+    def arguments(self) -> Array:
+        return np.array(self.t.arguments, np.int64)
+
+    @cached_property
+    def _entry(self) -> Callable[[], int]:
+        return partial(native.load(self.t), self.arguments.ctypes.data)
+
+    def relieve(self, status: int, rows_done: int) -> bool:
+        """Removes the cause of an interruption, if that can be done."""
+        return self.t.effects[status].relieve(self.arguments, rows_done)
 
     def call(self, start: int, stop: int, functions: Sequence[Any], arena: ArenaOwner) -> tuple[int, int]:
         """Runs the kernel. Gives the row that it stopped at, and the status: -1 unless it was interrupted."""
@@ -138,7 +147,9 @@ class RowLoop:
         arrays = [fetch() for _, fetch in t.bindings]
         for (index, _), array in zip(t.bindings, arrays, strict=True):
             arguments[index] = array.ctypes.data
-        reached = self._entry(self._address)
+        reached = self._entry()
         for effect in t.effects:
             effect.after(arguments, functions)
+        for effect in t.effects:
+            effect.commit()
         return reached, int(arguments[self._status_index])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import random
 import sys
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import partial
+from random import Random
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -34,6 +36,8 @@ def may_change(function: Any) -> set[Hashable]:
                 mutates |= name in _STORES or (name == "binary_op" and argument.endswith("="))
             mutates |= not _MUTATORS.isdisjoint(_names(found))
         mutates |= isinstance(found, BuiltinMethodType) and found.__name__ in _MUTATORS
+        if isinstance(found, Random) or found is random:
+            names.add(Random)
         fresh = {id(other): other for other in _references(found) if id(other) not in reached}
         reached |= fresh
         pending += fresh.values()

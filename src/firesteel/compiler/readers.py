@@ -29,6 +29,8 @@ KINDS: dict[columns.Type, type] = {
     columns.BYTES: bytes,
 }
 
+COLUMN_TYPES: dict[type, Any] = {kind: type for type, kind in KINDS.items()}
+
 # For each kind of Struct and Seq column, how its fields or its View become the Value that functions see.
 STRUCTS: dict[type, Callable[[Trace, Reader, list[Value]], Value]] = {}
 SEQS: dict[type, Callable[[Trace, View], Value]] = {
@@ -113,6 +115,9 @@ class OpaqueType(Type):
 
     def build(self, t: Trace, parts: Iterator[Reg]) -> Opaque:
         return Opaque(self.reader, next(parts))
+
+    def durable(self, t: Trace) -> Type:
+        raise Unsupported("a state that holds a Python object")
 
 
 class Opaque(Value):

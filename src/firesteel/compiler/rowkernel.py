@@ -41,7 +41,6 @@ class RowKernel:
         traced(self._emit)
         self._sample = None
         refuse_changing_captures(self._loop.t, [step.function for step in steps], [s.function for s in neighbours])
-        self._loop.load()
 
     def reason_for_replays(self) -> str:
         step = self.replays.index(max(self.replays))
@@ -121,7 +120,7 @@ class RowKernel:
             output = simplified(self._finish()) if self._output.room.used else columns.NoneColumn(0)
             log = self._log[: loop.arguments[self._logged_index]].copy()
             report.compiled_rows += reached - start - len(log)
-            if status >= 0 and not loop.t.effects[status].relieve(loop.arguments, reached - start):
+            if status >= 0 and not loop.relieve(status, reached - start):
                 log = np.vstack([log, [reached, output.length, 0]])
                 reached += 1
             self.rows += reached - start

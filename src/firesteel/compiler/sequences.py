@@ -38,6 +38,11 @@ class SeqType(Type):
                 t.hints.widen(t, self.site, item)
         return ListType(self.site, self.kind)
 
+    def durable(self, t: Trace) -> Type:
+        if (item := self.item_type(t)) is not None:
+            t.hints.widen(t, self.site, item.durable(t))
+        return ListType(self.site, self.kind)
+
     def convert(self, t: Trace, value: Seq) -> Value:
         return self.build(t, iter(value.parts))
 
@@ -135,6 +140,16 @@ class List(Seq):
     def resize(self, length: Operand) -> None:
         """Sets the length, for which there is room."""
         self.header.store(length, 1)
+
+    def successor(self, t: Trace) -> List:
+        """A copy of a list that is never changed, to be extended at once.
+
+        It shares the items and takes over the spare room, so repeating `a = a + [x]` takes linear time.
+        """
+        made = List(t.allocate(24), self.site, self.kind)
+        t.copy(made.header, self.header, 24)
+        self.header.store(self.length(t), 2)
+        return made
 
     def address(self, item: Type, index: Operand) -> Reg:
         return self.header.load(PTR) + self.header.code.reg(index) * item.size
@@ -240,6 +255,9 @@ class LiteralType(SeqType):
             return super().join(t, other)
         t.hints.link(t, self.site, other.site)
         return LiteralType(self.site, self.kind, list(map(t.join, self.form, other.form)))
+
+    def durable(self, t: Trace) -> Type:
+        return LiteralType(self.site, self.kind, [item.durable(t) for item in self.form])
 
     def convert(self, t: Trace, value: Seq) -> Value:
         assert isinstance(value, Literal)

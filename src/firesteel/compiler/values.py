@@ -64,6 +64,10 @@ class Type:
         """`value`, whose type has been joined into this one, as this type."""
         return value
 
+    def durable(self, t: Trace) -> Type:
+        """A type for these values that doesn't refer to a Reader's column, which changes with each batch."""
+        return self
+
     def load(self, t: Trace, address: Reg) -> Value:
         return self.build(t, iter([(address + 8 * at).load(part) for at, part in enumerate(self.layout)]))
 
@@ -215,6 +219,9 @@ class TupleType(Type):
     def join(self, t: Trace, other: TupleType) -> TupleType:
         return TupleType(list(map(t.join, self.fields, other.fields)), self.kind, self.names)
 
+    def durable(self, t: Trace) -> Type:
+        return TupleType([field.durable(t) for field in self.fields], self.kind, self.names)
+
     def convert(self, t: Trace, value: Tuple) -> Tuple:
         return Tuple(list(map(t.convert, value.items, self.fields)), self.kind, self.names)
 
@@ -248,6 +255,9 @@ class UnionType(Type):
 
     def build(self, t: Trace, parts: Iterator[Reg]) -> Union:
         return Union(next(parts), [option.build(t, parts) for option in self.options])
+
+    def durable(self, t: Trace) -> Type:
+        return UnionType([option.durable(t) for option in self.options])
 
     def convert(self, t: Trace, value: Value) -> Union:
         shapes = [option.shape for option in self.options]

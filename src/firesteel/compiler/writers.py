@@ -15,7 +15,7 @@ from firesteel.columns.types import DTYPES
 from firesteel.compiler.dispatch import for_each, name_of
 from firesteel.compiler.effects import Effect, Room
 from firesteel.compiler.ir import I8, I64, PTR, Reg
-from firesteel.compiler.readers import KINDS, Opaque, Reader, View
+from firesteel.compiler.readers import COLUMN_TYPES, Opaque, Reader, View
 from firesteel.compiler.sequences import Seq
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NoneType, Number, Text, Tuple, Union, Unsupported, Value
@@ -23,7 +23,6 @@ from firesteel.compiler.values import NoneType, Number, Text, Tuple, Union, Unsu
 # Gives the column that the kernel's last call wrote.
 Finish = Callable[[], Column]
 
-_COLUMN_TYPES: dict[type, Any] = {kind: type for type, kind in KINDS.items()}
 _MAX_DEPTH = 12
 _SHORT_TEXT = 32
 
@@ -35,7 +34,7 @@ class Output:
         if depth > _MAX_DEPTH:
             raise Unsupported("a result that is nested too deeply")
         self.t, self.depth = t, depth
-        self.room = t.once(object(), lambda: Room(t, usual, 1 << 24))
+        self.room = t.once(object(), lambda: Room(t, usual, 1 << 24 if t.source else 1 << 36))
 
     def nested(self) -> Output:
         return Output(self.t, 8 * BATCH_ROWS, self.depth + 1)
@@ -78,7 +77,7 @@ def _fresh_array(t: Trace, room: Room, dtype: Any, padding: int = 0) -> tuple[Re
 
 
 def _number(t: Trace, output: Output, value: Number, row: Reg) -> Finish:
-    type = _COLUMN_TYPES[value.kind]
+    type = COLUMN_TYPES[value.kind]
     written = output.numbers(value.reg, row, DTYPES[type])
     return lambda: columns.NumberColumn(type, written())
 
@@ -90,12 +89,19 @@ def _tuple(t: Trace, output: Output, value: Tuple, row: Reg) -> Finish:
     return lambda: columns.StructColumn([field() for field in fields], output.room.used, value.kind, value.names)
 
 
+def _require_current(t: Trace, reader: Reader) -> None:
+    if t.source is None and not reader.is_captured:
+        raise Unsupported("a state that refers to its batch")
+
+
 def _opaque(t: Trace, output: Output, value: Opaque, row: Reg) -> Finish:
+    _require_current(t, value.reader)
     rows = output.numbers(value.row, row)
     return lambda: value.reader.column.take(rows())
 
 
 def _view(t: Trace, output: Output, value: View, row: Reg) -> Finish:
+    _require_current(t, value.items)
     starts, ends = output.numbers(value.start, row), output.numbers(value.start + value.count, row)
     return lambda: columns.SeqColumn(value.items.column, starts(), ends(), value.kind)
 
@@ -152,7 +158,7 @@ class _Home(Effect):
 
 def _text(t: Trace, output: Output, value: Text, row: Reg) -> Finish:
     home = t.once(object(), lambda: _Home(t))
-    room = t.once(object(), lambda: Room(t, 2 * BATCH_BYTES, 1 << 31))
+    room = t.once(object(), lambda: Room(t, 2 * BATCH_BYTES, 1 << 31 if t.source else 1 << 40))
     buffer, copied = _fresh_array(t, room, np.uint8, PADDING)
 
     def copy() -> Value:
@@ -171,7 +177,7 @@ def _text(t: Trace, output: Output, value: Text, row: Reg) -> Finish:
 
     start = t.choose(home.size < 0, copy, view).parts[0]
     starts, ends = output.numbers(start, row), output.numbers(start + value.size, row)
-    type = _COLUMN_TYPES[value.kind]
+    type = COLUMN_TYPES[value.kind]
     return lambda: columns.TextColumn(type, home.reader.column.data if home.reader else copied(), starts(), ends())
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Iterable
 from copy import deepcopy
+from functools import reduce
 from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
@@ -62,12 +65,17 @@ class Accumulator:
             raise RuntimeError("An accumulator's value can be used only on the driver; tasks can only add to it")
 
     def add(self, term: Any) -> None:
+        self._add_all((term,))
+
+    def _add_all(self, terms: Iterable[Any]) -> None:
+        param = self.accum_param
+        add = operator.iadd if type(param) is AddingAccumulatorParam else param.addInPlace
         task = TaskContext.get() if self._is_copy else None
         if task is None:
-            self._value = self.accum_param.addInPlace(self._value, term)
+            self._value = reduce(add, terms, self._value)
             return
         updates, aid = task.accumulated, self.aid
-        updates[aid] = self.accum_param.addInPlace(updates[aid] if aid in updates else deepcopy(self._value), term)
+        updates[aid] = reduce(add, terms, updates[aid] if aid in updates else deepcopy(self._value))
 
     def __iadd__(self, term: Any) -> Accumulator:
         self.add(term)

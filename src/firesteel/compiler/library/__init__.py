@@ -34,8 +34,10 @@ A handler may change only what the kernel itself made; anything else is an `effe
 """
 
 from firesteel.compiler.library import (  # noqa: F401
+    accumulators,
     arithmetic,
     callables,
+    chance,
     combinatorics,
     iteration,
     lists,

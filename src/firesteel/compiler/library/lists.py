@@ -166,7 +166,8 @@ def _concatenate(t: Trace, symbol: str, left: Value, right: Value) -> Value:
     a, b = seq(t, left), seq(t, right)
     if isinstance(a, Literal) and isinstance(b, Literal) and len(a.items + b.items) <= _MAX_FIXED:
         return sequence(t, a.items + b.items, plain_kind(left))
-    result = collected(t, a, plain_kind(left))
+    is_shareable = isinstance(a, List) and not t.hints.is_mutated(a.site)
+    result = a.successor(t) if isinstance(a, List) and is_shareable else collected(t, a, plain_kind(left))
     result.extend(t, b)
     return result
 

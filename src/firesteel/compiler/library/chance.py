@@ -1,0 +1,143 @@
+"""The random module. Kernels draw exactly the numbers that CPython would, from the same generator.
+
+Only the primitives are here: `uniform`, `choice`, `shuffle` and the like are Python code, which is inlined.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from firesteel.columns.column import Array
+from firesteel.compiler.captures import follow
+from firesteel.compiler.dispatch import binary, builtin, integer, length
+from firesteel.compiler.effects import Effect
+from firesteel.compiler.ir import F64, I32, I64, VOID, Reg
+from firesteel.compiler.tables import function, method
+from firesteel.compiler.trace import Trace
+from firesteel.compiler.values import Const, Number, Unsupported, Value
+
+_WORDS = 624
+_NO_SPARE = -1  # as a float, a NaN
+
+
+class _Twister(Effect):
+    """Counts the words drawn, from the start of the generator's block when the kernel was called."""
+
+    is_ordered = True
+
+    def __init__(self, t: Trace, generator: Const) -> None:
+        super().__init__(t)
+        self._path = generator.path
+        self._words = np.empty(2 * _WORDS, np.uint32)
+        self._address = t.array(lambda: self._words)
+        self._block_start = t.slot(0)
+        self._block_start_index, _ = t.parameter(I64)
+        t.native("twister.temper", VOID, self._address)
+
+    def word(self, t: Trace) -> Reg:
+        drawn = self.count.get()
+        with t.when((drawn - self._block_start.get()).eq(_WORDS), rarely=True):
+            t.native("twister.twist", VOID, self._address)
+            self._block_start.set(drawn)
+            t.give(self._block_start_index, drawn)
+        self.count.set(drawn + 1)
+        return self._address.load(I32, drawn - self._block_start.get() + _WORDS).to(I64)
+
+    def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
+        self._version, (*state, self._first), _ = follow(functions, self._path).getstate()
+        self._words[:_WORDS] = state
+        arguments[self.index], arguments[self._block_start_index] = self._first, 0
+
+    def after(self, arguments: Array, functions: Sequence[Any]) -> None:
+        generator, drawn = follow(functions, self._path), int(arguments[self.index])
+        position = drawn - int(arguments[self._block_start_index])
+        if position >= 0:
+            generator.setstate((self._version, (*self._words[:_WORDS].tolist(), position), generator.gauss_next))
+            return
+        # The state has been twisted past the row that was undone, so the generator makes its own way there.
+        for start in range(self._first, drawn, 1 << 20):
+            generator.getrandbits(32 * min(drawn - start, 1 << 20))
+
+
+class _Spare(Effect):
+    """The bits of the second number that `gauss` made last time."""
+
+    def __init__(self, t: Trace, generator: Const) -> None:
+        super().__init__(t)
+        self._path = generator.path
+
+    def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
+        spare = follow(functions, self._path).gauss_next
+        arguments[self.index] = _NO_SPARE if spare is None else np.float64(spare).view(np.int64)
+
+    def after(self, arguments: Array, functions: Sequence[Any]) -> None:
+        bits = arguments[self.index]
+        follow(functions, self._path).gauss_next = None if bits == _NO_SPARE else float(bits.view(np.float64))
+
+
+def _word(t: Trace, generator: Const) -> Reg:
+    if generator.kind is not Random or not generator.path:
+        raise Unsupported("this random generator")
+    t.reads.append((t.step, Random))
+    return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator)).word(t)
+
+
+@method(Random, "random")
+def _random(t: Trace, generator: Const) -> Reg:
+    high, low = _word(t, generator) >> 5, _word(t, generator) >> 6
+    return ((high << 26) | low).to(F64) * 2.0**-53
+
+
+def _bits(t: Trace, generator: Const, count: Reg) -> Reg:
+    t.guard((count - 1).below(63))
+    first = _word(t, generator)
+    return t.choose(
+        count <= 32,
+        lambda: Number(first >> (-count + 32)),
+        lambda: Number((_word(t, generator) >> (-count + 64)) << 32 | first),
+    ).parts[0]
+
+
+method(Random, "getrandbits")(lambda t, generator, count, /: _bits(t, generator, integer(t, count)))
+
+
+def _below(t: Trace, generator: Const, limit: Reg) -> Reg:
+    t.guard(limit > 0)
+    count, drawn = -t.native("llvm.ctlz.i64", I64, limit, False) + 64, t.slot(I64)
+    with t.loop() as done:
+        drawn.set(_bits(t, generator, count))
+        t.jump_if(drawn.get() < limit, done)
+    return drawn.get()
+
+
+@function(Random.randrange)
+def _randrange(t: Trace, generator: Const, *bounds: Value) -> Reg:
+    if any(bound.kind is not int for bound in bounds):
+        raise Unsupported("randrange() of anything but ints")
+    numbers = builtin(t, range, *bounds)
+    start, _, step = numbers.parts
+    return start + _below(t, generator, length(t, numbers)) * step
+
+
+@function(Random.gauss)
+def _gauss(t: Trace, generator: Const, mu: Value | None = None, sigma: Value | None = None) -> Value:
+    spare = t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count
+
+    def draw() -> Value:
+        angle = _random(t, generator) * math.tau
+        radius = t.native("llvm.sqrt.f64", F64, t.native("log", F64, -_random(t, generator) + 1, pure=True) * -2)
+        spare.set((t.native("sin", F64, angle, pure=True) * radius).bits())
+        return Number(t.native("cos", F64, angle, pure=True) * radius)
+
+    def reuse() -> Value:
+        bits = spare.get()
+        spare.set(_NO_SPARE)
+        return Number(bits.bits())
+
+    normal = t.choose(spare.get().eq(_NO_SPARE), draw, reuse)
+    return binary(t, "+", mu or t.constant(0.0), binary(t, "*", normal, sigma or t.constant(1.0)))

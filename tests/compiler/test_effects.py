@@ -1,0 +1,90 @@
+"""Random draws and accumulator updates happen once a row and in order, whichever rows are replayed."""
+
+import random
+
+import pytest
+from differential import check_steps
+
+from firesteel.columns import Stream, from_list
+from firesteel.compiler.pipeline import Pipeline
+from firesteel.compiler.report import Report
+from firesteel.compiler.steps import RowStep
+from firesteel.shared.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
+
+# Squaring the large ones overflows, so they are replayed.
+RECORDS = [2**40 if i % 97 == 5 else i for i in range(1500)]
+OWN = random.Random()
+
+
+def run(function, mode):
+    steps, report = [RowStep("map", function)], Report()
+    output = Pipeline(steps, report, mode).run(Stream.of_batches([from_list(RECORDS)]), steps, 0)
+    return list(output.rows()), report
+
+
+def shuffled(x):
+    cards = list(range(6))
+    random.shuffle(cards)
+    return cards, x * x
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (random.random(), x * x, random.random()),
+        lambda x: (sum(random.random() < 0.5 for _ in range(700)), x * x),
+        lambda x: (random.randint(1, 6), random.randrange(2**40), random.randrange(10, -5, -3), x * x),
+        lambda x: (random.uniform(-1, 1), random.choice([1, 2.5, None]), random.getrandbits(33), x * x),
+        lambda x: (random.gauss(x, 2), x * x, random.expovariate(2.0), random.normalvariate(0, 1)),
+        lambda x: (OWN.random(), random.random(), x * x),
+        shuffled,
+    ],
+)
+def test_draws_are_those_of_cpython(function):
+    outcomes = []
+    for mode in ("off", "always"):
+        random.seed(7)
+        OWN.seed(8)
+        rows, report = run(function, mode)
+        outcomes.append((rows, random.getstate(), OWN.getstate()))
+    assert outcomes[0] == outcomes[1]
+    assert report.replayed_rows == RECORDS.count(2**40)
+
+
+class Joining(AccumulatorParam):
+    def addInPlace(self, value1, value2):
+        return value1 + value2
+
+
+def test_accumulators():
+    outcomes = []
+    for mode in ("off", "always"):
+        count, total = Accumulator(0, AddingAccumulatorParam(0)), Accumulator(0.0, AddingAccumulatorParam(0.0))
+        trail = Accumulator([], Joining())
+
+        def function(x, total=total, trail=trail):
+            nonlocal count
+            count += 1
+            total.add(x / 3)
+            if x % 2 == 0:
+                count.add(2)
+                trail.add([x])
+            return x * x
+
+        _, report = run(function, mode)
+        outcomes.append((count.value, total.value, trail.value))
+    assert outcomes[0] == outcomes[1]
+    assert report.replayed_rows == RECORDS.count(2**40)
+
+
+def test_a_capture_that_another_step_changes_is_not_compiled():
+    seen = []
+    steps = [RowStep("map", lambda x: x + len(seen)), RowStep("map", lambda x: seen.append(x) or x)]
+    output = Pipeline(steps, Report(), "always").run(Stream.of_batches([from_list([0, 0, 0])]), steps, 0)
+    assert list(output.rows()) == [0, 1, 2]
+
+
+def test_neighbours_of_an_interpreted_step_compile():
+    steps = [("map", lambda x: x + 1), ("map", lambda x: complex(x).real), ("filter", lambda x: x > 3)]
+    report = check_steps(steps, RECORDS, compiles=False)
+    assert report.compiled_rows == 2 * report.interpreted_rows == 2 * len(RECORDS)
