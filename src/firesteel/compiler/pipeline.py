@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, count
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SAMPLE_ROWS = 256
 _MAX_KERNELS = 24
+_ONE_FOR_ONE = ("map", "filter", "mapValues", "keyBy")
 # A step is given back to CPython once it has sent this many rows there, and this share of all its rows.
 _MAX_REPLAYS, _MAX_REPLAY_SHARE = 4096, 0.5
 
@@ -45,7 +46,10 @@ class Pipeline:
     def _run(self, stream: Stream, steps: Sequence[RowStep], first: int, stop: int) -> Stream:
         while first < stop:
             kernel = None
-            if first not in self._given_up:
+            may_compile = first not in self._given_up
+            if may_compile and stream.is_rows:
+                may_compile, stream = self._may_run_ahead(stream, first)
+            if may_compile:
                 sample, stream = _peek(stream)
                 kernel = sample and self._kernel(first, stop, sample)
             if kernel:
@@ -55,6 +59,23 @@ class Pipeline:
                 stream = self._interpreted(stream, steps[first : first + 1])
                 first += 1
         return stream
+
+    def _may_run_ahead(self, stream: Stream, step: int) -> tuple[bool, Stream]:
+        """Whether the rows that come to `step` from CPython can be gathered into batches unnoticed."""
+        from firesteel.compiler.purity import are_entangled, footprint, is_immutable
+
+        functions = [own.function for own in self.steps]
+        is_safe = not are_entangled(functions[:step], functions[step:])
+        # A generator may yield one list again and again, changing it in between.
+        expanders = [own.function for own in self.steps[:step] if own.kind not in _ONE_FOR_ONE]
+        if is_safe and (step == 0 or footprint(*expanders).mutates):
+            head, stream = _take(stream, 1)
+            is_safe = all(map(is_immutable, head))
+        if not is_safe:
+            self.report.functions.setdefault(
+                label(functions[step]), "it shares objects with a step that runs in CPython"
+            )
+        return is_safe, stream
 
     def _interpreted(self, stream: Stream, steps: Sequence[RowStep]) -> Stream:
         counter = count(1)
@@ -108,19 +129,24 @@ class Pipeline:
         return None
 
 
-def _peek(stream: Stream) -> tuple[Column | None, Stream]:
-    """Some first records as a typed column, and the whole stream. An error in it waits for its turn."""
+def _take(stream: Stream, count: int, prepare: Callable[[Any], Any] = lambda item: item) -> tuple[list[Any], Stream]:
+    """The first rows or batches, and the whole stream. An error in it waits for its turn."""
     source = stream.rows() if stream.is_rows else stream.batches()
-    head, error = convert.fill(source, _SAMPLE_ROWS if stream.is_rows else 1)
+    head, error = convert.fill(source, count)
+    head = list(map(prepare, head))
 
     def failure() -> Iterator[Any]:
         yield from ()
         raise error
 
-    if stream.is_rows:
-        sample = from_list(head) if head else None
-    else:
-        head = [typed(batch) for batch in head]
-        sample = head[0] if head else None
     # A list iterator lets go of its list when it ends.
-    return sample, Stream(chain(iter(head), source if error is None else failure()), stream.is_rows)
+    return head, Stream(chain(iter(head), source if error is None else failure()), stream.is_rows)
+
+
+def _peek(stream: Stream) -> tuple[Column | None, Stream]:
+    """Some first records as a typed column, and the whole stream."""
+    if stream.is_rows:
+        head, stream = _take(stream, _SAMPLE_ROWS)
+        return from_list(head) if head else None, stream
+    head, stream = _take(stream, 1, typed)
+    return head[0] if head else None, stream

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import random
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from random import Random
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any
+from re import Pattern
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType, NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from firesteel.compiler.bytecode import operations
+from firesteel.shared.accumulators import Accumulator
 
 _MUTATORS = {
     "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "fill", "heappop", "heappush",
@@ -20,28 +24,50 @@ _MUTATORS = {
 }  # fmt: skip
 _STORES = {"store_subscr", "delete_subscr", "store_attr", "delete_attr"}
 _REBINDINGS = {"store_global", "delete_global", "store_attr"}
+_SCALARS = (int, float, str, bytes, NoneType, np.generic)
+_UNCHANGING = (*_SCALARS, tuple, frozenset, type, ModuleType, FunctionType, BuiltinMethodType, Pattern, Accumulator)
 _MAX_OBJECTS, _MAX_ITEMS = 2000, 32
 
 
-def may_change(function: Any) -> set[Hashable]:
-    """The names that `function` may rebind and, if it changes anything in place, the ids of all that it reaches."""
-    names: set[Hashable] = set()
-    reached, pending, mutates = {id(function): function}, [function], False
+class Footprint(NamedTuple):
+    """Both sets hold names of variables, ids of objects, and the class Random for any random generator."""
+
+    uses: set[Hashable]
+    changes: set[Hashable]
+    mutates: bool  # whether it changes anything in place, even its own locals; it may then change all that it uses
+
+
+def footprint(*functions: Any) -> Footprint:
+    used: set[Hashable] = set()
+    rebound: set[Hashable] = set()
+    reached, pending, mutates = {id(function): function for function in functions}, list(functions), False
     while pending and len(reached) < _MAX_OBJECTS:
         found = pending.pop()
         if isinstance(found, FunctionType):
             for name, argument, _ in operations(found.__code__):
                 if name in _REBINDINGS or (name == "store_deref" and argument in found.__code__.co_freevars):
-                    names.add(argument)
+                    rebound.add(argument)
                 mutates |= name in _STORES or (name == "binary_op" and argument.endswith("="))
-            mutates |= not _MUTATORS.isdisjoint(_names(found))
+            used |= _names(found)
         mutates |= isinstance(found, BuiltinMethodType) and found.__name__ in _MUTATORS
         if isinstance(found, Random) or found is random:
-            names.add(Random)
+            rebound.add(Random)
         fresh = {id(other): other for other in _references(found) if id(other) not in reached}
         reached |= fresh
         pending += fresh.values()
-    return names | set(reached) if mutates else names
+    mutates |= not _MUTATORS.isdisjoint(used)
+    objects = {key for key, found in reached.items() if not isinstance(found, _UNCHANGING)}
+    return Footprint(used | rebound | objects, rebound | objects if mutates else rebound, mutates)
+
+
+def are_entangled(earlier: Sequence[Any], later: Sequence[Any]) -> bool:
+    """Whether it might show if the earlier functions ran some rows ahead of the later ones."""
+    first, second = footprint(*earlier), footprint(*later)
+    return bool(first.changes & second.uses or second.changes & first.uses)
+
+
+def is_immutable(record: Any) -> bool:
+    return all(map(is_immutable, record)) if isinstance(record, tuple) else isinstance(record, _SCALARS)
 
 
 def _names(function: FunctionType) -> set[str]:
