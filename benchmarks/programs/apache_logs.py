@@ -26,7 +26,8 @@ def parse_log_line(line):
 
 
 sc = SparkContext(appName="Log Analyzer")
-logs = sc.textFile(sys.argv[1] + "/access.log").flatMap(parse_log_line).cache()
+first_days = sc.textFile(sys.argv[1] + "/access.log").filter(lambda line: "[0" in line)
+logs = first_days.flatMap(parse_log_line).cache()
 print("Bytes:", logs.map(lambda log: log.size).reduce(lambda a, b: a + b))
 print("Codes:", sorted(logs.map(lambda log: (log.status, 1)).reduceByKey(lambda a, b: a + b).collect()))
 missing = logs.filter(lambda log: log.status == 404).map(lambda log: (log.endpoint, 1)).reduceByKey(lambda a, b: a + b)

@@ -17,7 +17,7 @@ def nearest(p, centroids):
 sc = SparkContext(appName="kmeans")
 points = sc.textFile(sys.argv[1] + "/points.txt").map(lambda l: list(map(float, l.split()))).cache()
 centroids = points.take(6)
-for _ in range(8):
+for _ in range(6):
     sums = points.map(lambda p: (nearest(p, centroids), (p, 1))).reduceByKey(
         lambda x, y: ([a + b for a, b in zip(x[0], y[0])], x[1] + y[1])
     )
