@@ -46,6 +46,7 @@ def on_pyspark(*arguments, python, cores):
         PYSPARK_PYTHON=python,
         PYSPARK_SUBMIT_ARGS=f"--master local[{cores}] {settings} pyspark-shell",
         SPARK_LOCAL_IP="127.0.0.1",
+        PYTHONHASHSEED=0,  # As spark-submit sets it.
     )
 
 
