@@ -1,6 +1,6 @@
 """Making new text: from other text, and from numbers."""
 
-from libc.math cimport fabs, isnan
+from libc.math cimport fabs, isnan, signbit
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcpy, memset
 
@@ -144,14 +144,35 @@ cdef const char* print_int(Arena* arena, int64_t value, int64_t* size) noexcept 
     return finish(arena, out, write_int(out, value), size)
 
 
+cdef char* write_short_fixed(char* out, double value, int64_t precision) noexcept nogil:
+    """Rounds by scaling, or gives NULL if the error in that could change a digit."""
+    cdef int64_t unit = 1
+    for _ in range(precision):
+        unit *= 10
+    cdef double scaled = fabs(value) * unit
+    cdef int64_t rounded = <int64_t>(scaled + 0.5) if scaled < 1e12 else 0
+    if not fabs(scaled - rounded) < 0.499:
+        return NULL
+    out[0] = c"-"
+    cdef char* point = write_int(out + (signbit(value) != 0), rounded // unit)
+    if precision == 0:
+        return point
+    out = write_int(point, unit + rounded % unit)  # its leading 1 keeps the zeros, and makes way for the point
+    point[0] = c"."
+    return out
+
+
 cdef const char* print_rounded(
     Arena* arena, double value, int64_t style, int64_t precision, int64_t* size
 ) noexcept nogil:
+    cdef char* end
     cdef int64_t room = 320 + precision
     cdef char* out = reserve(arena, room)
     if out == NULL:
         return NULL
-    cdef char* end = write_double(out, out + room, fabs(value) if isnan(value) else value, style, precision)
+    if style == c"f" and 0 <= precision < 16 and (end := write_short_fixed(out, value, precision)) != NULL:
+        return finish(arena, out, end, size)
+    end = write_double(out, out + room, fabs(value) if isnan(value) else value, style, precision)
     if end == NULL:
         return NULL
     return finish(arena, out, end, size)

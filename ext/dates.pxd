@@ -1,4 +1,5 @@
-# Naive dates and times, in the C locale. A moment counts microseconds from the start of the day with ordinal 0.
+# Dates and times, in the C locale. A moment counts microseconds of local time from the start of the day with ordinal 0.
+# A zone is a whole number of minutes ahead of UTC, in microseconds.
 
 from libc.stdint cimport int64_t
 
@@ -10,8 +11,12 @@ cdef int64_t day_start(int64_t year, int64_t month, int64_t day) noexcept nogil
 # year << 9 | month << 5 | day
 cdef int64_t day_of(int64_t moment) noexcept nogil
 
-# datetime.strptime, for the directives YymdHIMSfbBaAp; -1 wherever it may differ from that.
-cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m) noexcept nogil
+# datetime.strptime, for the directives YymdHIMSfbBaAp and a final z; -1 wherever it may differ from that.
+# Sets `zone` only if the text has one.
+cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m, int64_t* zone) noexcept nogil
 
-# datetime.strftime, for those directives and jw; NULL if the row must be replayed.
+# The same for datetime.fromisoformat.
+cdef int64_t parse_iso(const char* p, int64_t n, int64_t* zone) noexcept nogil
+
+# datetime.strftime, for the directives YymdHIMSfbBaApjw; NULL if the row must be replayed.
 cdef const char* print_moment(Arena* arena, int64_t moment, const char* layout, int64_t m, int64_t* size) noexcept nogil

@@ -1,4 +1,4 @@
-"""Naive dates and times as microseconds: the calendar, and the common directives of strptime and strftime."""
+"""Dates and times as microseconds: the calendar, and the common directives of strptime and strftime."""
 
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, strlen
@@ -65,10 +65,50 @@ cdef int64_t read_name(const char** p, const char* end, const char** names, int 
     return -1
 
 
-cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m) noexcept nogil:
+cdef inline int64_t read_fraction(const char** p, const char* end) noexcept nogil:
+    cdef const char* start = p[0]
+    cdef int64_t fraction = read_number(p, end, 1, 6)
+    for _ in range(6 - (p[0] - start)):
+        fraction *= 10
+    return fraction
+
+
+cdef bint read_zone(const char* p, const char* end, int64_t* zone) noexcept nogil:
+    """Reads all the rest of the text, as Z, +HHMM or +HH:MM."""
+    if end - p == 1 and p[0] == c"Z":
+        zone[0] = 0
+        return True
+    if end - p != 5 + (end - p == 6 and p[3] == c":") or p[0] not in b"+-":
+        return False
+    cdef int64_t sign = -1 if p[0] == c"-" else 1
+    p += 1
+    cdef int64_t hours = read_number(&p, end, 2, 2)
+    p = end - 2
+    cdef int64_t minutes = read_number(&p, end, 2, 2)
+    zone[0] = sign * (hours * 60 + minutes) * 60 * SECOND
+    return 0 <= hours < 24 and 0 <= minutes < 60
+
+
+cdef int64_t parse_iso(const char* p, int64_t n, int64_t* zone) noexcept nogil:
+    cdef const char* end = p + n
+    cdef int64_t moment
+    cdef int64_t fraction = 0
+    # At these sizes every field has all its digits.
+    if n == 10:
+        return parse_moment(p, 10, b"%Y-%m-%d", 8, zone)
+    if n < 19:
+        return -1
+    moment = parse_moment(p, 19, b"%Y-%m-%d %H:%M:%S" if p[10] == c" " else b"%Y-%m-%dT%H:%M:%S", 17, zone)
+    p += 19
+    if p < end and p[0] == c".":
+        p += 1
+        fraction = read_fraction(&p, end)
+    return moment + fraction if moment >= 0 and fraction >= 0 and (p == end or read_zone(p, end, zone)) else -1
+
+
+cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m, int64_t* zone) noexcept nogil:
     cdef const char* end = p + n
     cdef const char* layout_end = layout + m
-    cdef const char* start
     cdef int64_t year = 1900, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = 0, value = 0
     cdef int64_t clock_hour = -1, half = 0
     cdef char directive
@@ -79,7 +119,7 @@ cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t 
             p += 1
             layout += 1
             continue
-        directive, start = layout[1], p
+        directive = layout[1]
         layout += 2
         if directive == c"Y":
             year = value = read_number(&p, end, 4, 4)
@@ -99,9 +139,9 @@ cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t 
         elif directive == c"S":
             second = value = read_number(&p, end, 1, 2)
         elif directive == c"f":
-            fraction = value = read_number(&p, end, 1, 6)
-            for _ in range(6 - (p - start)):
-                fraction *= 10
+            fraction = value = read_fraction(&p, end)
+        elif directive == c"z":
+            value, p = read_zone(p, end, zone) - 1, end
         elif directive in b"bB":
             value = read_name(&p, end, MONTHS, 12, directive == c"b")
             month = value + 1

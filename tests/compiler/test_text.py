@@ -10,7 +10,7 @@ import re
 import string
 import unicodedata
 import zlib
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from urllib.parse import unquote, urlparse
 
 import pytest
@@ -25,6 +25,7 @@ NAMESPACE |= {
     "WORD": re.compile(r"(?P<first>\w)(\w+)?"),
     "BARE": str.maketrans("", "", string.punctuation + "…"),
     "LONGER": {"a": "xy"},
+    "UTC": UTC,
     "START": datetime(2020, 2, 28, 12, 30),
 }
 
@@ -148,6 +149,13 @@ def test_strptime(layout):
     check(function_of("s", f"datetime.strptime(s, {layout!r})"), texts, replays=0)
 
 
+def test_fromisoformat():
+    zones = st.none() | st.integers(-1439, 1439).map(lambda minutes: timezone(timedelta(minutes=minutes)))
+    texts = [moment.replace(tzinfo=zone).isoformat() for moment, zone in collected(st.tuples(MOMENTS, zones))]
+    texts += [text[:at] + mark + text[at + 1 :] for text in texts[-9:] for at in range(33) for mark in ("", *"9 Z")]
+    check(function_of("s", "datetime.fromisoformat(s)"), texts + [text[:10] for text in texts[:9]], replays=9)
+
+
 @pytest.mark.parametrize(
     "expression",
     lines(r"""
@@ -158,7 +166,9 @@ def test_strptime(layout):
     (d - START).total_seconds() if d.year in (2019, 2020) else 0.0
     datetime(2021, n, 30, n + 13), date(d.year, 2, 29)
     datetime.fromtimestamp(n * 99999), date.fromisoformat(s[:10]), datetime.fromisoformat(s[:19].replace("T", " "))
-    datetime.strptime(s[:19] + " -0400", "%Y-%m-%dT%H:%M:%S %z").timestamp()
+    (z := datetime.strptime(s[:19] + f"{n * 1030:+05}", "%Y-%m-%dT%H:%M:%S%z")), z.hour, str(z), z + timedelta(n)
+    (z := d.replace(tzinfo=UTC)) - datetime.fromtimestamp(n / 7, UTC), z > datetime.fromisoformat(s + "+05:30")
+    datetime.fromisoformat(s[:19] + "Z").timestamp() if d.year in (2019, 2020) else datetime.utcfromtimestamp(n)
     """),
 )
 def test_dates(expression):

@@ -11,14 +11,12 @@ import string
 import unicodedata
 import zlib
 from collections.abc import Callable
-from datetime import date, datetime
-from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib import parse
 
 from firesteel._ext import foreign
-from firesteel.compiler.dispatch import name_of
+from firesteel.compiler.dispatch import call, name_of
 from firesteel.compiler.ir import F64, I64, PTR, Reg
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.text.views import texts, views_of
@@ -136,14 +134,11 @@ _METHODS: dict[type, dict[str, Result]] = {
 }
 _URL = _named("scheme netloc path query fragment geturl __getitem__", str) | {"port": Maybe(int)}
 _URL |= _named("hostname username password", Maybe(str))
-_DAY = _named("year month day weekday isoweekday toordinal", int) | _named("isoformat strftime __str__", str)
 _MEMBERS: dict[type, dict[str, Result]] = {
     _Hash: {"hexdigest": str, "digest": bytes, "update": NoneType},
     parse.ParseResult: _URL | {"params": str},
     parse.SplitResult: _URL,
     re.Match: _named("group __getitem__", Maybe(str)) | _named("start end", int),
-    date: _DAY,
-    datetime: _DAY | _named("hour minute second microsecond", int) | {"timestamp": float, "date": date},
 }
 
 for _module, _results in _FUNCTIONS.items():
@@ -171,11 +166,5 @@ def _call_member(t: Trace, bound: _Method, /, *arguments: Value, **keywords: Val
     return call_python(t, getattr(real, bound.name), _MEMBERS[real][bound.name], bound.owner, *arguments, **keywords)
 
 
-def _special(name: str, t: Trace, owner: Object, *arguments: Value) -> Value:
-    _member(t, owner, name)
-    return _call_member(t, _Method(owner, name), *arguments)
-
-
-for _name in ("__getitem__", "__str__"):
-    method(Object, _name)(partial(_special, _name))
+method(Object, "__getitem__")(lambda t, owner, key: call(t, _member(t, owner, "__getitem__"), key))
 method(Object, "__bool__")(lambda t, owner: t.reg(True))

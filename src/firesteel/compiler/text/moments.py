@@ -1,29 +1,33 @@
-"""Naive datetimes, dates and timedeltas, each held as a count of microseconds."""
+"""Datetimes, dates and timedeltas, held as counts of microseconds as in ext/dates.pxd."""
 
 from __future__ import annotations
 
 import builtins
 import locale
 import re
+import struct
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
 from firesteel import columns
+from firesteel.compiler.captures import Path
 from firesteel.compiler.dispatch import binary, integer, number
-from firesteel.compiler.ir import I64, Reg
+from firesteel.compiler.ir import F64, I64, Reg
+from firesteel.compiler.library.arithmetic import magnitude
 from firesteel.compiler.tables import attribute, captured, function, method, operator
 from firesteel.compiler.text import views
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Number, Text, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, Number, Text, Type, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output
 
 SECOND = 10**6
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal() * DAY  # days count as in `toordinal`
 END = (date.max.toordinal() + 1) * DAY
+NAIVE = 1  # in place of a zone
 
 DATES = (datetime, date)
 _MICROSECOND = timedelta(microseconds=1)
@@ -34,18 +38,19 @@ _CALENDAR = {"year": (9, 2**14 - 1), "month": (5, 15), "day": (0, 31)}  # shifts
 
 
 class MomentType(Type):
-    layout = (I64,)
+    layout = (I64, I64)
 
     def __init__(self, kind: type) -> None:
         self.key = self.shape = self.kind = kind
 
     def build(self, t: Trace, parts: Iterator[Reg]) -> Moment:
-        return Moment(next(parts), self.kind)
+        return Moment(next(parts), self.kind, next(parts))
 
 
 class Moment(Value):
-    def __init__(self, ticks: Reg, kind: builtins.type = datetime) -> None:
+    def __init__(self, ticks: Reg, kind: builtins.type, zone: Reg | None = None) -> None:
         self.ticks, self.kind = ticks, kind
+        self.zone = ticks.code.reg(NAIVE) if zone is None or kind is not datetime else zone
 
     @property
     def type(self) -> MomentType:
@@ -53,35 +58,54 @@ class Moment(Value):
 
     @property
     def parts(self) -> Sequence[Reg]:
-        return (self.ticks,)
+        return self.ticks, self.zone
 
 
 def _ticks(value: Any) -> int:
+    if type(value) is datetime:
+        value = value.replace(tzinfo=None)
     return int((value if type(value) is timedelta else value - type(value).min + timedelta(1)) // _MICROSECOND)
 
 
-def _datetime(ticks: int) -> datetime:
-    return datetime.min + (ticks - DAY) * _MICROSECOND
+def _zone(value: Any) -> int | None:
+    """None for a datetime that a Moment can't hold."""
+    zone = getattr(value, "tzinfo", None)
+    if zone is None:
+        return None if getattr(value, "fold", 0) else NAIVE
+    if type(zone) is not timezone or value.fold or len(zone.__reduce__()[1]) > 1:  # the last is for one with a name
+        return None
+    return None if (offset := _ticks(zone.utcoffset(None))) % MINUTE else offset
 
 
-def _moment(t: Trace, ticks: Reg, kind: type) -> Moment:
+def _rebuilt(kind: type, ticks: int, zone: int) -> Any:
+    moment = datetime.min + (ticks - DAY) * _MICROSECOND
+    return moment.date() if kind is date else _zoned(moment, zone)
+
+
+def _zoned(moment: datetime, zone: int) -> datetime:
+    return moment if zone == NAIVE else moment.replace(tzinfo=timezone(zone * _MICROSECOND))
+
+
+def _moment(t: Trace, ticks: Reg, kind: type, zone: Reg | None = None) -> Moment:
     t.guard((ticks + END).below(2 * END) if kind is timedelta else (ticks - DAY).below(END - DAY))
-    return Moment(ticks, kind)
+    return Moment(ticks, kind, zone)
 
 
 @captured(*DATES, timedelta)
-def _capture(t: Trace, value: Any, path: tuple[Any, ...]) -> Value:
-    if getattr(value, "tzinfo", None) or getattr(value, "fold", 0) or abs(_ticks(value)) >= END:
+def _capture(t: Trace, value: Any, path: Path) -> Value:
+    if (zone := _zone(value)) is None or abs(_ticks(value)) >= END:
         raise Unsupported(f"the captured {value!r}")
-    return Moment(t.argument(I64, _ticks(value)), type(value))
+    return Moment(t.argument(I64, _ticks(value)), type(value), t.reg(zone))
 
 
 def _write(t: Trace, output: Output, value: Moment, row: Reg) -> Finish:
     written = output.numbers(value.ticks if value.kind is timedelta else value.ticks - EPOCH, row)
+    zones = output.numbers(value.zone, row)
 
     def finish() -> columns.Column:
         ticks = written().view("timedelta64[us]" if value.kind is timedelta else "datetime64[us]")
-        return columns.from_list((ticks.astype("datetime64[D]") if value.kind is date else ticks).tolist())
+        moments = (ticks.astype("datetime64[D]") if value.kind is date else ticks).tolist()
+        return columns.from_list(list(map(_zoned, moments, zones().tolist())) if (zones() != NAIVE).any() else moments)
 
     return finish
 
@@ -112,7 +136,6 @@ method(DATES, "weekday")(lambda t, moment: _remainder(t, moment.ticks / DAY + 6,
 method(DATES, "isoweekday")(lambda t, moment: _remainder(t, moment.ticks / DAY + 6, 7) + 1)
 method(DATES, "__bool__")(lambda t, moment: t.reg(True))
 method(datetime, "date")(lambda t, moment: Moment(moment.ticks / DAY * DAY, date))
-method(datetime, "timestamp")(lambda t, moment: _ask(t, datetime.timestamp, float, moment))
 method(timedelta, "__bool__")(lambda t, span: span.ticks.ne(0))
 method(timedelta, "__neg__")(lambda t, span: Moment(-span.ticks, timedelta))
 method(timedelta, "__abs__")(lambda t, span: Moment(t.most(span.ticks, -span.ticks), timedelta))
@@ -124,8 +147,19 @@ attribute(timedelta, "microseconds")(lambda t, span: _remainder(t, span.ticks, S
 
 def _ask(t: Trace, callee: Callable[..., Any], result: type, moment: Moment, *arguments: Value) -> Value:
     """Has CPython call a method."""
-    rebuild = _datetime if moment.kind is datetime else lambda ticks: _datetime(ticks).date()
-    return call_python(t, lambda ticks, *rest: callee(rebuild(ticks), *rest), result, Number(moment.ticks), *arguments)
+
+    def ask(ticks: int, zone: int, *rest: Any) -> Any:
+        return callee(_rebuilt(moment.kind, ticks, zone), *rest)
+
+    return call_python(t, ask, result, *map(Number, moment.parts), *arguments)
+
+
+@method(datetime, "timestamp")
+def _timestamp(t: Trace, moment: Moment, /) -> Value:
+    def seconds() -> Value:
+        return binary(t, "/", Number(moment.ticks - moment.zone - EPOCH), t.constant(SECOND))
+
+    return t.choose(moment.zone.eq(NAIVE), lambda: _ask(t, datetime.timestamp, float, moment), seconds)
 
 
 # Making one
@@ -155,7 +189,15 @@ function(date)(partial(_from_fields, date))
 @method(DATES, "replace")
 def _replace(t: Trace, moment: Moment, /, **changes: Value) -> Moment:
     names = [*_CALENDAR, *(_CLOCK if moment.kind is datetime else ())]
-    return _from_fields(moment.kind, t, **{name: Number(_field(name, t, moment)) for name in names} | changes)
+    zone = _given_zone(t, changes.pop("tzinfo")) if moment.kind is datetime and "tzinfo" in changes else moment.zone
+    changed = _from_fields(moment.kind, t, **{name: Number(_field(name, t, moment)) for name in names} | changes)
+    return Moment(changed.ticks, moment.kind, zone)
+
+
+def _given_zone(t: Trace, zone: Value) -> Reg:
+    if zone.known is not None and zone.known is not UTC:
+        raise Unsupported("a time zone other than UTC")
+    return t.reg(NAIVE if zone.known is None else 0)
 
 
 @function(timedelta)
@@ -174,25 +216,35 @@ def _span(t: Trace, *arguments: Value, **keywords: Value) -> Moment:
 
 
 def _from_python(t: Trace, callee: Callable[..., Any], kind: type, *arguments: Value) -> Moment:
-    """Has CPython make one. A datetime with a zone, or in a repeated hour, replays."""
+    """Has CPython make one."""
 
-    def ticks(*given: Any) -> int | None:
-        made = callee(*given)
-        return None if getattr(made, "tzinfo", None) or getattr(made, "fold", 0) else _ticks(made)
+    def packed(*given: Any) -> bytes | None:
+        zone = _zone(made := callee(*given))
+        return None if zone is None else struct.pack("qq", _ticks(made), zone)
 
-    return Moment(number(call_python(t, ticks, int, *arguments)), kind)
+    parts = call_python(t, packed, bytes, *arguments).parts[0]
+    return Moment(parts.load(), kind, parts.load(I64, 1))
 
 
-function(datetime.fromtimestamp)(lambda t, seconds: _from_python(t, datetime.fromtimestamp, datetime, seconds))
-function(date.fromtimestamp)(lambda t, seconds: _from_python(t, date.fromtimestamp, date, seconds))
+function(date.fromtimestamp)(lambda t, seconds, /: _from_python(t, date.fromtimestamp, date, seconds))
+
+
+@function(datetime.fromtimestamp)
+def _from_timestamp(t: Trace, timestamp: Value, tz: Value = NONE) -> Moment:
+    if tz is NONE:
+        return _from_python(t, datetime.fromtimestamp, datetime, timestamp)
+    return Moment(_from_utc(t, timestamp).ticks, datetime, _given_zone(t, tz))
 
 
 @function(datetime.utcfromtimestamp)
 def _from_utc(t: Trace, seconds: Value, /) -> Moment:
-    if seconds.kind is not int:
-        return _from_python(t, datetime.utcfromtimestamp, datetime, seconds)
-    t.guard((number(seconds) + 2**40).below(2**41))
-    return _moment(t, number(seconds) * SECOND + EPOCH, datetime)
+    if seconds.kind is float:
+        t.guard(magnitude(t, number(seconds)) < 2.0**40)
+        whole = t.native("llvm.trunc.f64", F64, number(seconds))
+        fraction = t.native("llvm.rint.f64", F64, (number(seconds) - whole) * float(SECOND))
+        return _moment(t, whole.to(I64) * SECOND + fraction.to(I64) + EPOCH, datetime)
+    t.guard((integer(t, seconds) + 2**40).below(2**41))
+    return _moment(t, integer(t, seconds) * SECOND + EPOCH, datetime)
 
 
 # Text
@@ -200,40 +252,37 @@ def _from_utc(t: Trace, seconds: Value, /) -> Moment:
 
 def _directives(layout: Value, allowed: str) -> list[str] | None:
     """The directives of a layout, if ext/dates.pyx knows them all."""
-    if not isinstance(layout.known, str) or not re.fullmatch(f"(?:%[{allowed}]|[ -$&-~])*", layout.known):
+    if not isinstance(layout.known, str) or not re.fullmatch(f"(?:%(?:{allowed})|[ -$&-~])*", layout.known):
         return None
     found = re.findall("%(.)", layout.known)
     return None if set(found) & set("aAbBp") and locale.setlocale(locale.LC_TIME) != "C" else found
 
 
-def _parse(t: Trace, text: Value, layout: Value, otherwise: Callable[[], Value], kind: type = datetime) -> Value:
-    ticks = t.native("dates.parse_moment", I64, *text.parts, *layout.parts, pure=True)
-    return t.choose(ticks >= 0, lambda: Moment(ticks, kind), otherwise)
+def _parse(t: Trace, symbol: str, kind: type, otherwise: Callable[[], Value], *operands: Reg) -> Value:
+    zone = t.slot(NAIVE)
+    ticks = t.native(symbol, I64, *operands, zone.address)
+    return t.choose(ticks >= 0, lambda: Moment(ticks, kind, zone.get()), otherwise)
 
 
 @function(datetime.strptime)
 def _strptime(t: Trace, text: Value, layout: Value, /) -> Value:
-    if isinstance(layout.known, str) and "%z" in layout.known:
-        return call_python(t, datetime.strptime, datetime, text, layout)
     in_python = partial(_from_python, t, datetime.strptime, datetime, text, layout)
-    found = _directives(layout, "YymdHIMSfbBaAp")
+    found = _directives(layout, "[YymdHIMSfbBaAp]|z$")
     if text.kind is not str or found is None:
         return in_python()
     # Where two directives set one field, strptime has rules of its own.
     fields = [{"y": "Y", "b": "m", "B": "m", "I": "H"}.get(directive, directive) for directive in found]
-    return _parse(t, text, layout, in_python) if len(set(fields)) == len(fields) else in_python()
+    if len(set(fields)) < len(fields):
+        return in_python()
+    return _parse(t, "dates.parse_moment", datetime, in_python, *text.parts, *layout.parts)
 
 
 def _from_iso(kind: Any, t: Trace, text: Value, /) -> Value:
     in_python = partial(_from_python, t, kind.fromisoformat, kind, text)
     if not isinstance(text, Text) or text.kind is not str:
         return in_python()
-    # At full length every field has all its digits.
-    spaced = (text.data + 10).load("i8").eq(ord(" "))
-    layouts = ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
-    which = t.select(text.size.eq(19) & (kind is datetime), spaced.to(I64) + 1, 0)
-    layout = t.cases(which, [partial(views.literal, t, layout) for layout in layouts])
-    return t.choose(text.size.eq(10) | (which > 0), lambda: _parse(t, text, layout, in_python, kind), in_python)
+    size = text.size if kind is datetime else t.select(text.size.eq(10), text.size, 0)
+    return _parse(t, "dates.parse_iso", kind, in_python, text.data, size)
 
 
 function(datetime.fromisoformat)(partial(_from_iso, datetime))
@@ -242,7 +291,7 @@ function(date.fromisoformat)(partial(_from_iso, date))
 
 @method(DATES, "strftime", "__format__")
 def _strftime(t: Trace, moment: Moment, layout: Value, /) -> Value:
-    if _directives(layout, "YymdHIMSfbBaApjw") is None:
+    if _directives(layout, "[YymdHIMSfbBaApjw]") is None:
         t.guard(layout.parts[-1] > 0 if isinstance(layout, Text) else t.reg(False))  # format(x, "") is str(x)
         return _ask(t, moment.kind.strftime, str, moment, layout)  # type: ignore[attr-defined]
     return views.made(t, "dates.print_moment", moment.ticks, *layout.parts)
@@ -255,7 +304,10 @@ def _iso(separator: str, t: Trace, moment: Moment) -> Value:
     if moment.kind is date:
         return printed("%Y-%m-%d")
     whole = f"%Y-%m-%d{separator}%H:%M:%S"
-    return t.choose(_field("microsecond", t, moment).eq(0), lambda: printed(whole), lambda: printed(whole + ".%f"))
+    is_plain = _field("microsecond", t, moment).eq(0) & moment.zone.eq(NAIVE)
+    return t.choose(
+        is_plain, lambda: printed(whole), lambda: _ask(t, datetime.isoformat, str, moment, t.constant(separator))
+    )
 
 
 method(DATES, "isoformat")(partial(_iso, "T"))
@@ -265,20 +317,25 @@ method(DATES, "__str__")(partial(_iso, " "))
 # Arithmetic
 
 
-def _on_ticks(t: Trace, symbol: str, left: Moment, right: Moment) -> Value:
-    return binary(t, symbol, Number(left.ticks), Number(right.ticks))
+def _distance(t: Trace, left: Moment, right: Moment) -> Reg:
+    t.guard(left.zone.eq(NAIVE).eq(right.zone.eq(NAIVE)))
+    return (left.ticks - left.zone) - (right.ticks - right.zone)
+
+
+def _compare(t: Trace, symbol: str, left: Moment, right: Moment) -> Value:
+    return binary(t, symbol, Number(_distance(t, left, right)), t.constant(0))
 
 
 def _shift(t: Trace, symbol: str, left: Moment, right: Moment) -> Moment:
     if left.kind is timedelta and right.kind is not timedelta:
         left, right = right, left
     step = _floor(t, right.ticks, DAY) * DAY if left.kind is date else right.ticks
-    return _moment(t, left.ticks + step if symbol == "+" else left.ticks - step, left.kind)
+    return _moment(t, left.ticks + step if symbol == "+" else left.ticks - step, left.kind, left.zone)
 
 
 for _kind in (*DATES, timedelta):
-    operator("== < <= > >=", _kind, _kind)(_on_ticks)
-    operator("-", _kind, _kind)(lambda t, _, left, right: _moment(t, left.ticks - right.ticks, timedelta))
+    operator("== < <= > >=", _kind, _kind)(_compare)
+    operator("-", _kind, _kind)(lambda t, _, left, right: _moment(t, _distance(t, left, right), timedelta))
 operator("+ -", (*DATES, timedelta), timedelta)(_shift)
 operator("+", timedelta, DATES)(_shift)
-operator("/ //", timedelta, timedelta)(_on_ticks)
+operator("/ //", timedelta, timedelta)(lambda t, symbol, a, b: binary(t, symbol, Number(a.ticks), Number(b.ticks)))
