@@ -27,6 +27,7 @@ modules = [
   'rows',
   'showing',
   'splitting',
+  'summing',
   'tape',
   'text',
   'twister',

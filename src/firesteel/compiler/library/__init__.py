@@ -33,6 +33,7 @@ site, as `sequences.List` does. It may also need `@captured`, `readers.STRUCTS` 
 A handler may change only what the kernel itself made; anything else is an `effects.Effect`.
 """
 
+from firesteel.compiler import arrays  # noqa: F401
 from firesteel.compiler.library import (  # noqa: F401
     accumulators,
     arithmetic,

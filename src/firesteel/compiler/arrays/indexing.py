@@ -1,0 +1,113 @@
+"""Reading and setting the parts of an array."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from firesteel.compiler.arrays.elementwise import assign, operand
+from firesteel.compiler.arrays.making import as_array, cast
+from firesteel.compiler.arrays.ndarray import Dense, NdArray, common_length, formula, mutable
+from firesteel.compiler.dispatch import contains, name_of, number
+from firesteel.compiler.ir import I1, I64, Reg
+from firesteel.compiler.library.lists import position, slice_bounds
+from firesteel.compiler.sequences import collected
+from firesteel.compiler.tables import attribute, method
+from firesteel.compiler.trace import Trace
+from firesteel.compiler.values import NONE, Number, Tuple, Unsupported, Value
+
+_INDICES = (int, np.int64)
+
+method(np.ndarray, "__len__")(lambda t, array: array.length(t))
+method(np.ndarray, "__iter__")(lambda t, array: array.iterate(t))
+method(np.ndarray, "__contains__")(lambda t, array, x: contains(t, collected(t, _vector(array)), x))
+attribute(np.ndarray, "T")(lambda t, array: _vector(array))
+
+
+def _vector(array: NdArray) -> NdArray:
+    if len(array.shape) > 1:
+        raise Unsupported("this use of a matrix")
+    return array
+
+
+@method(np.ndarray, "__bool__")
+def _truth(t: Trace, array: NdArray) -> Reg:
+    t.guard(_vector(array).size.eq(1))
+    return array.at(t.reg(0)).ne(0)
+
+
+def _strided(t: Trace, base: NdArray, view: NdArray) -> NdArray:
+    if t.hints.is_mutated(base.site):
+        raise Unsupported("a view with gaps of an array that is changed")
+    return view
+
+
+def _slice(t: Trace, array: NdArray, bounds: Tuple) -> NdArray:
+    with t.uncaught():
+        start, count, step = slice_bounds(t, bounds, array.length(t))
+    shape = (count, *array.shape[1:])
+    if isinstance(array, Dense) and step.literal == 1:
+        return array.part(start * array.shape[1] if array.shape[1:] else start, shape)
+    at = _vector(array).at
+    return _strided(t, array, NdArray(shape, array.element, lambda i: at(start + i * step), array.site, array.cost + 1))
+
+
+def _selected(t: Trace, vector: NdArray, mask: NdArray) -> NdArray:
+    count, found = common_length(t, vector.size, mask.size), t.slot(0)
+    data = t.allocate(count * 8)
+    with t.counting(count) as index:
+        data.store(vector.at(index), found.get())
+        found.set(found.get() + mask.at(index).to(I64))
+    return Dense(data, (found.get(),), vector.element, t.site())
+
+
+@method(np.ndarray, "__getitem__")
+def _get_item(t: Trace, array: NdArray, key: Value) -> Value:
+    if key.kind in _INDICES:
+        return array.item(t, position(t, key, array.length(t)))
+    if isinstance(key, Tuple) and key.kind is slice:
+        return _slice(t, array, key)
+    if isinstance(key, Tuple) and key.kind is tuple and len(key.items) == len(array.shape) == 2:
+        return _get_pair(t, array, *key.items)
+    if key.kind in (list, np.ndarray):
+        vector, picks = _vector(array), _vector(as_array(t, key))
+        if picks.element == I1:
+            return _selected(t, vector, picks)
+        if picks.element == I64:
+            return formula(
+                t,
+                picks.shape,
+                vector.element,
+                lambda i: vector.at(position(t, Number(picks.at(i)), vector.size)),
+                is_cheap=False,
+            )
+    raise Unsupported(f"an array's item at {name_of(key)}")
+
+
+def _get_pair(t: Trace, matrix: NdArray, first: Value, second: Value) -> Value:
+    if first.kind in _INDICES and second.kind in (*_INDICES, slice):
+        row = _get_item(t, matrix, first)
+        assert isinstance(row, NdArray)
+        return _get_item(t, row, second)
+    if isinstance(first, Tuple) and first.kind is slice and {*first.items} == {NONE} and second.kind in _INDICES:
+        at = position(t, second, matrix.shape[1])
+        column = NdArray(matrix.shape[:1], matrix.element, lambda row: matrix.at(row, at), matrix.site, matrix.cost)
+        return _strided(t, matrix, column)
+    raise Unsupported("this subscript of a matrix")
+
+
+@method(np.ndarray, "__setitem__")
+def _set_item(t: Trace, array: NdArray, key: Value, value: Value) -> None:
+    target = mutable(t, array)
+    keys = key.items if isinstance(key, Tuple) and key.kind is tuple else (key,)
+    if any(own.kind not in (*_INDICES, slice) for own in keys):
+        raise Unsupported(f"setting an array's item at {name_of(key)}")
+    with t.uncaught():
+        if len(keys) == len(target.shape) and all(own.kind in _INDICES for own in keys):
+            indices = [position(t, own, length) for own, length in zip(keys, target.shape, strict=True)]
+            target.data.store(cast(t, number(value), target.element), target.offset(*indices))
+            return
+        part, source = _get_item(t, target, key), operand(t, value)
+        assert isinstance(part, Dense)
+        # After `a[i:j] += b` the part is assigned to itself.
+        source = source.copy(t, source.site) if isinstance(source, Dense) else source
+        assign(t, part, source, lambda _, x: cast(t, x, target.element))
