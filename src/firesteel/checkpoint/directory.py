@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 
-from firesteel.checkpoint import HURRY, SUFFIX, frames
+from firesteel.checkpoint import HURRY, SEALED, UNFINISHED, frames
 from firesteel.checkpoint.fingerprint import digest
 from firesteel.errors import FiresteelError
 
@@ -51,7 +51,7 @@ class RunDirectory:
         return lock is not None
 
     def discard_sealed_work(self) -> None:
-        self._remove((SUFFIX, frames.UNFINISHED))
+        self._remove((SEALED, UNFINISHED))
 
     def _remove(self, endings: tuple[str, ...]) -> None:
         for name in os.listdir(self.path):
@@ -62,7 +62,7 @@ class RunDirectory:
         """Has the ranks seal all that they can, and waits until they have stopped writing."""
         os.close(os.open(f"{self.path}/{HURRY}", os.O_CREAT, 0o600))
         time.sleep(2)
-        while any(name.endswith(frames.UNFINISHED) for name in os.listdir(self.path)):
+        while any(name.endswith(UNFINISHED) for name in os.listdir(self.path)):
             time.sleep(0.5)
 
     def remove(self) -> None:

@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
+from firesteel.checkpoint import UNFINISHED
 from firesteel.errors import CheckpointDamaged, CheckpointRefused
 
 VERSION = 1
-UNFINISHED = ".unfinished"
 _MAGIC = b"FIRESTEEL\r\n\x1a"
 # The magic, the version and its checksum.
 _HEADER = struct.Struct("<12sII")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from firesteel.checkpoint import SUFFIX, blocks, frames
+from firesteel.checkpoint import SEALED, UNFINISHED, blocks, frames
 from firesteel.errors import CheckpointDamaged
 from firesteel.executor.holdings import Share
 from firesteel.operators.buckets import Run
@@ -28,9 +28,9 @@ def survey(shared: str | None, node_scratch: Path, comm: Comm) -> dict[str, Labe
     turn, turns = (comm.rank, comm.size) if shared else (comm.node_rank, comm.node_size)
     labels = {}
     for name in os.listdir(directory) if os.path.isdir(directory) else ():
-        if name.endswith((SUFFIX, frames.UNFINISHED)) and crc32(name.encode()) % turns == turn:
+        if name.endswith((SEALED, UNFINISHED)) and crc32(name.encode()) % turns == turn:
             path = f"{directory}/{name}"
-            if name.endswith(SUFFIX):
+            if name.endswith(SEALED):
                 with suppress(CheckpointDamaged), frames.Reader(path) as reader:
                     labels[path] = reader.read()
             if path not in labels:

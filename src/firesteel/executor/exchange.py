@@ -11,7 +11,7 @@ import numpy as np
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import Frozen
 from firesteel.executor.lockstep import Lockstep
-from firesteel.operators.buckets import Buckets, Run
+from firesteel.operators.buckets import Run
 from firesteel.operators.store import Block, Store
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class _Outbox:
 
 def exchange(
     pieces: list[Piece], spans: Sequence[tuple[int, int]], comm: Comm, lockstep: Lockstep, store: Store
-) -> Buckets:
+) -> list[Run]:
     """Rank `r` gets buckets `spans[r]` of every rank's pieces. Empties `pieces`, to free each block once it is sent."""
     outboxes, received = _address(pieces, spans, comm.rank)
     pieces.clear()
@@ -99,8 +99,7 @@ def exchange(
     for rounds_left in range(rounds, 0, -1):
         lockstep.attempt(unpack, comm.alltoall(lockstep.attempt(pack, rounds_left) or [None] * comm.size))
     received.sort(key=lambda piece: piece.place)
-    low, high = spans[comm.rank]
-    return Buckets.of_runs([Run(piece.block, piece.offsets) for piece in received], high - low)
+    return [Run(piece.block, piece.offsets) for piece in received]
 
 
 def _address(pieces: list[Piece], spans: Sequence[tuple[int, int]], rank: int) -> tuple[list[_Outbox], list[Piece]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakSet
 
-from firesteel.checkpoint import HURRY, SUFFIX
+from firesteel.checkpoint import HURRY, SEALED
 from firesteel.executor.holdings import Holdings
 from firesteel.operators.buckets import Buckets
 from firesteel.plan.sealing import BYTES_A_SECOND, Label, Sealed, Sealing, Stamps
@@ -181,7 +181,7 @@ class Sealer:
                 with suppress(OSError):
                     os.unlink(path)
             return
-        path = f"{directory}/{order.key}-{os.urandom(6).hex()}{SUFFIX}"
+        path = f"{directory}/{order.key}-{os.urandom(6).hex()}{SEALED}"
         try:
             # Node scratch is of no use after a crash of its machine.
             blocks.save(path, order.label, order.content, is_durable=shared is not None)

@@ -12,11 +12,12 @@ import numpy as np
 from firesteel.columns import Column, NumberColumn
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import dump_records
+from firesteel.executor.coalesce import coalesced
 from firesteel.executor.exchange import Piece, exchange
 from firesteel.executor.holdings import Share
 from firesteel.executor.lockstep import Lockstep
 from firesteel.operators import sort
-from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Run, blocks_of, scatter
+from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets, Run, blocks_of, scatter
 from firesteel.operators.chunks import HashRouter
 from firesteel.operators.keys import unpair
 from firesteel.operators.store import Block, Store
@@ -90,7 +91,11 @@ class ShuffleWriter:
             for task in sorted(self._runs)
             for number, run in enumerate(self._runs.pop(task))
         ]
-        return Share(exchange(pieces, spans, comm, lockstep, self._store), spans[comm.rank][0] // fan, fan)
+        runs, (low, high) = exchange(pieces, spans, comm, lockstep, self._store), spans[comm.rank]
+        # A sort needs its runs as they are.
+        if fan == 1 and not isinstance(route, ByRange | Whole):
+            runs = lockstep.attempt(coalesced, runs, high - low, self._store) or []
+        return Share(Buckets.of_runs(runs, high - low), low // fan, fan)
 
     def _cut_into_ranges(self, descending: bool, comm: Comm, lockstep: Lockstep) -> int:
         def summarise() -> bytes:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from firesteel.errors import FiresteelError
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.nodes import Checkpoint, Shuffle, moved
@@ -42,21 +40,3 @@ class Checkpointing(RDDBase):
     def getCheckpointFile(self) -> str | None:
         node = self._checkpoint
         return f"file:{node.directory}" if isinstance(node, Checkpoint) and self.isCheckpointed() else None
-
-
-class CheckpointDirectory:
-    """SparkContext's side."""
-
-    _checkpoint_directory: str | None = None
-
-    def setCheckpointDir(self, dirName: str | os.PathLike[str]) -> None:
-        """Every node must see it. Checkpoints go in a new private directory inside, and stay there, as in Spark."""
-        from uuid import uuid4
-
-        if "://" in (path := os.fspath(dirName).removeprefix("file://").removeprefix("file:")):
-            raise FiresteelError(f"The checkpoint directory must be on a mounted file system, but is {path}")
-        os.makedirs(directory := os.path.join(os.path.abspath(path), str(uuid4())), 0o700)
-        self._checkpoint_directory = f"file:{directory}"
-
-    def getCheckpointDir(self) -> str | None:
-        return self._checkpoint_directory

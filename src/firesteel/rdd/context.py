@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from firesteel.rdd.checkpointing import CheckpointDirectory
+from firesteel.rdd.checkpoint_directory import CheckpointDirectory
 from firesteel.rdd.creating import Creating
 from firesteel.rdd.jobs import JobControl
 from firesteel.rdd.jvm import WithoutJvm

@@ -28,7 +28,7 @@ T = TypeVar("T")
 # What the driver learns of a shuffle or checkpoint by running it.
 _FACTS = {
     Shuffle: ("rows", "partition_rows", "row_bytes", "has_objects"),
-    Checkpoint: ("rows", "directory", "edition"),
+    Checkpoint: ("rows", "edition"),
 }
 
 
@@ -96,7 +96,7 @@ class Journal:
             if isinstance(found, _Choice) and found.fingerprint == entry.fingerprint:
                 value = found.value
                 return value
-            self._stop_replaying(position, found and "the settings or an output are not the same")
+            self._stop_replaying(position, found and "a setting or a path is not the same")
         self._append(entry)
         return value
 

@@ -6,7 +6,7 @@ from collections import Counter
 from weakref import WeakKeyDictionary
 
 from firesteel.checkpoint.fingerprint import digest, of_bytes, of_pickle, of_value
-from firesteel.plan.nodes import Given, Node, Only, Pipe, Scan, Shuffle
+from firesteel.plan.nodes import Checkpoint, Given, Node, Only, Pipe, Scan, Shuffle
 from firesteel.shared.broadcast import Broadcast
 
 
@@ -44,6 +44,8 @@ class Keys:
             case Pipe():
                 values = sorted(map(self._of_broadcast, node.closure.broadcasts.values()))
                 return of_pickle(node.closure.pickled), values, node.shared_side
+            case Checkpoint():
+                return node.directory
             case Only():
                 return list(node.indices)
             case Shuffle():

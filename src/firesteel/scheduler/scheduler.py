@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from binascii import crc32
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from firesteel.checkpoint import UNFINISHED
 from firesteel.errors import CheckpointDamaged, RanksLost
 from firesteel.plan import lineage
 from firesteel.plan.nodes import Checkpoint, Given, Node, Shuffle
@@ -150,7 +151,7 @@ class Scheduler:
 
     def _work_towards(self, goal: Goal, waiting: list[Goal]) -> Work | None:
         if isinstance(goal, Checkpoint):
-            key = self.recovery.key_of_results(goal, crc32(os.fsencode(goal.directory)))
+            key = self.recovery.key_of_results(goal, "checkpoint")
             return self._work(Action(goal.parents[0]), key, waiting)
         action = Action(goal.parents[0], None, isinstance(goal.route, ByHash | ByRange))
         return self._work(action, self.recovery.key(goal), waiting, goal)
@@ -195,6 +196,8 @@ class Scheduler:
             goal.rows, goal.edition = sum(rows for (rows,) in outcome.take_records()), os.urandom(8).hex()
             updates = outcome.updates
             self.recovery.discard(work.key)
+            for unfinished in Path(goal.directory).glob(f"*{UNFINISHED}"):
+                unfinished.unlink(missing_ok=True)
         updates = updates if is_first and self.options.accumulates else []
         accumulate(updates)
         if self.recovery.journal:

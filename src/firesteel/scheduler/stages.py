@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from firesteel.errors import FiresteelError, ResultTooLarge
 from firesteel.plan.nodes import Node, Shuffle, first_owned
-from firesteel.plan.routes import ByNumber, Whole
+from firesteel.plan.routes import Whole
 from firesteel.plan.sealing import Assignment, Label, Layout, Restore, Sealing
 from firesteel.plan.stage import BroadcastValue, Fetch, Output, Reply, Stage
 from firesteel.scheduler.catalog import Part
@@ -50,9 +50,7 @@ class Stages:
         inventory, route, is_share = self._scheduler.inventory, shuffle.route, work.layout.kind == "share"
         is_everywhere = isinstance(route, Whole) and route.everywhere
         # A share's records are in their buckets already.
-        output = Output(
-            shuffle.id, ByNumber() if is_share and not is_everywhere else route, shuffle.partitions, work.layout.fan
-        )
+        output = Output(shuffle.id, Whole(is_everywhere) if is_share else route, shuffle.partitions, work.layout.fan)
         if not work.sealed and work.key in self._recovery.seals.keys:
             self._recovery.discard(work.key)
         try:
