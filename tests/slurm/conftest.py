@@ -133,7 +133,7 @@ def box(request, slurm, tmp_path):
     del box.environment["PRTE_MCA_rmaps_default_mapping_policy"]
     box.environment |= {"FIRESTEEL_SCRATCH": str(slurm.disk), "UCX_TLS": "tcp,self"}
     if box.library.is_open_mpi:
-        box.environment |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm,tcp"}  # Saves a second a job.
+        box.environment |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}  # Saves a second a job.
     yield box
     box.check_nothing_is_left()
     assert list(slurm.home.glob("disks/*/*")) == []

@@ -45,6 +45,7 @@ def without_launcher(variables: "Mapping[str, str]") -> dict[str, str]:
 def rank_environment(variables: "Mapping[str, str]", library: Library, one_node: bool) -> dict[str, str]:
     """`variables`, with our defaults for what the user has not set."""
     defaults = {"PYTHONHASHSEED": "0", **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS}}
+    defaults["OMPI_MCA_odls_base_sigkill_timeout"] = "0"  # Or Open MPI 4 takes seconds to end a broken job.
     if one_node:
         defaults |= _ONE_NODE_OPEN_MPI if library.is_open_mpi else _ONE_NODE_MPICH
     tunables = [f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items()]

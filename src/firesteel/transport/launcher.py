@@ -110,5 +110,6 @@ def _mpiexec(library: Library, size: int) -> list[str]:
     if not library.is_open_mpi:
         return [library.mpiexec(), "-n", str(size), "-launcher", "fork", "-hosts", "localhost"]
     as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-    where = ["--host", f"localhost:{size}", "--oversubscribe", "--bind-to", "none"]
+    # Knowing the true number of cores, Open MPI yields them while it starts more ranks than that.
+    where = ["--host", f"localhost:{core_count()}", "--oversubscribe", "--bind-to", "none"]
     return [library.mpiexec(), "-n", str(size), *where, *as_root]

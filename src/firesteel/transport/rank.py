@@ -55,7 +55,13 @@ def _join(size: int) -> "MpiComm":
     import mpi4py
 
     mpi4py.rc.thread_level = "serialized"
-    from firesteel.transport.mpi_comm import MpiComm
+    try:
+        from firesteel.transport.mpi_comm import MpiComm
+    except ImportError as error:  # Debian's MPICH and Cray's have names that mpi4py's wheel does not look for.
+        _fail(
+            f"mpi4py can't use {os.environ['MPI4PY_LIBMPI']}: {error}. Link that name to the library, in a directory "
+            "on LD_LIBRARY_PATH, or run `pip install --force-reinstall --no-binary mpi4py mpi4py`."
+        )
 
     faulthandler.enable()
     comm = MpiComm()
