@@ -2,10 +2,12 @@
 
 import os
 import random
+import shutil
 import signal
 import threading
 import time
 from collections import Counter
+from dataclasses import dataclass
 from operator import add
 from pathlib import Path
 
@@ -144,6 +146,37 @@ def test_results_of_two_runs_of_a_map_task_are_never_mixed(shared_sc, tmp_path, 
     assert probe.runs("reduce") == 2 * PARTS
 
 
+def die_once(flag):
+    if not flag.exists():
+        flag.touch()
+        time.sleep(0.7)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def revive_key(number, folder):
+    # A sort's sampled keys are unpickled outside tasks: as the exchange begins, and when sealed tasks are adopted.
+    if TaskContext.get() is None:
+        die_once(folder / "died")
+        die_once(folder / "died-again")
+    return Key(number, folder)
+
+
+@dataclass(order=True)
+class Key:
+    number: int
+    folder: Path
+
+    def __reduce__(self):
+        return revive_key, (self.number, self.folder)
+
+
+def test_kills_in_the_exchange_and_then_in_recovery(sc, tmp_path):
+    probe = Probe(tmp_path)
+    numbers = probe(sc.range(600, numSlices=PARTS), "map").map(lambda n: time.sleep(0.001) or n * 7 % 600)
+    assert numbers.sortBy(lambda n: Key(n, tmp_path)).collect() == [*range(600)]
+    assert (tmp_path / "died-again").exists() and probe.runs("map") == PARTS
+
+
 def test_a_task_that_kills_its_rank_three_times_is_named(sc, tmp_path):
     def crash(n):
         if n == 7:
@@ -186,6 +219,11 @@ def test_an_iterative_job_keeps_few_files_and_loses_few_rounds(shared_sc, tmp_pa
     assert sorted(probe(values, "last").collect()) == [(n, 40) for n in range(30)]
     assert probe.runs("round") == 3 * 40
     assert len(list(tmp_path.glob("seals/*/*.sealed"))) < 60
+
+
+def test_the_job_goes_on_when_nothing_can_be_sealed(shared_sc, tmp_path):
+    shutil.rmtree(tmp_path / "seals")
+    assert Probe(tmp_path, "map")(shared_sc.range(100, numSlices=PARTS), "map").sum() == 4950
 
 
 def test_a_short_job_writes_nothing(make_context, tmp_path):

@@ -19,6 +19,7 @@ from firesteel.checkpoint import UNFINISHED
 from firesteel.errors import CheckpointDamaged, CheckpointRefused
 
 VERSION = 1
+_BUFFER_BYTES = 256 << 10
 _MAGIC = b"FIRESTEEL\r\n\x1a"
 # The magic, the version and its checksum.
 _HEADER = struct.Struct("<12sII")
@@ -31,7 +32,7 @@ def header(version: int = VERSION) -> bytes:
 
 
 def create(path: str) -> BinaryIO:
-    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    file = open(path, "xb", _BUFFER_BYTES, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
     file.write(header())
     return file
 

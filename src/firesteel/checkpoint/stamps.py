@@ -16,8 +16,11 @@ from firesteel.shared.task import TaskContext
 
 Stamp = tuple[int, int] | None
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
-# A source's files are in its fingerprint, and the others' are caches.
-_TRUSTED_READERS = ("firesteel", "importlib", "_frozen_importlib", "_frozen_importlib_external", "numba", "linecache")
+# A source's files are in its fingerprint, modules are noted apart, and the rest are caches.
+_TRUSTED_READERS = (
+    *("firesteel.io.", "firesteel.checkpoint.", "firesteel.compiler.native.", "numba.", "llvmlite.", "linecache."),
+    *("importlib._", "_frozen_importlib", "zipimport."),
+)
 _STARTED = time.time_ns()
 
 
@@ -69,21 +72,18 @@ class Witness:
         if isinstance(name, int) or flags & os.O_ACCMODE != os.O_RDONLY:
             return
         path = os.path.abspath(os.fsdecode(name))
-        if not path.startswith(self.ignored) and _is_users(sys._getframe(1)) and (found := stamp(path)):
+        if not path.startswith(self.ignored) and not _is_trusted(sys._getframe(1)) and (found := stamp(path)):
             self.stamps.setdefault(path, found)
 
 
-def _is_users(frame: FrameType | None) -> bool:
-    """Whether the call comes from the user's code or libraries, by way of the standard library or not."""
+def _is_trusted(frame: FrameType | None) -> bool:
+    """Whether the call comes from a trusted reader, by way of the standard library or not."""
     while frame:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package in _TRUSTED_READERS:
-            # `map(open)` has no frame of its own.
-            return frame.f_globals["__name__"] in ("firesteel.compiler.steps", "firesteel.columns.stream")
-        if package not in sys.stdlib_module_names:
+        module = f"{frame.f_globals.get('__name__')}."
+        if module.startswith(_TRUSTED_READERS):
             return True
-        frame = frame.f_back
-    return True
+        frame = frame.f_back if module.partition(".")[0] in sys.stdlib_module_names else None
+    return False
 
 
 @cache

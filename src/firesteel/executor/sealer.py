@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +30,7 @@ class _Order(NamedTuple):
     key: str
     label: Label | None
     content: dict[int, Any]
+    nbytes: int = 0
 
 
 class Sealer:
@@ -47,6 +48,7 @@ class Sealer:
         self._written: deque[_Order] = deque()
         self._witness: Witness | None = None
         self._reported: Stamps = {}
+        self._on_disk: Counter[str] = Counter()
         self._nbytes, self._has_failed, self._has_all_tasks = 0, False, False
         self._started = self._last_round = 0.0
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -148,7 +150,7 @@ class Sealer:
     def _take(self, label: Label, content: dict[int, Any], nbytes: int) -> None:
         if content and not self._has_failed:
             stamps = self._witness.look() if self._witness else None
-            self._orders.append(_Order(label.key, label._replace(parts=tuple(content), stamps=stamps), content))
+            self._orders.append(_Order(label.key, label._replace(parts=tuple(content), stamps=stamps), content, nbytes))
             self._nbytes += nbytes
 
     # The thread.
@@ -180,17 +182,26 @@ class Sealer:
             for path in () if self._has_failed else self.paths.pop(order.key, ()):
                 with suppress(OSError):
                     os.unlink(path)
+            del self._on_disk[order.key]
             return
         path = f"{directory}/{order.key}-{os.urandom(6).hex()}{SEALED}"
         try:
+            self._check_room(directory, order.nbytes)
             # Node scratch is of no use after a crash of its machine.
             blocks.save(path, order.label, order.content, is_durable=shared is not None)
             self.paths[order.key].append(path)
+            self._on_disk[order.key] += order.nbytes
         except Exception as error:
             if not self._has_failed:
                 warning = f"rank {self._comm.rank} can't write checkpoints to {directory}, and goes on without"
                 print(f"firesteel: {warning}: {error}", file=sys.stderr)
             self._has_failed = True
+
+    def _check_room(self, directory: str, nbytes: int) -> None:
+        """Spills and outputs may need the same disk, and a job can't do without those."""
+        disk, sharers = os.statvfs(directory), self._comm.node_size
+        if (self._on_disk.total() + 2 * nbytes) * sharers > disk.f_bavail * disk.f_frsize:
+            raise OSError("they would take more than half of the free space")
 
 
 def _size(parts: dict[int, Buckets]) -> int:

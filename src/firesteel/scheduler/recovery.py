@@ -87,9 +87,10 @@ class Recovery:
     def restart(self, loss: RanksLost) -> None:
         """Starts new ranks. Raises if the work seems to be what kills them, but leaves them ready for other work."""
         attempt, self.attempt, self.catalog = self.attempt, None, Catalog()
-        remains = self._new_ranks(loss)
+        ranks, remains = self._cluster.size, self._new_ranks(loss)
         self._take_stock(remains)
-        if attempt:
+        # The loss of a node is no task's fault.
+        if attempt and len(remains) == ranks:
             running = [mark for found in remains for mark in found.running]
             self._blame(
                 attempt, [task for rank, at, task in running if at == attempt.stage and loss.rank in (rank, None)]

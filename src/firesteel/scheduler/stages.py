@@ -57,6 +57,7 @@ class Stages:
             run, replies = self._run(work, output)
         except Exception:
             inventory.drop_node(shuffle.id)
+            self._recovery.seals.keys.add(work.key)
             raise
         # Every rank reports the whole of a shuffle that goes everywhere.
         shuffle.partition_rows = [rows for reply in replies for rows in reply.partition_rows][: shuffle.partitions]
