@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .arena cimport Arena, allocate
-from .simd cimport flip_case, lowest_bit, mask_between, mask_first, mask_high
+from .simd cimport flip_case, lowest_bit, mask_between, mask_equal, mask_first, mask_high
 from .text cimport text_is_ascii
 from .utf8 cimport char_size, decode, from_str, to_str
 
@@ -62,21 +62,37 @@ cdef const char* convert_in_python(
         return NULL
 
 
-cdef inline uint64_t convert_pairs(Conversion conversion, const char* p, int64_t n, char* out) noexcept:
-    """Converts the known characters of two bytes in one block, and gives the places of the others."""
-    cdef const uint32_t* known = conversions[<int>conversion]
+# For each first byte of two, the lowest and highest second byte of a character that changes. Zero until learnt.
+cdef uint8_t[3][32][2] changing
+
+
+cdef void learn_row(Conversion conversion, char lead) noexcept:
+    cdef uint8_t* bounds = changing[<int>conversion][lead & 31]
+    cdef char[4] pair = [lead, 0, 0, 0]
+    cdef int second
+    bounds[0] = bounds[1] = 0xFF  # which is no second byte
+    for second in range(0x80, 0xC0):
+        pair[1] = second
+        if learn(conversion, pair) != <uint8_t>lead | second << 8:
+            bounds[0], bounds[1] = min(bounds[0], second), second
+
+
+cdef inline uint64_t changing_pairs(Conversion conversion, const char* p, int64_t n) noexcept:
+    """The characters of two bytes in one block that may change. A script has few first bytes, so each takes a mask."""
     cdef uint64_t leads = mask_between(p, 0xC0, 0xDF) & mask_first(n)
-    cdef uint64_t others = 0
-    cdef uint32_t entry
-    cdef int64_t at
+    cdef uint64_t alike
+    cdef uint64_t found = 0
+    cdef uint8_t* bounds
+    cdef char lead
     while leads:
-        at = lowest_bit(leads)
-        leads &= leads - 1
-        entry = known[(p[at] & 0x1F) << 6 | p[at + 1] & 0x3F]
-        memcpy(out + at, &entry, 2)
-        if entry <= IRREGULAR:
-            others |= 1ULL << at
-    return others
+        lead = p[lowest_bit(leads)]
+        bounds = changing[<int>conversion][lead & 31]
+        if bounds[0] == 0:
+            learn_row(conversion, lead)
+        alike = mask_equal(p, lead) & leads
+        found |= alike & mask_between(p + 1, bounds[0], bounds[1])
+        leads ^= alike
+    return found
 
 
 cdef bint convert_wide(Conversion conversion, const char* p, int64_t n, char* out) noexcept:
@@ -85,7 +101,7 @@ cdef bint convert_wide(Conversion conversion, const char* p, int64_t n, char* ou
     cdef uint32_t* entry
     cdef int64_t block, at
     for block in range(0, n, 64):
-        leads = convert_pairs(conversion, p + block, n - block, out + block)
+        leads = changing_pairs(conversion, p + block, n - block)
         # No character from U+3000 to U+9FFF, where Chinese and Japanese lie, has a case.
         leads |= mask_between(p + block, 0xE0, 0xFF) & ~mask_between(p + block, 0xE3, 0xE9) & mask_first(n - block)
         while leads:

@@ -58,6 +58,7 @@ cdef struct Set:
     Wide wide
     uint8_t* learnt  # by code point: 0 until asked, then 1 + membership
     PyObject* test
+    uint8_t[32][2] rows  # for each first byte of two, a range of second bytes that make members; zero until learnt
 
 
 # A choice to come back to; or, if `resume` is NULL, the old value `at` of the mark numbered `bound`.
@@ -359,6 +360,21 @@ cdef inline bint make_room(Machine* m, int64_t views) noexcept:
     return True
 
 
+cdef void learn_row(Machine* m, Set* members, char lead) noexcept:
+    """Finds the longest range."""
+    cdef uint8_t* row = members.rows[lead & 31]
+    cdef char[2] pair = [lead, 0]
+    cdef int second
+    cdef int start = 0x80
+    row[0] = row[1] = 0xFE  # which is no second byte
+    for second in range(0x80, 0xC0):
+        pair[1] = second
+        if not has(m, members, pair):
+            start = second + 1
+        elif second - start >= row[1] - row[0]:
+            row[0], row[1] = start, second
+
+
 cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const char* p, uint64_t* spill) noexcept:
     """Every byte of the members among 64. `spill` carries those that reach into the next block."""
     cdef uint64_t valid = mask_first(m.end - p)
@@ -367,17 +383,21 @@ cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const cha
     cdef uint64_t bits
     cdef int at
     cdef uint64_t pairs = leads & wide_between(width, p, 0xC0, 0xDF) & ~0ULL >> 1
+    cdef uint8_t* row
+    cdef char lead
     spill[0] = 0
     if members.wide == NOTHING:
         return inside & valid
-    leads ^= pairs
-    while pairs:
-        at = lowest_bit(pairs)
-        pairs &= pairs - 1
-        if members.wide == SOME and members.learnt[(p[at] & 0x1F) << 6 | p[at + 1] & 0x3F] == 2:
-            inside |= 3ULL << at
-        else:
-            leads |= 1ULL << at
+    while pairs:  # a script has few first bytes, so each takes a mask
+        lead = p[lowest_bit(pairs)]
+        row = members.rows[lead & 31]
+        if row[0] == 0:
+            learn_row(m, members, lead)
+        bits = wide_between(width, p, lead, lead) & pairs
+        pairs ^= bits
+        bits &= wide_between(width, p + 1, row[0], row[1])
+        leads ^= bits
+        inside |= bits * 3
     while leads:
         at = lowest_bit(leads)
         leads &= leads - 1

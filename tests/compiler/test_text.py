@@ -1,6 +1,7 @@
 """Compiled operations on text, held against CPython."""
 
 import base64
+import calendar
 import csv
 import hashlib
 import io
@@ -8,6 +9,7 @@ import json
 import os.path
 import re
 import string
+import time
 import unicodedata
 import zlib
 from datetime import UTC, date, datetime, timedelta, timezone
@@ -18,7 +20,7 @@ from differential import check
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-MODULES = (base64, csv, hashlib, io, json, os, re, string, unicodedata, zlib)
+MODULES = (base64, calendar, csv, hashlib, io, json, os, re, string, time, unicodedata, zlib)
 NAMESPACE = {value.__name__: value for value in (*MODULES, date, datetime, timedelta, unquote, urlparse)}
 NAMESPACE |= {
     "SEP": ", ",
@@ -107,6 +109,7 @@ def text_rows():
     bool(WORD.match(s)), re.fullmatch("a.*", s) is None, [(m.start(), m.group()) for m in WORD.finditer(s)]
     WORD.sub(lambda m: m[1].upper(), s), re.compile("a|b").sub(w.replace("\\", ""), s), re.findall(r"(\d)\D", s)
     re.findall(r"(?:a*)*b", s), re.sub(re.escape(w), "", s), (m := re.search(r"(?>(a))b?", s)) and m.group(1)
+    re.sub("[%s]" % re.escape(SEP + "-"), "", s), s.translate(str.maketrans(SEP, "_" * len(SEP))), os.path.splitext(s)
     next(csv.reader([s])), list(csv.reader(io.StringIO(w), delimiter="-", quotechar="'"))
     unicodedata.normalize("NFKD", s), [c for c in s if unicodedata.category(c) != "Ll"], os.path.basename(s)
     hashlib.md5(s.encode()).hexdigest(), zlib.crc32(s.encode()), base64.b64encode(s.encode()), unquote(s), hex(i)
@@ -164,6 +167,9 @@ def test_fromisoformat():
     (e := d - START).days, e.seconds, e.microseconds, e, abs(e), d < START, d == START, d.date() - date(2020, 1, 1)
     d + timedelta(hours=n), d.date() - timedelta(seconds=n), d.replace(minute=0, day=n), (d - START) // timedelta(1)
     (d - START).total_seconds() if d.year in (2019, 2020) else 0.0
+    tuple(d.isocalendar()), d.isocalendar()[1], d.isocalendar().year, calendar.day_abbr[n], d + timedelta(hours=n / 7)
+    (f := time.strptime(s[:13], "%Y-%m-%dT%H")).tm_yday, f.tm_wday, f[1], calendar.timegm(f), time.mktime(f)
+    time.strftime("%y %j %H:%M:%S", time.gmtime(n * 1234567.8)), calendar.timegm(d.timetuple())
     datetime(2021, n, 30, n + 13), date(d.year, 2, 29)
     datetime.fromtimestamp(n * 99999), date.fromisoformat(s[:10]), datetime.fromisoformat(s[:19].replace("T", " "))
     (z := datetime.strptime(s[:19] + f"{n * 1030:+05}", "%Y-%m-%dT%H:%M:%S%z")), z.hour, str(z), z + timedelta(n)
@@ -206,3 +212,11 @@ def test_json_types_that_the_first_rows_lack_are_replayed():
 def test_everyday_text_in_any_script_is_not_replayed():
     texts = ["Größe ÉTÉ, İstanbul: ΟΔΟΣ", "Привет, мир 12", "日本語\u3000テキスト", "plain text", ""]
     check(lambda s: (s.lower().split(), re.findall(r"\w+", s.upper()), s[2:5], s.strip().title()), texts, replays=0)
+
+
+def test_every_character_changes_case_and_matches_as_in_cpython():
+    codes = [*range(0xD800), *range(0xE000, 0x20000)]
+    texts = ["".join(map(chr, codes[at : at + size])) for size in (1, 37) for at in range(0, len(codes), size)]
+    check(
+        lambda s: (s.lower(), s.upper(), s.isalpha(), len(s.split()), "".join(re.findall(r"\w+", s))), texts, replays=0
+    )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from operator import attrgetter
+from operator import add, attrgetter, mod, mul
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from firesteel.compiler import tables
 from firesteel.compiler.captures import capture
+from firesteel.compiler.folding import folded
 from firesteel.compiler.ir import Block, Reg
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import (
@@ -37,6 +38,7 @@ _FAMILIES: dict[type, object] = {
     **{kind: kind for kind in (str, bytes, NoneType, tuple, list, dict, set, range)},
     frozenset: set,
 }
+_TEXT_OPERATORS = {"+": add, "*": mul, "%": mod}
 _FOLDED = (int, float, bool, len, ord, chr)
 
 
@@ -94,7 +96,7 @@ def call(t: Trace, callee: Value, /, *arguments: Value, **keywords: Value) -> Va
         return call_method(t, callee.receiver, callee.name, *arguments, **keywords)
     if isinstance(callee, Const):
         known = callee.known
-        if any(known is folded for folded in _FOLDED) and not keywords and all(a.is_constant for a in arguments):
+        if any(known is pure for pure in _FOLDED) and not keywords and all(a.is_constant for a in arguments):
             try:
                 return t.constant(known(*[argument.known for argument in arguments]))
             except (TypeError, ValueError, OverflowError) as error:
@@ -120,6 +122,9 @@ def call_method(t: Trace, receiver: Value, name: str, /, *arguments: Value, **ke
     if isinstance(receiver, Union):
         return t.split(lambda option: call_method(t, option, name, *arguments, **keywords), receiver)
     if entry := find_method(receiver, name):
+        is_pure = receiver.kind is str and hasattr(str, name) and not keywords
+        if is_pure and (result := folded(t, getattr(str, name), receiver, *arguments)):
+            return result
         return _invoke(t, entry, f"{name_of(receiver)}.{name}()", [receiver, *arguments], keywords)
     if name.startswith("__"):
         if receiver.kind in (*REALS, NoneType) and not hasattr(receiver.kind, name):
@@ -175,6 +180,8 @@ def binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:
 
 
 def _binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:
+    if left.kind is str and symbol in _TEXT_OPERATORS and (result := folded(t, _TEXT_OPERATORS[symbol], left, right)):
+        return result
     for first in _kinds(left):
         for second in _kinds(right):
             if handler := tables.OPERATORS.get((symbol, first, second)):

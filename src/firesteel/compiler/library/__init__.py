@@ -46,4 +46,4 @@ from firesteel.compiler.library import (  # noqa: F401
     numeric,
     sorting,
 )
-from firesteel.compiler.text import documents, formatting, interchange, moments, patterns  # noqa: F401
+from firesteel.compiler.text import documents, formatting, interchange, patterns, timestamps  # noqa: F401

@@ -12,6 +12,7 @@ from firesteel.compiler.dispatch import (
     Stepper,
     binary,
     call,
+    call_method,
     compare,
     for_each,
     get_item,
@@ -32,7 +33,7 @@ from firesteel.compiler.values import NONE, Const, Dead, Iter, Number, Raised, T
 
 NOTHING = Const(object())
 
-function(len)(lambda t, value, /: length(t, value))
+function(len)(lambda t, value, /: call_method(t, value, "__len__"))
 function(iter)(lambda t, value, /: iterate(t, value))
 
 

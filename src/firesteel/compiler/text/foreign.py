@@ -11,17 +11,19 @@ import string
 import unicodedata
 import zlib
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib import parse
 
 from firesteel._ext import foreign
-from firesteel.compiler.dispatch import call, name_of
+from firesteel.compiler.dispatch import call, get_item, name_of
+from firesteel.compiler.folding import folded
 from firesteel.compiler.ir import F64, I64, PTR, Reg
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.text.views import texts, views_of
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Const, NoneType, Number, Static, Text, Unsupported, Value
+from firesteel.compiler.values import NONE, Const, NoneType, Number, Static, Text, Tuple, Unsupported, Value
 
 Form, Outcome = foreign.Form, foreign.Outcome
 
@@ -106,7 +108,11 @@ def _received(t: Trace, kind: type, words: Reg) -> Value:
 
 
 def _calling(callee: Callable[..., Any], result: Result) -> Callable[..., Value]:
-    return lambda t, /, *arguments, **keywords: call_python(t, callee, result, *arguments, **keywords)
+    def handler(t: Trace, /, *arguments: Value, **keywords: Value) -> Value:
+        once = None if keywords else folded(t, callee, *arguments)
+        return once or call_python(t, callee, result, *arguments, **keywords)
+
+    return handler
 
 
 def _named(names: str, result: Result) -> dict[str, Result]:
@@ -149,6 +155,15 @@ for _callee, _result in _BUILTINS.items():
 for _kind, _results in _METHODS.items():
     for _name, _result in _results.items():
         method(_kind, _name)(_calling(getattr(_kind, _name), _result))
+
+
+def _pair(callee: Callable[[str], tuple[str, str]], t: Trace, path: Value, /) -> Tuple:
+    both = call_python(t, lambda given: list(callee(given)), list, path)
+    return Tuple([get_item(t, both, t.constant(index)) for index in range(2)])
+
+
+for _callee in (posixpath.split, posixpath.splitext):
+    function(_callee)(partial(_pair, _callee))
 
 
 @attribute(Object, "__getattr__")

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import locale
-import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
@@ -17,10 +15,9 @@ from firesteel.compiler.dispatch import binary, integer, number
 from firesteel.compiler.ir import F64, I64, Reg
 from firesteel.compiler.library.arithmetic import magnitude
 from firesteel.compiler.tables import attribute, captured, function, method, operator
-from firesteel.compiler.text import views
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Number, Text, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, Number, Type, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output
 
 SECOND = 10**6
@@ -77,7 +74,7 @@ def _zone(value: Any) -> int | None:
     return None if (offset := _ticks(zone.utcoffset(None))) % MINUTE else offset
 
 
-def _rebuilt(kind: type, ticks: int, zone: int) -> Any:
+def rebuilt(kind: type, ticks: int, zone: int) -> Any:
     moment = datetime.min + (ticks - DAY) * _MICROSECOND
     return moment.date() if kind is date else _zoned(moment, zone)
 
@@ -117,23 +114,23 @@ def _floor(t: Trace, ticks: Reg, unit: int) -> Reg:
     return t.select(ticks < 0, (ticks - (unit - 1)) / unit, ticks / unit)
 
 
-def _remainder(t: Trace, ticks: Reg, unit: int) -> Reg:
+def remainder(t: Trace, ticks: Reg, unit: int) -> Reg:
     return ticks - _floor(t, ticks, unit) * unit
 
 
-def _field(name: str, t: Trace, moment: Moment) -> Reg:
+def field_of(name: str, t: Trace, moment: Moment) -> Reg:
     if name in _CLOCK:
         unit, count = _CLOCK[name]
-        return _remainder(t, moment.ticks / unit, count)
+        return remainder(t, moment.ticks / unit, count)
     shift, mask = _CALENDAR[name]
     return (t.native("dates.day_of", I64, moment.ticks, pure=True) >> shift) & mask
 
 
 for _name in (*_CALENDAR, *_CLOCK):
-    attribute(DATES if _name in _CALENDAR else datetime, _name)(partial(_field, _name))
+    attribute(DATES if _name in _CALENDAR else datetime, _name)(partial(field_of, _name))
 method(DATES, "toordinal")(lambda t, moment: moment.ticks / DAY)
-method(DATES, "weekday")(lambda t, moment: _remainder(t, moment.ticks / DAY + 6, 7))
-method(DATES, "isoweekday")(lambda t, moment: _remainder(t, moment.ticks / DAY + 6, 7) + 1)
+method(DATES, "weekday")(lambda t, moment: remainder(t, moment.ticks / DAY + 6, 7))
+method(DATES, "isoweekday")(lambda t, moment: remainder(t, moment.ticks / DAY + 6, 7) + 1)
 method(DATES, "__bool__")(lambda t, moment: t.reg(True))
 method(datetime, "date")(lambda t, moment: Moment(moment.ticks / DAY * DAY, date))
 method(timedelta, "__bool__")(lambda t, span: span.ticks.ne(0))
@@ -141,17 +138,17 @@ method(timedelta, "__neg__")(lambda t, span: Moment(-span.ticks, timedelta))
 method(timedelta, "__abs__")(lambda t, span: Moment(t.most(span.ticks, -span.ticks), timedelta))
 method(timedelta, "total_seconds")(lambda t, span: binary(t, "/", Number(span.ticks), t.constant(SECOND)))
 attribute(timedelta, "days")(lambda t, span: _floor(t, span.ticks, DAY))
-attribute(timedelta, "seconds")(lambda t, span: _remainder(t, span.ticks, DAY) / SECOND)
-attribute(timedelta, "microseconds")(lambda t, span: _remainder(t, span.ticks, SECOND))
+attribute(timedelta, "seconds")(lambda t, span: remainder(t, span.ticks, DAY) / SECOND)
+attribute(timedelta, "microseconds")(lambda t, span: remainder(t, span.ticks, SECOND))
 
 
-def _ask(t: Trace, callee: Callable[..., Any], result: type, moment: Moment, *arguments: Value) -> Value:
+def ask(t: Trace, callee: Callable[..., Any], result: type, moment: Moment, *arguments: Value) -> Value:
     """Has CPython call a method."""
 
-    def ask(ticks: int, zone: int, *rest: Any) -> Any:
-        return callee(_rebuilt(moment.kind, ticks, zone), *rest)
+    def asked(ticks: int, zone: int, *rest: Any) -> Any:
+        return callee(rebuilt(moment.kind, ticks, zone), *rest)
 
-    return call_python(t, ask, result, *map(Number, moment.parts), *arguments)
+    return call_python(t, asked, result, *map(Number, moment.parts), *arguments)
 
 
 @method(datetime, "timestamp")
@@ -159,7 +156,7 @@ def _timestamp(t: Trace, moment: Moment, /) -> Value:
     def seconds() -> Value:
         return binary(t, "/", Number(moment.ticks - moment.zone - EPOCH), t.constant(SECOND))
 
-    return t.choose(moment.zone.eq(NAIVE), lambda: _ask(t, datetime.timestamp, float, moment), seconds)
+    return t.choose(moment.zone.eq(NAIVE), lambda: ask(t, datetime.timestamp, float, moment), seconds)
 
 
 # Making one
@@ -190,7 +187,7 @@ function(date)(partial(_from_fields, date))
 def _replace(t: Trace, moment: Moment, /, **changes: Value) -> Moment:
     names = [*_CALENDAR, *(_CLOCK if moment.kind is datetime else ())]
     zone = _given_zone(t, changes.pop("tzinfo")) if moment.kind is datetime and "tzinfo" in changes else moment.zone
-    changed = _from_fields(moment.kind, t, **{name: Number(_field(name, t, moment)) for name in names} | changes)
+    changed = _from_fields(moment.kind, t, **{name: Number(field_of(name, t, moment)) for name in names} | changes)
     return Moment(changed.ticks, moment.kind, zone)
 
 
@@ -203,6 +200,8 @@ def _given_zone(t: Trace, zone: Value) -> Reg:
 @function(timedelta)
 def _span(t: Trace, *arguments: Value, **keywords: Value) -> Moment:
     given = dict(zip(_UNITS, arguments, strict=False)) | keywords
+    if any(value.kind is float for value in given.values()):
+        return from_python(t, timedelta, timedelta, *arguments, **keywords)
     if len(given) != len(arguments) + len(keywords) or any(
         n not in _UNITS or v.kind is not int for n, v in given.items()
     ):
@@ -215,29 +214,29 @@ def _span(t: Trace, *arguments: Value, **keywords: Value) -> Moment:
     return _moment(t, ticks, timedelta)
 
 
-def _from_python(t: Trace, callee: Callable[..., Any], kind: type, *arguments: Value) -> Moment:
+def from_python(t: Trace, callee: Callable[..., Any], kind: type, /, *arguments: Value, **keywords: Value) -> Moment:
     """Has CPython make one."""
 
-    def packed(*given: Any) -> bytes | None:
-        zone = _zone(made := callee(*given))
-        return None if zone is None else struct.pack("qq", _ticks(made), zone)
+    def packed(*given: Any, **named: Any) -> bytes | None:
+        zone = _zone(made := callee(*given, **named))
+        return None if zone is None or abs(_ticks(made)) >= END else struct.pack("qq", _ticks(made), zone)
 
-    parts = call_python(t, packed, bytes, *arguments).parts[0]
+    parts = call_python(t, packed, bytes, *arguments, **keywords).parts[0]
     return Moment(parts.load(), kind, parts.load(I64, 1))
 
 
-function(date.fromtimestamp)(lambda t, seconds, /: _from_python(t, date.fromtimestamp, date, seconds))
+function(date.fromtimestamp)(lambda t, seconds, /: from_python(t, date.fromtimestamp, date, seconds))
 
 
 @function(datetime.fromtimestamp)
 def _from_timestamp(t: Trace, timestamp: Value, tz: Value = NONE) -> Moment:
     if tz is NONE:
-        return _from_python(t, datetime.fromtimestamp, datetime, timestamp)
-    return Moment(_from_utc(t, timestamp).ticks, datetime, _given_zone(t, tz))
+        return from_python(t, datetime.fromtimestamp, datetime, timestamp)
+    return Moment(from_utc(t, timestamp).ticks, datetime, _given_zone(t, tz))
 
 
 @function(datetime.utcfromtimestamp)
-def _from_utc(t: Trace, seconds: Value, /) -> Moment:
+def from_utc(t: Trace, seconds: Value, /) -> Moment:
     if seconds.kind is float:
         t.guard(magnitude(t, number(seconds)) < 2.0**40)
         whole = t.native("llvm.trunc.f64", F64, number(seconds))
@@ -245,73 +244,6 @@ def _from_utc(t: Trace, seconds: Value, /) -> Moment:
         return _moment(t, whole.to(I64) * SECOND + fraction.to(I64) + EPOCH, datetime)
     t.guard((integer(t, seconds) + 2**40).below(2**41))
     return _moment(t, integer(t, seconds) * SECOND + EPOCH, datetime)
-
-
-# Text
-
-
-def _directives(layout: Value, allowed: str) -> list[str] | None:
-    """The directives of a layout, if ext/dates.pyx knows them all."""
-    if not isinstance(layout.known, str) or not re.fullmatch(f"(?:%(?:{allowed})|[ -$&-~])*", layout.known):
-        return None
-    found = re.findall("%(.)", layout.known)
-    return None if set(found) & set("aAbBp") and locale.setlocale(locale.LC_TIME) != "C" else found
-
-
-def _parse(t: Trace, symbol: str, kind: type, otherwise: Callable[[], Value], *operands: Reg) -> Value:
-    zone = t.slot(NAIVE)
-    ticks = t.native(symbol, I64, *operands, zone.address)
-    return t.choose(ticks >= 0, lambda: Moment(ticks, kind, zone.get()), otherwise)
-
-
-@function(datetime.strptime)
-def _strptime(t: Trace, text: Value, layout: Value, /) -> Value:
-    in_python = partial(_from_python, t, datetime.strptime, datetime, text, layout)
-    found = _directives(layout, "[YymdHIMSfbBaAp]|z$")
-    if text.kind is not str or found is None:
-        return in_python()
-    # Where two directives set one field, strptime has rules of its own.
-    fields = [{"y": "Y", "b": "m", "B": "m", "I": "H"}.get(directive, directive) for directive in found]
-    if len(set(fields)) < len(fields):
-        return in_python()
-    return _parse(t, "dates.parse_moment", datetime, in_python, *text.parts, *layout.parts)
-
-
-def _from_iso(kind: Any, t: Trace, text: Value, /) -> Value:
-    in_python = partial(_from_python, t, kind.fromisoformat, kind, text)
-    if not isinstance(text, Text) or text.kind is not str:
-        return in_python()
-    size = text.size if kind is datetime else t.select(text.size.eq(10), text.size, 0)
-    return _parse(t, "dates.parse_iso", kind, in_python, text.data, size)
-
-
-function(datetime.fromisoformat)(partial(_from_iso, datetime))
-function(date.fromisoformat)(partial(_from_iso, date))
-
-
-@method(DATES, "strftime", "__format__")
-def _strftime(t: Trace, moment: Moment, layout: Value, /) -> Value:
-    if _directives(layout, "[YymdHIMSfbBaApjw]") is None:
-        t.guard(layout.parts[-1] > 0 if isinstance(layout, Text) else t.reg(False))  # format(x, "") is str(x)
-        return _ask(t, moment.kind.strftime, str, moment, layout)  # type: ignore[attr-defined]
-    return views.made(t, "dates.print_moment", moment.ticks, *layout.parts)
-
-
-def _iso(separator: str, t: Trace, moment: Moment) -> Value:
-    def printed(layout: str) -> Value:
-        return _strftime(t, moment, views.literal(t, layout))
-
-    if moment.kind is date:
-        return printed("%Y-%m-%d")
-    whole = f"%Y-%m-%d{separator}%H:%M:%S"
-    is_plain = _field("microsecond", t, moment).eq(0) & moment.zone.eq(NAIVE)
-    return t.choose(
-        is_plain, lambda: printed(whole), lambda: _ask(t, datetime.isoformat, str, moment, t.constant(separator))
-    )
-
-
-method(DATES, "isoformat")(partial(_iso, "T"))
-method(DATES, "__str__")(partial(_iso, " "))
 
 
 # Arithmetic

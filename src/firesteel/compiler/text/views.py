@@ -171,7 +171,12 @@ def equal(t: Trace, left: Text, right: Text) -> Reg:
 
 def order(t: Trace, left: Text, right: Text) -> Reg:
     """Negative, zero or positive. UTF-8 sorts as its code points do."""
-    return t.native("text.text_compare", I64, *left.parts, *right.parts, pure=True)
+    at, common = lowest_bit(t, left.data.load() ^ right.data.load()) >> 3, t.least(left.size, right.size)
+    difference = left.data.load(I8, at).to(I64) - right.data.load(I8, at).to(I64)
+    result = t.slot(t.select(at < common, difference, left.size - right.size))
+    with t.when(at.eq(8) & (common > 8)):
+        result.set(t.native("text.text_compare", I64, *left.parts, *right.parts, pure=True))
+    return result.get()
 
 
 def find(t: Trace, text: Text, sub: Text) -> Reg:
