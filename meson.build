@@ -17,6 +17,7 @@ modules = [
   'dates',
   'encoding',
   'foreign',
+  'hashtables',
   'keys',
   'lines',
   'moments',

@@ -65,6 +65,11 @@ def named_row(names: Sequence[str], values: Collection[Any]) -> Row:
     return row
 
 
+def is_namedtuple(kind: Any) -> bool:
+    """Whether `kind` is a class that `namedtuple` made, as opposed to a subclass of one."""
+    return isinstance(kind, type) and kind.__base__ is tuple and hasattr(kind, "_fields") and not kind.__dictoffset__
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Row):
         return value.asDict(True)

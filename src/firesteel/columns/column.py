@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
@@ -283,7 +284,7 @@ class SeqColumn(Column):
         if kind is np.ndarray and isinstance(items, NumberColumn):
             return list(map(np.ndarray.copy, convert.cut(items.values, offsets)))
         lists: list[Any] = convert.cut(items.to_list(), offsets)
-        return lists if kind is list else list(map(kind, lists))
+        return lists if kind is list else list(map(kind, map(dict, lists) if kind is Counter else lists))
 
 
 class UnionColumn(Column):

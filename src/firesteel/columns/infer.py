@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
@@ -22,7 +23,7 @@ from firesteel.columns.column import (
 )
 from firesteel.columns.combine import MAX_OPTIONS, union_of
 from firesteel.columns.types import BOOL, BYTES, DTYPES, FLOAT, INT, MAX_FIELDS, NP_BOOL, NP_FLOAT, NP_INT, STR, Scalar
-from firesteel.records import Grouped, Row
+from firesteel.records import Grouped, Row, is_namedtuple
 
 # Deeper parts of a record stay objects.
 MAX_DEPTH = 8
@@ -62,13 +63,9 @@ def _has_untried_objects(column: Column) -> bool:
 
 
 def _of_class(kind: type, values: list[Any], depth: int) -> Column:
-    build = _BUILDERS.get(kind) or (_tuples if _is_namedtuple(kind, values) else None)
+    build = _BUILDERS.get(kind) or (_tuples if is_namedtuple(kind) else None)
     column = build(values, depth + 1) if build else None
     return ObjectColumn(values, opaque=True) if column is None else column
-
-
-def _is_namedtuple(kind: type, values: list[Any]) -> bool:
-    return kind.__base__ is tuple and hasattr(kind, "_fields") and not hasattr(values[0], "__dict__")
 
 
 def _ints(values: list[Any], _depth: int) -> Column | None:
@@ -99,10 +96,10 @@ def _offsets(values: list[Any]) -> Array:
 
 def _sequences(values: list[Any], depth: int) -> Column | None:
     # A container that occurs twice in one record may be part of a cycle, which unrolls exponentially.
-    if depth > 3 and len(set(map(id, values))) < len(values) and type(values[0]) in (list, dict):
+    if depth > 3 and len(set(map(id, values))) < len(values) and type(values[0]) in (list, dict, Counter):
         return None
     kind = type(values[0])
-    if kind is dict:
+    if kind in (dict, Counter):
         keys, items = list(chain.from_iterable(values)), list(chain.from_iterable(map(dict.values, values)))
         flat: Column = StructColumn([from_list(keys, depth), from_list(items, depth)], len(keys))
     else:
@@ -159,6 +156,7 @@ _BUILDERS: dict[type, Builder] = {
     tuple: _tuples,
     Row: _rows,
     dict: _dicts,
+    Counter: _sequences,
     list: _sequences,
     set: _sequences,
     Grouped: _groups,

@@ -16,6 +16,7 @@ from firesteel.compiler import tables
 from firesteel.compiler.ir import I64, PTR
 from firesteel.compiler.trace import Trace, encoded
 from firesteel.compiler.values import SCALARS, Const, NoneType, Number, Text, Value
+from firesteel.records import is_namedtuple
 
 # How to reach a captured object from a stage's list of functions, one accessor after another.
 Path = tuple[Callable[[Any], Any], ...]
@@ -34,8 +35,12 @@ def step_function(t: Trace, functions: Sequence[Any], index: int) -> Value:
     return capture(t, functions[index], (itemgetter(index),))
 
 
+class NamedTuples:
+    """Stands for every namedtuple class in the table of captures."""
+
+
 def capture(t: Trace, value: Any, path: Path) -> Value:
-    handler = tables.CAPTURES.get(type(value))
+    handler = tables.CAPTURES.get(NamedTuples if is_namedtuple(type(value)) else type(value))
     if handler is None:
         return Const(value, path)
     # Ids stand for objects in hints and in `reads`, so the objects must outlive the traces.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -188,7 +189,7 @@ def _fresh(t: Trace, zero: Any) -> Value:
     """A deep copy of `zero`."""
     if type(zero) is tuple:
         return Tuple([_fresh(t, item) for item in zero])
-    if type(zero) in (list, set, dict) and not zero:
+    if type(zero) in (list, set, dict, Counter) and not zero:
         return builtin(t, type(zero))
     if isinstance(zero, int | float | str | None):
         return capture(t, zero, ())

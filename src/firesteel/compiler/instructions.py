@@ -10,6 +10,7 @@ from typing import Any
 from firesteel.compiler import dispatch
 from firesteel.compiler.calls import CapturedCell, Cell, Generator, called, require_unchanged
 from firesteel.compiler.captures import capture
+from firesteel.compiler.containers.mappings import keywords_of
 from firesteel.compiler.dispatch import builtin, call_method, truth
 from firesteel.compiler.frames import INSTRUCTIONS, NULL, UNBOUND, Frame, Function, Instruction
 from firesteel.compiler.ir import Reg
@@ -323,10 +324,9 @@ def call(f: Frame, count: int) -> None:
 
 @instruction
 def call_function_ex(f: Frame, has_keywords: int) -> None:
-    if has_keywords:
-        raise Unsupported("a call with **")
+    keywords = keywords_of(f.t, f.stack.pop()) if has_keywords else {}
     callee, arguments = called(f.pop(3))
-    f.push(dispatch.call(f.t, callee, *spread(f.t, callee, arguments)))
+    f.push(dispatch.call(f.t, callee, *spread(f.t, callee, arguments), **keywords))
 
 
 @instruction
@@ -432,7 +432,7 @@ def spread(t: Trace, callee: Value, arguments: Value) -> Sequence[Value]:
     if isinstance(fixed := as_seq(t, arguments), Literal):
         return fixed.items
     code = callee.code if isinstance(callee, Function) else getattr(callee.known, "__code__", None)
-    fields = getattr(callee.known, "_fields", None)
+    fields = callee.items if isinstance(callee, Tuple) else getattr(callee.known, "_fields", None)
     if code is None and fields is None:
         raise Unsupported("a call with * and any number of arguments")
     items, count = fixed or collected(t, arguments), code.co_argcount if code else len(fields or ())

@@ -180,11 +180,11 @@ class View(Seq):
         return List.copy(t, self, self.site) if is_changed else super().settled(t)
 
 
-def captured_column(t: Trace, owner: Any, items: Callable[[], list[Any]]) -> Reader:
+def captured_column(t: Trace, owner: Any, items: Callable[[], list[Any] | Column]) -> Reader:
     """A reader of `items()`, which are part of the captured container `owner`, and may not be changed."""
     t.reads.append((t.step, id(owner)))
     if ("column", id(owner)) not in t.hints.cache:
-        t.hints.cache["column", id(owner)] = columns.from_list(items())
+        t.hints.cache["column", id(owner)] = made if isinstance(made := items(), Column) else columns.from_list(made)
     column = t.hints.cache["column", id(owner)]
     reader = Reader.of(t, id(owner), column.type, is_captured=True)
     reader.point_at(column)

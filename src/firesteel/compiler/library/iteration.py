@@ -120,8 +120,14 @@ def _zip(t: Trace, first: Value, /, *others: Value, strict: Value = NONE) -> Ite
     if known(strict, "a strict"):
         for other in others:
             t.guard(length(t, first).eq(length(t, other)))
-    sources = [iterate(t, source) for source in (first, *others)]
-    return Stepper(lambda done: Tuple([source.next(t, done) for source in sources]))
+    return Zip(t, first, *others)
+
+
+class Zip(Stepper):
+    def __init__(self, t: Trace, *sources: Value) -> None:
+        iterators = [iterate(t, source) for source in sources]
+        super().__init__(lambda done: Tuple([iterator.next(t, done) for iterator in iterators]))
+        self.sources = sources
 
 
 @function(map, splits=False)

@@ -120,7 +120,9 @@ def _find(t: Trace, container: Value, wanted: Value) -> Reg:
     return found.finish()[0].parts[0]
 
 
-method(ITERABLES, "__contains__")(lambda t, items, wanted: _find(t, items, wanted) >= 0)
+@method(ITERABLES, "__contains__")
+def contains_item(t: Trace, items: Value, wanted: Value) -> Reg:
+    return _find(t, items, wanted) >= 0
 
 
 @method(SEQUENCES, "index")

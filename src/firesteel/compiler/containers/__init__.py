@@ -1,0 +1,1 @@
+"""Dicts, sets, Rows, namedtuples and the collections module."""

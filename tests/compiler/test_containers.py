@@ -1,0 +1,253 @@
+"""Dicts, sets, Rows, namedtuples and the collections module: local, captured, in columns and as states."""
+
+import argparse
+import operator
+import random
+from collections import Counter, defaultdict, deque, namedtuple
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pytest
+from differential import check, check_steps
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_fold import check_fold
+
+from firesteel.columns import Row
+from firesteel.compiler.steps import FromZero
+
+WORDS = ["the", "", "a", "naïve", "of", "w17", "w999", "a rather long key, of more than 16 bytes", "日本"]
+LINES = ["a b a c b a", "", "the cat of the naïve 日本", "x"]
+RANKS = {word: rank for rank, word in enumerate([*WORDS[::2], *[f"w{n}" for n in range(500)], WORDS[-2]])}
+NESTED = {"the": {"cost": 1.5, "tags": ["x", "y"]}, "a": {"cost": 2.0, "tags": []}}
+GRAPH = {n: {m: n * m for m in range(n)} for n in range(12)}
+FRIENDS = {n: set(range(n, 3 * n)) for n in range(9)}
+PAIRS, MIXED = {(1, "a"): 0.5, (2, "b"): 1.5}, {1: "one", 2.5: None, "x": 3, None: 4}
+STOP, STOP_LIST, CONFIG = set(RANKS), list(RANKS), {"rate": 0.5, "name": "n", "apply": abs, "cut": [1, 2]}
+TALLY, DEFAULTS, ACTIONS = Counter(WORDS), defaultdict(int, RANKS), {"a": str.upper, "of": len}
+NAMES, Person, Sale = (
+    ["id", "name", "score"],
+    Row("name", "age"),
+    namedtuple("Sale", "item count price", defaults=[1.0]),
+)
+RECORDS = [{"id": n, "name": word, "score": n / 2} for n, word in enumerate(WORDS)]
+ROWS = [Row(**record) for record in RECORDS]
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+    @property
+    def size(self):
+        return abs(self.x) + abs(self.y)
+
+    def scaled(self, by):
+        return Point(self.x * by, y=self.y * by)
+
+
+@dataclass
+class Options:
+    limit: int
+    weights: dict
+
+
+ORIGIN, OPTIONS, ARGUMENTS = Point(1.0, 2.0), Options(2, RANKS), argparse.Namespace(least=3)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w: (RANKS.get(w), RANKS.get(w, -1), w in RANKS, w not in RANKS.keys(), len(RANKS), TALLY[w]),  # noqa: SIM118
+        lambda w: (w in STOP, w in STOP_LIST, w in {"a", "of"}, (len(w), w) in PAIRS, MIXED.get(w), MIXED.get(len(w))),
+        lambda w: (NESTED[w]["cost"], NESTED[w]["tags"], NESTED[w]) if w in NESTED else NESTED["a"]["cost"],
+        lambda w: (GRAPH.get(len(w), {}).get(2), 4 in FRIENDS.get(len(w), set()), sum(GRAPH[len(w) % 9].values())),
+        lambda w: (CONFIG["apply"](-len(w) * CONFIG["rate"]), CONFIG.get("none"), CONFIG["cut"][1], ORIGIN.size),
+        lambda w: (OPTIONS.weights.get(w, OPTIONS.limit) > ARGUMENTS.least, ACTIONS[w](w) if w in ACTIONS else 0),
+        lambda w: ([key for key, value in PAIRS.items() if value > len(w)], max(RANKS, key=RANKS.get), list(STOP)[:5]),
+    ],
+)
+def test_captured(function):
+    check(function, WORDS, replays=0)
+
+
+def test_equal_numbers_are_one_key():
+    check(
+        lambda x: (MIXED.get(x), x in GRAPH, {1: 2, x: 3}, {x, 1}), [1, 1.0, True, 2.5, -0.0, None, 2**62, 1e300, [1]]
+    )
+
+
+def looked_up(word):
+    try:
+        return RANKS[word]
+    except KeyError:
+        return -1
+
+
+def test_missing_keys():
+    check(looked_up, WORDS, replays=0)
+    check(lambda w: RANKS[w], WORDS)
+    check(lambda w: DEFAULTS[w], WORDS)
+
+
+@pytest.mark.parametrize("template", [{}, set(), defaultdict(int), {"x": {}}])
+def test_captures_are_changed_only_by_cpython(template):
+    def run(word):
+        if isinstance(shared, set):
+            shared.add(word)
+        elif isinstance(shared, defaultdict):
+            return shared[word] + len(shared)
+        else:
+            shared.get("x", shared)[word] = 1
+        return 0
+
+    shared = template.copy()
+    assert not check(lambda word: run(word) * 0, WORDS, compiles=False).compiled_rows
+
+
+def enriched(record):
+    record["double"] = record["score"] * 2
+    if record["id"] % 2:
+        record["odd"] = True
+        del record["name"]
+    record["id"] += 1
+    return record
+
+
+def copied(record):
+    result = record.copy()
+    result.update(name=None, extra=[record["id"]])
+    result["extra"].append(result.pop("score"))
+    return record, result, list(result), "score" in result
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        enriched,
+        copied,
+        lambda r: (r["id"], r.get("none", 0), "name" in r, len(r), list(r.items()), r.get(r["name"]), r == RECORDS[1]),
+        lambda r: ({**r, "id": 0, "new": r["name"]}, dict(r, x=1), r | {"y": 2}, {"a": {"b": r["id"]}}, {}),
+        lambda r: ({"a": 1} if r["id"] % 2 else {"b": r["name"]}, {k: r[k] for k in NAMES[:2]}, Row(**r)),
+        lambda r: (dict(zip(NAMES, [1, r["name"], 2.5], strict=False)), "%(id)d %(name)s" % r),  # noqa: UP031
+    ],
+)
+def test_records(function):
+    check(function, RECORDS, replays=0)
+
+
+def test_zipped_records():
+    check(lambda line: dict(zip(NAMES, line.split(), strict=False)), ["1 2 3", "1 2", "1 2 3 4"], replays=1)
+
+
+def test_rows_and_namedtuples():
+    check(lambda r: (r.id, r["name"], r[-1], r[:2], r.asDict(), "id" in r, Row(a=r.id), Person(*r[:2]), len(r)), ROWS)
+    check(lambda r: r.id or r.missing, ROWS)
+    check(
+        lambda r: (Sale(r.name, count=r.id), Sale._make(r).price, Sale(*r)._replace(count=0)._asdict()), ROWS, replays=0
+    )
+    check(lambda p: (p.scaled(2), p.size, p == ORIGIN, {p: 1}[p.x, p.y]), [ORIGIN, Point(0.0, -1.0)], replays=0)
+
+
+def grouped(line):
+    counts, places, first = {}, defaultdict(list), defaultdict(lambda: -1)
+    for at, word in enumerate(line.split()):
+        counts[word] = counts.get(word, 0) + 1
+        places[len(word)].append(at)
+        first[word[0]] = max(first[word[0]], at)
+    nested = {}
+    for word, count in counts.items():
+        nested.setdefault(count, set()).add(word)
+    return counts, dict(places), sorted(first.items()), nested
+
+
+def counted(line):
+    words, letters = Counter(line.split()), Counter(line)
+    letters.update(words)
+    letters -= Counter("aa")
+    return words, words.most_common(2), letters["a"], letters.total(), words + letters, words - letters, words & letters
+
+
+def windowed(line):
+    window, seen = deque(maxlen=2), []
+    for word in line.split():
+        window.append(word)
+        seen.append((len(window), window[0], list(window)))
+    return seen, window.popleft() if window else None
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        grouped,
+        counted,
+        windowed,
+        lambda line: ({w: len(w) for w in line.split()}, list(dict.fromkeys(line)), {w[0] for w in line.split()}),
+        lambda line: (list(set(line.split()) - STOP), list(STOP & set(line.split())), list({"p", "q", "r"} | {line})),
+        lambda line: (hash(line), hash((line, 1.5, None, -1)), hash(line.encode())),
+    ],
+)
+def test_local(function):
+    check(function, LINES, replays=0)
+
+
+def churned(operations):
+    members, table = set(), {}
+    for is_adding, key in operations:
+        if is_adding:
+            members.add(key)
+            table[key] = len(table)
+        else:
+            members.discard(key)
+            table.pop(key, None)
+    return list(members), list(members.copy()), table, list(set(table))
+
+
+def algebra(pair):
+    a, b = set(pair[0]), set(pair[1])
+    results = [list(own) for own in (a | b, a & b, a - b, a ^ b, a.difference(pair[1]), a.intersection(pair[1]))]
+    tests = a <= b, a == b, a > b, a.isdisjoint(b), a.issuperset(pair[1])
+    a -= b
+    b |= a
+    return results, tests, list(a), list(b)
+
+
+@settings(derandomize=True, max_examples=6, deadline=None)
+@given(st.integers(), st.sampled_from([lambda n: n * 8, lambda n: f"é{n}"[n % 2 :]]))
+def test_order_is_cpythons(seed, key):
+    draw = random.Random(seed)
+
+    def keys():
+        return [key(draw.randrange(draw.choice([6, 60, 400]))) for _ in range(draw.choice([0, 3, 7, 30, 200]))]
+
+    check(churned, [[(draw.random() < 0.6, own) for own in [key(1), *keys()]] for _ in range(60)], replays=0)
+    check(algebra, [(keys(), keys()) for _ in range(60)], replays=0)
+
+
+def test_in_columns():
+    sets = [{1, 9, 17}, set(), {4, 5}]
+    check(lambda s: (s, 9 in s, len(s), sorted(s), s | {0}, s == {4, 5}), sets, replays=0)
+    check(lambda d: (d, d.get(2), sum(d.values()), {**d, 7: 0}), list(GRAPH.values()), replays=0)
+    check_steps([("map", lambda line: Counter(line.split())), ("flatMap", lambda c: c.items())], LINES)
+
+
+def with_member(members, value):
+    members.add(value)
+    return members
+
+
+def with_counts(totals, more):
+    for key, count in more.items():
+        totals[key] = totals.get(key, 0) + count
+    return totals
+
+
+def test_states():
+    numbers = [n * 7 % 23 for n in range(80)]
+    check_fold(operator.or_, None, [{n} for n in numbers])
+    check_fold(with_member, FromZero(set(), with_member), list(map(str, numbers)))
+    check_fold(with_counts, None, [{str(n): 1, "all": n} for n in numbers])
+    check_fold(operator.add, None, [Counter([n, n % 3]) for n in numbers])
+    check_fold(
+        lambda a, b: {"n": a["n"] + b["n"], "top": max(a["top"], b["top"])}, None, [{"n": 1, "top": n} for n in numbers]
+    )
