@@ -28,7 +28,7 @@ cdef extern from *:
     """
     Py_hash_t portable_hash(object) except -1
     int __builtin_clrsbll(long long) noexcept nogil
-    int Py_EnterRecursiveCall(const char*) except -1
+    int Py_EnterRecursiveCall(const char*) except *  # It fails with any value but 0.
     void Py_LeaveRecursiveCall()
 
 cdef enum:

@@ -37,3 +37,9 @@ def make_context(request, monkeypatch):
 @pytest.fixture
 def sc(make_context, ranks):
     return make_context(ranks)
+
+
+@pytest.fixture
+def sc2(make_context):
+    """For a test that the number of ranks has no bearing on."""
+    return make_context(2)
