@@ -93,7 +93,7 @@ def test_a_full_scratch_disk(make_context):
 
 
 def test_evicted_rdds_are_recomputed_and_spilled_ones_are_not(make_context):
-    sc = make_context(0, memory=16 << 20)
+    sc = make_context(0, memory=12 << 20)
     runs = sc.accumulator(0)
 
     def persisted(level):

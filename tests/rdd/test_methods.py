@@ -14,6 +14,7 @@ from firesteel.errors import FiresteelError
 from firesteel.rdd.statcounter import StatCounter
 
 NAN, INF = math.nan, math.inf
+TENTHS = [x / 10 for x in range(11)]
 
 
 def in_other_batches(rdd):
@@ -96,7 +97,7 @@ def test_stats_of_columns_are_those_of_objects(sc2, values):
         ([1, INF, -INF, NAN], [-INF, 0, INF], ([-INF, 0, INF], [1, 2])),
         (["ab", "ac", "b"], ("a", "b", "c"), (("a", "b", "c"), [2, 1])),
         ([2**62, 2**62 + 1, 2**62 + 4], 2, ([2**62, 2**62 + 2, 2**62 + 4], [2, 1])),
-        ([0.3, 0.6, 0.7], [x / 10 for x in range(8)], ([x / 10 for x in range(8)], [0, 0, 1, 0, 0, 0, 2])),
+        (TENTHS, TENTHS, (TENTHS, [1, 1, 2, 0, 1, 2, 1, 0, 1, 2])),
     ],
 )
 def test_histogram(sc2, values, buckets, expected):

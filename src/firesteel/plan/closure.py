@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import pickle
 from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType, MethodType
@@ -27,10 +28,19 @@ class Closure:
         self.is_barrier = any(isinstance(step, WithIndex) and step.is_barrier for step in steps)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, CodeType):
+            return super().reducer_override(value)
+        # cloudpickle hides the file's name, without which errors and `explain` can't show the user's lines.
+        build, parts = self.dispatch_table[CodeType](value)
+        return build, tuple(value.co_filename if part == "<dynamic-code>" else part for part in parts)
+
+
 def _dumps(steps: tuple[Step, ...]) -> bytes:
     try:
-        pickled: bytes = cloudpickle.dumps(steps)
-        return pickled
+        _Pickler(file := io.BytesIO()).dump(steps)
+        return file.getvalue()
     except Exception as error:
         path = [label(step) for step in steps if not _can_pickle(step)][:1]
         culprit, seen = next((step for step in steps if not _can_pickle(step)), None), set()
