@@ -52,13 +52,19 @@ cdef struct Instruction:
     int32_t operation, a, least, most, follow
 
 
+# A range of second bytes whose characters are all members, or all not. Zero until learnt.
+cdef struct Row:
+    uint8_t low, high
+    bint is_inside
+
+
 cdef struct Set:
     uint8_t[16] nibbles
     uint8_t[256] bytes  # whether a member may start with this byte
     Wide wide
     uint8_t* learnt  # by code point: 0 until asked, then 1 + membership
     PyObject* test
-    uint8_t[32][2] rows  # for each first byte of two, a range of second bytes that make members; zero until learnt
+    Row[32] rows  # by the first byte of two
 
 
 # A choice to come back to; or, if `resume` is NULL, the old value `at` of the mark numbered `bound`.
@@ -166,26 +172,74 @@ cdef inline bint has(Machine* m, Set* members, const char* p) noexcept:
     return learnt[0] == 2
 
 
-cdef inline uint64_t possible(int width, Set* members, const char* p) noexcept:
-    """The bytes at which a member may start."""
+cdef void learn_row(Machine* m, Set* members, char lead) noexcept:
+    """Finds the longest range."""
+    cdef Row* row = &members.rows[lead & 31]
+    cdef char[2] pair = [lead, 0]
+    cdef int second
+    cdef Row current = Row(0x80, 0x80, False)
+    for second in range(0x80, 0xC0):
+        pair[1] = current.high = second
+        if has(m, members, pair) != current.is_inside:
+            current = Row(second, second, not current.is_inside)
+        if current.high - current.low >= row.high - row.low:
+            row[0] = current
+
+
+cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const char* p, uint64_t* spill) noexcept:
+    """Every byte of the members among 64. `spill` carries those that reach into the next block."""
+    cdef uint64_t valid = mask_first(m.end - p)
+    cdef uint64_t inside = wide_in_set(width, p, members.nibbles) | spill[0]
+    cdef uint64_t leads = wide_between(width, p, 0xC0, 0xFF) & valid
+    cdef uint64_t bits
+    cdef int at
+    cdef uint64_t pairs = leads & wide_between(width, p, 0xC0, 0xDF) & ~0ULL >> 1
+    cdef Row* row
+    cdef char lead
+    spill[0] = 0
+    if members.wide == NOTHING:
+        return inside & valid
+    while pairs:  # a script has few first bytes, so each takes a mask
+        lead = p[lowest_bit(pairs)]
+        row = &members.rows[lead & 31]
+        if row.low == 0:
+            learn_row(m, members, lead)
+        bits = wide_between(width, p, lead, lead) & pairs
+        pairs ^= bits
+        bits &= wide_between(width, p + 1, row.low, row.high)
+        leads ^= bits
+        inside |= bits * 3 * row.is_inside
+    while leads:
+        at = lowest_bit(leads)
+        leads &= leads - 1
+        bits = mask_first(char_size(p[at]) * has(m, members, p + at))
+        inside |= bits << at
+        spill[0] = bits >> 1 >> (63 - at)
+    return inside & valid
+
+
+cdef inline uint64_t possible(int width, Machine* m, Set* members, const char* p) noexcept:
+    """The bytes at which a member starts, and perhaps some past the end."""
     cdef uint64_t mask = wide_in_set(width, p, members.nibbles)
-    return mask if members.wide == NOTHING else mask | wide_between(width, p, 0xC0, 0xFF)
+    cdef uint64_t leads = 0 if members.wide == NOTHING else wide_between(width, p, 0xC0, 0xFF)
+    cdef uint64_t spill = 0
+    if leads and members.wide == SOME:
+        leads &= member_bytes(width, m, members, p, &spill)
+    return mask | leads
 
 
 cdef inline const char* run_end(int width, Machine* m, Set* members, const char* p) noexcept:
     cdef uint64_t inside
+    cdef uint64_t spill = 0
     while True:
         inside = wide_in_set(width, p, members.nibbles)
         if members.wide == EVERYTHING:
             inside |= wide_between(width, p, 0x80, 0xFF)
+        elif members.wide == SOME and wide_between(width, p, 0x80, 0xFF) & (inside + 1) & ~inside:
+            inside = member_bytes(width, m, members, p, &spill)
         p += trailing_zeros(~inside)
-        if p >= m.end:
-            return m.end
-        if ~inside:
-            if <uint8_t>p[0] < 0x80 or not has(m, members, p):
-                return p
-            while p < m.end and <uint8_t>p[0] >= 0x80 and has(m, members, p):
-                p += char_size(p[0])
+        if p >= m.end or ~inside:
+            return min(p, m.end)
 
 
 cdef inline const char* take(Machine* m, Set* members, const char* p, int64_t* wanted) noexcept:
@@ -338,7 +392,7 @@ cdef inline const char* next_start(int width, Machine* m, const char* p) noexcep
     while op.operation == SAVE:
         op += 1
     while p < m.end:
-        starts = possible(width, &m.sets[m.first], p)
+        starts = possible(width, m, &m.sets[m.first], p)
         if op.operation == LITERAL and m.end - p >= op.least:
             literal = m.literals + op.a + op.least - 1
             starts &= wide_between(width, p + op.least - 1, literal[0], literal[0])
@@ -358,53 +412,6 @@ cdef inline bint make_room(Machine* m, int64_t views) noexcept:
         return False
     m.found, m.capacity = found, 2 * views
     return True
-
-
-cdef void learn_row(Machine* m, Set* members, char lead) noexcept:
-    """Finds the longest range."""
-    cdef uint8_t* row = members.rows[lead & 31]
-    cdef char[2] pair = [lead, 0]
-    cdef int second
-    cdef int start = 0x80
-    row[0] = row[1] = 0xFE  # which is no second byte
-    for second in range(0x80, 0xC0):
-        pair[1] = second
-        if not has(m, members, pair):
-            start = second + 1
-        elif second - start >= row[1] - row[0]:
-            row[0], row[1] = start, second
-
-
-cdef inline uint64_t member_bytes(int width, Machine* m, Set* members, const char* p, uint64_t* spill) noexcept:
-    """Every byte of the members among 64. `spill` carries those that reach into the next block."""
-    cdef uint64_t valid = mask_first(m.end - p)
-    cdef uint64_t inside = wide_in_set(width, p, members.nibbles) | spill[0]
-    cdef uint64_t leads = wide_between(width, p, 0xC0, 0xFF) & valid
-    cdef uint64_t bits
-    cdef int at
-    cdef uint64_t pairs = leads & wide_between(width, p, 0xC0, 0xDF) & ~0ULL >> 1
-    cdef uint8_t* row
-    cdef char lead
-    spill[0] = 0
-    if members.wide == NOTHING:
-        return inside & valid
-    while pairs:  # a script has few first bytes, so each takes a mask
-        lead = p[lowest_bit(pairs)]
-        row = members.rows[lead & 31]
-        if row[0] == 0:
-            learn_row(m, members, lead)
-        bits = wide_between(width, p, lead, lead) & pairs
-        pairs ^= bits
-        bits &= wide_between(width, p + 1, row[0], row[1])
-        leads ^= bits
-        inside |= bits * 3
-    while leads:
-        at = lowest_bit(leads)
-        leads &= leads - 1
-        bits = mask_first(char_size(p[at]) * has(m, members, p + at))
-        inside |= bits << at
-        spill[0] = bits >> 1 >> (63 - at)
-    return inside & valid
 
 
 cdef inline void keep_whole_runs(Machine* m) noexcept:

@@ -40,9 +40,15 @@ def _as_str(t: Trace, text: Text, *, has_spaces: bool = False) -> None:
 # Case and classes
 
 
-def _convert(name: str, t: Trace, text: Text) -> Text:
-    _as_str(t, text)
-    return made(t, f"casing.text_{name}", *text.parts, kind=text.kind)
+def _convert(name: str, t: Trace, text: Text) -> Value:
+    def in_full() -> Text:
+        _as_str(t, text)
+        return made(t, f"casing.text_{name}", *text.parts, kind=text.kind)
+
+    if name not in ("lower", "upper"):
+        return in_full()
+    flipped, is_ascii = views.with_case_flipped(t, text, ord("A" if name == "lower" else "a"))
+    return t.choose(is_ascii, lambda: flipped, in_full)
 
 
 _UPPER, _LOWER, _DIGITS = (65, 90), (97, 122), (48, 57)

@@ -42,6 +42,8 @@ class Set(NamedTuple):
 
     def __or__(self, other: Set) -> Set:
         """A set that has at least the members of both."""
+        if self is EMPTY:
+            return other
         return Set(self.narrow | other.narrow, Wide.EVERYTHING if self.wide or other.wide else Wide.NOTHING)
 
     def meets(self, other: Set) -> bool:

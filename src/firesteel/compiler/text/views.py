@@ -86,6 +86,21 @@ def bytes_within(t: Trace, data: Reg, ranges: Sequence[tuple[int, int]], width: 
     return reduce(or_, [_mask(t, "ule", block - _spread(t, low, width), high - low, width) for low, high in ranges])
 
 
+def with_case_flipped(t: Trace, text: Text, first: int) -> tuple[Text, Reg]:
+    """A copy in which the 26 letters from the byte `first` on change case, and whether all of it is ASCII."""
+    out, position, is_ascii = t.allocate(text.size), t.slot(0), t.slot(True)
+    with t.loop() as done:
+        at = position.get()
+        block = (text.data + at).load("<64 x i8>")
+        hits = t.emit("<64 x i1>", f"icmp ult {block.type} {block - _spread(t, first, 64)}, {_spread(t, 26, 64)}")
+        flipped = block ^ _spread(t, 32, 64)
+        (out + at).store(t.emit(block.type, f"select {hits.type} {hits}, {block.type} {flipped}, {block.type} {block}"))
+        is_ascii.set(lowest_bit(t, _mask(t, "slt", block, 0, 64)) >= t.least(text.size - at, 64))
+        position.set(at + 64)
+        t.jump_if((at + 64 >= text.size) | ~is_ascii.get(), done)
+    return Text(out, text.size, text.kind), is_ascii.get()
+
+
 def is_short_ascii(t: Trace, text: Text) -> Reg:
     """Whether `text` is ASCII and fits in a vector of SHORT bytes."""
     return lowest_bit(t, bytes_within(t, text.data, [(128, 255)], SHORT) | 1 << SHORT) >= text.size
