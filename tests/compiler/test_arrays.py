@@ -11,7 +11,7 @@ from firesteel.compiler.steps import FromZero
 
 RANDOM = np.random.default_rng(1)
 W, CENTRES, WIDE = RANDOM.normal(size=11), RANDOM.normal(size=(9, 11)), RANDOM.normal(size=300)
-LISTED = list(CENTRES)
+LISTED, TABLE = list(CENTRES), np.arange(6).reshape(3, 2)
 POINTS = list(RANDOM.normal(size=(6, 11)) * 1000)
 ODD = [np.array([]), np.array([-0.0]), np.array([0.0, -0.0]), np.array([1.0, np.nan, np.inf]), np.full(11, -0.0)]
 COUNTS = [np.array([3, -1, 0, 7]), np.array([2**62, 2**62, 1, -5]), np.array([1]), np.array([], np.int64)]
@@ -64,7 +64,9 @@ EXACT = [
     lambda v: (v.sum(), v.mean(), v.std(), np.var(v), (v * W).sum(), v.min(), np.max(v), v.argmin(), np.argmax(v)),
     lambda v: (((CENTRES - v) ** 2).sum(axis=1), (CENTRES * v).mean(0), (CENTRES + v).sum()),
     lambda v: (CENTRES[2, 3] * v, CENTRES[:, 1], (v > 0).tolist(), np.isnan(v).sum(), np.arange(len(v))),
-    lambda v: np.outer(v, W)[1],
+    lambda v: (np.outer(v, W)[1], np.outer(v, v).flatten(), np.insert(v, 0, 1), np.r_[1, v], np.array_equal(v, W)),
+    lambda v: (np.sort(v), v.argsort(), np.median(v), np.percentile(v, 93), np.quantile(v, 0.25)),
+    lambda v: (np.cumsum(v), np.diff(v), np.count_nonzero(v)),
     lambda v: (np.argmin([np.sum((v - c) ** 2) for c in LISTED]), np.linalg.norm(CENTRES - v, axis=1)),
     lambda v: ((v > 0).sum(), (v > W).any(), np.all(v < 900), v[v > 0], v[[0, -1]], np.where(v > 0, v, 0)),
     lambda v: (np.maximum(v, 1), np.clip(v, -5, 5), np.sign(v), np.round(v, 2), np.floor(v), v.astype(int)),
@@ -85,6 +87,12 @@ def test_ints():
         [*COUNTS, np.array([4, -9])],
     )
     check(lambda v: (v + v, v.prod(), 3 in v, np.sqrt(abs(v))), COUNTS, replays=0)
+
+
+def test_order_of_ints():
+    lists = [[3, 1, 2, 2], [7], [], [5, -5]]
+    check(lambda v: (np.median(v), np.percentile(v, 30), np.sort(v), np.argsort(v), np.cumsum(v), np.diff(v)), lists)
+    check(lambda v: np.arange(6).astype(float)[:2] @ TABLE.T + TABLE.dot(v[:2]) * TABLE.T.dot(v[:3])[0], lists)
 
 
 def test_products_and_transcendentals():

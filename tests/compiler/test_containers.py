@@ -1,17 +1,21 @@
 """Dicts, sets, Rows, namedtuples and the collections module: local, captured, in columns and as states."""
 
 import argparse
+import bisect
+import heapq
 import operator
 import random
-from collections import Counter, defaultdict, deque, namedtuple
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
+from datetime import date
+from functools import reduce
 from typing import NamedTuple
 
 import pytest
 from differential import check, check_steps
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_fold import check_fold
+from test_fold import check_fold, folded
 
 from firesteel.columns import Row
 from firesteel.compiler.steps import FromZero
@@ -52,6 +56,8 @@ class Options:
     weights: dict
 
 
+BASKETS = [frozenset("ab"), frozenset("x"), frozenset(["a", "b", "c"])]
+SUPPORT = dict.fromkeys(BASKETS, 2)
 ORIGIN, OPTIONS, ARGUMENTS = Point(1.0, 2.0), Options(2, RANKS), argparse.Namespace(least=3)
 
 
@@ -184,7 +190,18 @@ def windowed(line):
         windowed,
         lambda line: ({w: len(w) for w in line.split()}, list(dict.fromkeys(line)), {w[0] for w in line.split()}),
         lambda line: (list(set(line.split()) - STOP), list(STOP & set(line.split())), list({"p", "q", "r"} | {line})),
-        lambda line: (hash(line), hash((line, 1.5, None, -1)), hash(line.encode())),
+        lambda line: (hash(line), hash((line, 1.5, None, -1)), hash(line.encode()), hash(frozenset(line))),
+        lambda line: (SUPPORT.get(frozenset(line.split())), [own for own in BASKETS if own.issubset(line.split())]),
+        lambda line: (
+            list(OrderedDict.fromkeys(line)),
+            str({"a": line}),
+            list({date(2020, 1, 1 + ord(c) % 9) for c in line}),
+        ),
+        lambda line: (
+            list((d := dict.fromkeys(line.split())).keys() & STOP),
+            list(d.keys() & RANKS.keys()),
+            d.keys() - {"a"},
+        ),
     ],
 )
 def test_local(function):
@@ -224,6 +241,23 @@ def test_order_is_cpythons(seed, key):
     check(algebra, [(keys(), keys()) for _ in range(60)], replays=0)
 
 
+def heaped(numbers):
+    heap, ordered, taken = numbers[:9], [], []
+    heapq.heapify(heap)
+    for number in numbers:
+        bisect.insort(ordered, number)
+        heapq.heappush(heap, number)
+        if number > 5:
+            taken += [heapq.heappushpop(heap, 3), heapq.heappop(heap)]
+    return heap, ordered, taken, bisect.bisect_left(ordered, 4), heapq.nlargest(3, numbers, key=abs)
+
+
+@settings(derandomize=True, max_examples=5, deadline=None)
+@given(st.lists(st.lists(st.integers(-9, 9) | st.integers(-9, 9).map(float), max_size=40), min_size=9, max_size=9))
+def test_heaps(lists):
+    check(heaped, [[1, 2.0], *lists], replays=0)
+
+
 def test_in_columns():
     sets = [{1, 9, 17}, set(), {4, 5}]
     check(lambda s: (s, 9 in s, len(s), sorted(s), s | {0}, s == {4, 5}), sets, replays=0)
@@ -247,7 +281,17 @@ def test_states():
     check_fold(operator.or_, None, [{n} for n in numbers])
     check_fold(with_member, FromZero(set(), with_member), list(map(str, numbers)))
     check_fold(with_counts, None, [{str(n): 1, "all": n} for n in numbers])
+    check_fold(lambda a, b: a | b, None, [{n: n % 3} for n in numbers])
     check_fold(operator.add, None, [Counter([n, n % 3]) for n in numbers])
     check_fold(
         lambda a, b: {"n": a["n"] + b["n"], "top": max(a["top"], b["top"])}, None, [{"n": 1, "top": n} for n in numbers]
     )
+
+
+def test_a_union_that_reuses_its_state_keeps_cpythons_order():
+    draw = random.Random(1)
+    for count in (4, 9, 20, 70, 300):
+        sets = [{draw.randrange(4000) for _ in range(draw.randrange(1, 3))} for _ in range(count)]
+        found, _ = folded(lambda a, b: a | b, None, sets, 1, "always", 1000)
+        expected = reduce(operator.or_, [set(list(own)) for own in sets])  # noqa: C414
+        assert list(found[0][0]) == list(set(list(expected)))  # noqa: C414

@@ -159,6 +159,7 @@ _BUILDERS: dict[type, Builder] = {
     Counter: _sequences,
     list: _sequences,
     set: _sequences,
+    frozenset: _sequences,
     Grouped: _groups,
     np.ndarray: _arrays,
 }

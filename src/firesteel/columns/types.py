@@ -55,7 +55,7 @@ class Struct(NamedTuple):
 
 
 class Seq(NamedTuple):
-    """Any number of items. `kind` is list, tuple, set, dict or Counter (of pairs), Grouped or numpy.ndarray."""
+    """Any number of items. `kind` is list, tuple, set, frozenset, dict or Counter (of pairs), Grouped or ndarray."""
 
     item: Type
     kind: type = list

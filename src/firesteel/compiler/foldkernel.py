@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from firesteel._ext.arena import ArenaOwner
 from firesteel.columns import Column
 from firesteel.columns.column import Array
 from firesteel.columns.types import DTYPES
+from firesteel.compiler.bytecode import operations
 from firesteel.compiler.captures import capture, step_function
 from firesteel.compiler.dispatch import builtin, call
 from firesteel.compiler.effects import Effect
@@ -106,7 +109,9 @@ class FoldKernel:
                 t.native(
                     "llvm.prefetch.p0", VOID, states + ahead.to(I64) * state.size, *[t.reg(n, I32) for n in (1, 3, 1)]
                 )
-            result = call(t, step_function(t, self._functions, 0), place.get(), value)
+            old = place.get()
+            t.spare = old if _uses_state_once(self._functions[0]) else None
+            result = call(t, step_function(t, self._functions, 0), old, value)
             if self._admit(t, result) == state:
                 place.set(result)
             loop.next_row()
@@ -183,6 +188,19 @@ def _copy_parts(states: Reg, place: Place, loading: bool) -> None:
             slot.set((states + 8 * at).load(slot.type))
         else:
             (states + 8 * at).store(slot.get())
+
+
+def _uses_state_once(reducer: Any) -> bool:
+    """Whether the state is only the left operand or the receiver, as in `a | b` and `a.union(b)`."""
+    if not isinstance(reducer, FunctionType):
+        return any(reducer is plain for plain in (operator.add, operator.or_, set.union))
+    code = reducer.__code__
+    if not code.co_argcount or code.co_cellvars:
+        return False
+    first, *rest = operations(code)
+    is_state = [op.argument == code.co_varnames[0] for op in (first, *rest)]
+    is_expression = not any(op.name in ("store_fast", "copy", "swap") for op in rest)
+    return first.name == "load_fast" and is_state[0] and sum(is_state) == 1 and is_expression
 
 
 def _fresh(t: Trace, zero: Any) -> Value:

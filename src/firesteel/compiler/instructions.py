@@ -10,7 +10,6 @@ from typing import Any
 from firesteel.compiler import dispatch
 from firesteel.compiler.calls import CapturedCell, Cell, Generator, called, require_unchanged
 from firesteel.compiler.captures import capture
-from firesteel.compiler.containers.mappings import keywords_of
 from firesteel.compiler.dispatch import builtin, call_method, truth
 from firesteel.compiler.frames import INSTRUCTIONS, NULL, UNBOUND, Frame, Function, Instruction
 from firesteel.compiler.ir import Reg
@@ -320,6 +319,14 @@ def call(f: Frame, count: int) -> None:
     names, f.keyword_names = f.keyword_names, ()
     keywords = dict(zip(names, f.pop(len(names)), strict=True))
     f.push(dispatch.call(f.t, *called(f.pop(count - len(names) + 2)), **keywords))
+
+
+def keywords_of(t: Trace, mapping: Value) -> dict[str, Value]:
+    """The arguments that `**mapping` passes, which its `__keywords__` gives as a Tuple with names."""
+    named = call_method(t, mapping, "__keywords__")
+    if not isinstance(named, Tuple):
+        raise Unsupported("a call with ** and keys that vary")
+    return dict(zip(named.names, named.items, strict=True))
 
 
 @instruction

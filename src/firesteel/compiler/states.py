@@ -9,7 +9,7 @@ from firesteel.columns import Column
 from firesteel.columns.column import Array
 from firesteel.compiler.foldkernel import FoldKernel
 
-_SLICE_ROWS = 4096
+_FIRST_ROWS, _MOST_ROWS = 16, 1 << 16
 _MIN_GARBAGE = 4 << 20
 
 
@@ -27,7 +27,7 @@ class NativeStates:
         self._history: list[tuple[Array | None, Column, range]] = []
         self.is_loaded = self._restore()
         self._live = self._arena.used + self._states.nbytes + (snapshot.nbytes if snapshot else 0)
-        self._held = 0
+        self._held, self._slice_rows = 0, _MOST_ROWS if kernel.is_flat else _FIRST_ROWS
         if kernel.is_flat:
             self._snapshot = None
 
@@ -47,8 +47,11 @@ class NativeStates:
             grown = np.empty((max(groups, 2 * len(self._states)), kernel.words), np.int64)
             grown[: self.groups] = self._states[: self.groups]
             self._states = grown
-        stop = values.length if kernel.is_flat else min(values.length, start + _SLICE_ROWS)
+        stop, used = min(values.length, start + self._slice_rows), self._arena.used
         reached, self.groups = kernel.update(ids, values, range(start, stop), self._states, self.groups, self._arena)
+        # A row may leave as much garbage as a whole state, so the next slice is sized by what this one left.
+        affordable = max(_MIN_GARBAGE, self._live) * (stop - start) // max(self._arena.used - used, 1)
+        self._slice_rows = max(1, min(affordable, 64 * self._slice_rows, _MOST_ROWS))
         if kernel.is_flat:
             self._arena.reset()
             return reached, reached < stop

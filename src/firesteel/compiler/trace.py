@@ -72,6 +72,7 @@ class Trace(Code):
         self._floor = self._stops_at = 0  # the outermost scopes that may catch an exception, and a StopIteration
         self._made: dict[Hashable, Any] = {}
         self._arena: tuple[int, Reg] | None = None
+        self.spare: Value | None = None  # a state that is read just once, and so may be made into the result
         self.source: Reader | None = None  # of the kernel's input
         self.replay = self.entry
         self.status = self.slot(-1)  # the number of the Effect that stopped the kernel

@@ -5,33 +5,50 @@ from __future__ import annotations
 import numpy as np
 
 from firesteel.compiler.arrays.elementwise import assign, operand
-from firesteel.compiler.arrays.making import as_array, cast
+from firesteel.compiler.arrays.making import as_array, as_vector, cast
 from firesteel.compiler.arrays.ndarray import Dense, NdArray, common_length, formula, mutable
-from firesteel.compiler.dispatch import contains, name_of, number
+from firesteel.compiler.dispatch import call_method, contains, name_of, number
 from firesteel.compiler.ir import I1, I64, Reg
 from firesteel.compiler.library.lists import position, slice_bounds
 from firesteel.compiler.sequences import collected
-from firesteel.compiler.tables import attribute, method
+from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Number, Tuple, Unsupported, Value
+from firesteel.compiler.values import NONE, Number, Static, Tuple, Unsupported, Value
 
 _INDICES = (int, np.int64)
 
 method(np.ndarray, "__len__")(lambda t, array: array.length(t))
 method(np.ndarray, "__iter__")(lambda t, array: array.iterate(t))
-method(np.ndarray, "__contains__")(lambda t, array, x: contains(t, collected(t, _vector(array)), x))
-attribute(np.ndarray, "T")(lambda t, array: _vector(array))
+method(np.ndarray, "__contains__")(lambda t, array, x: contains(t, collected(t, as_vector(t, array)), x))
 
 
-def _vector(array: NdArray) -> NdArray:
-    if len(array.shape) > 1:
-        raise Unsupported("this use of a matrix")
-    return array
+class Transposed(Static):
+    """A matrix in the other layout, of use only in a product."""
+
+    def __init__(self, base: NdArray) -> None:
+        self.kind = Transposed
+        self.array = NdArray(base.shape[::-1], base.element, lambda i, j: base.at(j, i), base.site)
+
+
+@function(np.transpose)
+@method(np.ndarray, "transpose")
+@attribute(np.ndarray, "T")
+def _transpose(t: Trace, a: Value) -> Value:
+    array = as_array(t, a)
+    return Transposed(array) if len(array.shape) > 1 else array
+
+
+@method(np.ndarray, "ravel")
+def _ravel(t: Trace, array: NdArray) -> NdArray:
+    return array.dense(t).part(t.reg(0), (array.size,)) if len(array.shape) > 1 else array
+
+
+method(np.ndarray, "flatten")(lambda t, array: call_method(t, _ravel(t, array), "copy"))
 
 
 @method(np.ndarray, "__bool__")
 def _truth(t: Trace, array: NdArray) -> Reg:
-    t.guard(_vector(array).size.eq(1))
+    t.guard(as_vector(t, array).size.eq(1))
     return array.at(t.reg(0)).ne(0)
 
 
@@ -47,7 +64,7 @@ def _slice(t: Trace, array: NdArray, bounds: Tuple) -> NdArray:
     shape = (count, *array.shape[1:])
     if isinstance(array, Dense) and step.literal == 1:
         return array.part(start * array.shape[1] if array.shape[1:] else start, shape)
-    at = _vector(array).at
+    at = as_vector(t, array).at
     return _strided(t, array, NdArray(shape, array.element, lambda i: at(start + i * step), array.site, array.cost + 1))
 
 
@@ -69,7 +86,7 @@ def _get_item(t: Trace, array: NdArray, key: Value) -> Value:
     if isinstance(key, Tuple) and key.kind is tuple and len(key.items) == len(array.shape) == 2:
         return _get_pair(t, array, *key.items)
     if key.kind in (list, np.ndarray):
-        vector, picks = _vector(array), _vector(as_array(t, key))
+        vector, picks = as_vector(t, array), as_vector(t, key)
         if picks.element == I1:
             return _selected(t, vector, picks)
         if picks.element == I64:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from firesteel.compiler.arrays.ndarray import CLASSES, Dense, NdArray, common_length, element_of, formula, width
-from firesteel.compiler.dispatch import builtin, integer, name_of, number
+from firesteel.compiler.dispatch import builtin, get_item, integer, name_of, number
 from firesteel.compiler.ir import F64, I1, I64, PTR, Reg
 from firesteel.compiler.library.arithmetic import as_numpy
 from firesteel.compiler.library.numeric import truncated
@@ -79,6 +79,12 @@ def as_array(t: Trace, value: Value, dtype: Value = NONE) -> NdArray:
     if wanted is None and (len(options) > 1 or element != F64):
         _require_some(t, items, element)
     return made
+
+
+def as_vector(t: Trace, value: Value) -> NdArray:
+    if len((array := as_array(t, value)).shape) > 1:
+        raise Unsupported("this use of a matrix")
+    return array
 
 
 def _from_numbers(t: Trace, items: Seq, element: str, is_same: bool) -> Dense:
@@ -218,9 +224,20 @@ def _fixed_items(t: Trace, parts: Value) -> Sequence[Value]:
     return fixed.items
 
 
+@function(np.insert)
+def _insert(t: Trace, arr: Value, obj: Value, values: Value) -> Value:
+    vector = as_vector(t, arr)
+    if obj.kind is not int:
+        raise Unsupported("inserting in many places")
+    t.guard(number(obj).below(vector.size + 1))
+    before, after = [get_item(t, vector, Tuple([*ends, NONE], slice)) for ends in ((NONE, obj), (obj, NONE))]
+    return _joined(t, [before, Number(cast(t, number(values), vector.element)), after], True)
+
+
 function(np.concatenate)(lambda t, parts, /: _joined(t, _fixed_items(t, parts), False))
 function(np.hstack)(lambda t, parts, /: _joined(t, _fixed_items(t, parts), True))
 function(np.append)(lambda t, arr, values: _joined(t, [arr, values], True))
+method(type(np.r_), "__getitem__")(lambda t, _, parts: _joined(t, _fixed_items(t, parts), True))
 function(np.float64)(lambda t, x, /: as_numpy(_converted(t, x, F64)))
 function(np.int64)(lambda t, x, /: as_numpy(_converted(t, x, I64)))
 

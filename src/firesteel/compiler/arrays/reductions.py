@@ -9,7 +9,8 @@ from operator import add
 import numpy as np
 
 from firesteel.compiler.arrays.elementwise import combined, extreme, mapped
-from firesteel.compiler.arrays.making import as_array, widest
+from firesteel.compiler.arrays.indexing import Transposed
+from firesteel.compiler.arrays.making import as_array, as_vector, widest
 from firesteel.compiler.arrays.ndarray import MAX_UNROLLED, Dense, NdArray, common_length, each_index, formula, scratch
 from firesteel.compiler.dispatch import builtin, known
 from firesteel.compiler.ir import F64, I1, I64, Reg
@@ -164,7 +165,19 @@ for _name, _reduction in _REDUCTIONS.items():
     function(getattr(np, _name))(method(np.ndarray, _name)(_reducing(_reduction)))
 function(np.amin)(_reducing(_REDUCTIONS["min"]))
 function(np.amax)(_reducing(_REDUCTIONS["max"]))
+# Its class has changed from one NumPy to another.
+function(np.count_nonzero)(lambda t, a: Number(_count(t, as_vector(t, a)), type(np.count_nonzero([1]))))
 function(np.average)(_reducing(_mean))
+
+
+@function(np.array_equal)
+def _array_equal(t: Trace, first: Value, second: Value, /) -> Value:
+    a, b = as_vector(t, first), as_vector(t, second)
+    return t.choose(
+        a.size.eq(b.size),
+        lambda: builtin(t, bool, builtin(t, np.all, combined(t, "==", a, b))),
+        partial(t.constant, False),
+    )
 
 
 @function(np.linalg.norm)
@@ -177,10 +190,10 @@ def _linalg_norm(t: Trace, x: Value, ord: Value = NONE, axis: Value = NONE) -> V
     return _along(t, _norm, array, axis)
 
 
-@operator("@", np.ndarray, (np.ndarray, list, tuple))
-@operator("@", (list, tuple), np.ndarray)
+@operator("@", np.ndarray, (np.ndarray, list, tuple, Transposed))
+@operator("@", (list, tuple, Transposed), np.ndarray)
 def _matmul(t: Trace, symbol: str, left: Value, right: Value) -> Value:
-    a, b = as_array(t, left), as_array(t, right)
+    a, b = [own.array if isinstance(own, Transposed) else as_array(t, own) for own in (left, right)]
     element, shared = widest(a.element, b.element), common_length(t, a.shape[-1], b.shape[0])
     if element == I1 or len(a.shape) + len(b.shape) > 3:
         raise Unsupported("a product of two matrices, or of bools")
@@ -195,11 +208,12 @@ def _matmul(t: Trace, symbol: str, left: Value, right: Value) -> Value:
     return _each(t, outer[0], total) if outer else as_numpy(total())
 
 
+function(np.inner, np.vdot)(lambda t, a, b, /: _matmul(t, "@", as_vector(t, a), as_vector(t, b)))
 function(np.matmul)(lambda t, a, b, /: _matmul(t, "@", a, b))
 
 
 @function(np.dot)
-@method(np.ndarray, "dot")
+@method((np.ndarray, Transposed), "dot")
 def _dot(t: Trace, a: Value, b: Value) -> Value:
     return combined(t, "*", a, b) if isinstance(a, Number) or isinstance(b, Number) else _matmul(t, "@", a, b)
 

@@ -15,7 +15,7 @@ from firesteel.compiler.ir import Reg
 from firesteel.compiler.sequences import List
 from firesteel.compiler.tables import METHODS, function, method, operator
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Const, Dead, Number, Tuple, Unsupported, Value
+from firesteel.compiler.values import NONE, SCALARS, Const, Dead, Number, Tuple, TupleType, Unsupported, Value
 
 _COUNTER = Flavour(Counter)
 
@@ -113,8 +113,15 @@ def _is_positive(t: Trace, count: Value) -> Reg:
     return compare(t, ">", count, t.constant(0))
 
 
+def _hold_ints(t: Trace, *counters: Mapping) -> bool:
+    pairs = [counter.type.contents(t).entries(t).pair for counter in counters]
+    return all(isinstance(pair, TupleType) and pair.fields[1] is SCALARS[int] for pair in pairs)
+
+
 @operator("+ - | &", Counter, Counter)
 def _combine(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
+    if symbol == "+" and left is t.spare and isinstance(left, Dict) and _hold_ints(t, left, right):
+        return _add_in_place(t, symbol, left, right)
     made = Dict.empty(t, _COUNTER)
 
     def keep(key: Value, count: Value) -> None:
@@ -139,8 +146,11 @@ def _combine(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
 
 
 @operator("+= -=", Counter, Counter)
-def _combine_in_place(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
-    changed = left.mutable(t)
+def _update_in_place(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
+    return _add_in_place(t, symbol, left.mutable(t), right)
+
+
+def _add_in_place(t: Trace, symbol: str, changed: Dict, right: Mapping) -> Value:
     right.each(t, lambda key, count: changed.put(t, key, binary(t, symbol, _count_of(t, changed, key), count)))
     doomed = List.empty(t)
 
@@ -149,8 +159,8 @@ def _combine_in_place(t: Trace, symbol: str, left: Mapping, right: Mapping) -> V
             doomed.append(t, key)
 
     changed.each(t, judge)
-    for_each(t, doomed, partial(pop, t, changed))
-    return left
+    for_each(t, doomed, lambda key: changed.remove(t, changed.locate(t, key)[1]))
+    return changed
 
 
 @operator("|= &=", Counter, Counter)

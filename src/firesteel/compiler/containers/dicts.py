@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from operator import itemgetter
@@ -21,10 +21,10 @@ from firesteel.compiler.containers.mappings import (
     Record,
     Stored,
     is_name,
-    keywords_of,
 )
 from firesteel.compiler.dispatch import (
     Stepper,
+    binary,
     call_method,
     contains,
     find_method,
@@ -35,17 +35,17 @@ from firesteel.compiler.dispatch import (
     same_item,
 )
 from firesteel.compiler.frames import Frame
-from firesteel.compiler.instructions import instruction, unpack
+from firesteel.compiler.instructions import instruction, keywords_of, unpack
 from firesteel.compiler.ir import I8, I64, Reg
 from firesteel.compiler.library.iteration import Zip
 from firesteel.compiler.readers import SEQS, STRUCTS, Reader, View, captured_column
-from firesteel.compiler.sequences import Literal, as_seq
+from firesteel.compiler.sequences import List, Literal, as_seq
 from firesteel.compiler.tables import captured, function, method, operator
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Iter, Number, Raised, Static, Tuple, Union, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
 
-DICTS = (dict, Counter, defaultdict)
+DICTS = (dict, OrderedDict, Counter, defaultdict)
 
 Pairs = Sequence[tuple[Value, Value]]
 
@@ -80,7 +80,7 @@ def update(t: Trace, target: Dict, source: Value) -> None:
 def merged(t: Trace, *sources: Value, flavour: Flavour = PLAIN) -> Mapping:
     """A new dict, updated by each of `sources`."""
     records = [source for source in sources if isinstance(source, Record)]
-    if flavour is PLAIN and len(records) == len(sources):
+    if flavour.kind is dict and len(records) == len(sources):
         return from_pairs(t, [pair for record in records for pair in _pairs(t, record.values)])
     made = Dict.empty(t, flavour)
     for source in sources:
@@ -109,11 +109,19 @@ def _dict(t: Trace, source: Value | None = None, /, **named: Value) -> Value:
     return merged(t, *[_zipped_record(t, source)] if source else [], Record(named, t.site()))
 
 
-@function(dict.fromkeys)
-def _fromkeys(t: Trace, keys: Value, value: Value = NONE, /) -> Value:
-    made = Dict.empty(t)
+@function(OrderedDict)
+def _ordered(t: Trace, source: Value | None = None, /) -> Value:
+    return merged(t, *[source] if source else [], flavour=Flavour(OrderedDict))
+
+
+def _fromkeys(kind: type, t: Trace, keys: Value, value: Value = NONE, /) -> Value:
+    made = Dict.empty(t, Flavour(kind))
     for_each(t, keys, lambda key: made.put(t, key, value))
     return made
+
+
+function(dict.fromkeys)(partial(_fromkeys, dict))
+function(OrderedDict.fromkeys)(partial(_fromkeys, OrderedDict))
 
 
 @instruction
@@ -157,6 +165,26 @@ def dict_merge(f: Frame, depth: int) -> None:
     f.stack[-depth] = Record({**target.values, **more}, target.site)
 
 
+@method(dict, "__keywords__")
+def _keywords(t: Trace, mapping: Mapping) -> Value:
+    if (names := _string_names(t, mapping)) is None:
+        raise Unsupported("a call with ** and keys that vary")
+    t.guard(mapping.length(t).eq(len(names)))
+    return _as_tuple(t, mapping, names)
+
+
+def _string_names(t: Trace, mapping: Mapping) -> tuple[str, ...] | None:
+    """Every key that the dict may have, if those are constant strings."""
+    fields = mapping.type.contents(t)
+    if mapping.kind is not dict or not isinstance(fields, Fields) or int in map(type, fields.names):
+        return None
+    return tuple(map(str, fields.names))
+
+
+def _as_tuple(t: Trace, mapping: Mapping, names: tuple[str, ...]) -> Tuple:
+    return Tuple([mapping.part_at(t, t.reg(at), 1) for at in range(len(names))], dict, names)
+
+
 # Reading
 
 
@@ -164,8 +192,24 @@ method(DICTS, "__len__")(lambda t, mapping: mapping.length(t))
 method(DICTS, "__contains__")(lambda t, mapping, key: mapping.has(t, key))
 method(DICTS, "get")(lambda t, mapping, key, default=NONE, /: mapping.get(t, key, lambda: default))
 method(DICTS, "copy")(lambda t, mapping: merged(t, mapping, flavour=mapping.flavour))
-method(dict, "__getitem__")(lambda t, mapping, key: mapping.get(t, key, lambda: t.throw(Raised(KeyError))))
-operator("|", dict, dict)(lambda t, _, left, right: merged(t, left, right))
+method((dict, OrderedDict), "__getitem__")(
+    lambda t, mapping, key: mapping.get(t, key, lambda: t.throw(Raised(KeyError)))
+)
+
+
+@operator("|", dict, dict)
+def _either(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
+    if not (isinstance(left, Dict) and left is t.spare):
+        return merged(t, left, right)
+    update(t, left, right)
+    return left
+
+
+@method(dict, "__repr__")
+def _repr(t: Trace, mapping: Mapping) -> Value:
+    pieces = List.empty(t)
+    mapping.each(t, lambda key, value: pieces.append(t, binary(t, "%", t.constant("%r: %r"), Tuple([key, value]))))
+    return binary(t, "%", t.constant("{%s}"), call_method(t, t.constant(", "), "join", pieces))
 
 
 class Listing(Static):
@@ -227,7 +271,7 @@ def get_or_add(t: Trace, mapping: Mapping, key: Value, make: Callable[[], Value]
 method(DICTS, "setdefault")(lambda t, mapping, key, default=NONE, /: get_or_add(t, mapping, key, lambda: default))
 
 
-@method((dict, defaultdict), "update")
+@method((dict, OrderedDict, defaultdict), "update")
 def _update(t: Trace, mapping: Mapping, source: Value | None = None, /, **named: Value) -> None:
     for more in filter(None, [source, Record(named, t.site())]):
         update(t, mapping.mutable(t), more)
@@ -237,7 +281,7 @@ operator("|=", dict, DICTS)(lambda t, _, left, right: _update(t, left, right) or
 
 
 @method(DICTS, "pop")
-@method((dict, defaultdict), "__delitem__")
+@method((dict, OrderedDict, defaultdict), "__delitem__")
 def pop(t: Trace, mapping: Mapping, key: Value, default: Value | None = None, /) -> Value:
     changed = mapping.mutable(t)
     is_present, position = changed.locate(t, key)
@@ -316,19 +360,17 @@ class _Items(Static):
 
 
 def _write_items(t: Trace, output: Output, items: _Items, row: Reg) -> Finish:
-    if items.mapping.kind is defaultdict:
-        raise Unsupported("a result of type defaultdict")
+    if items.mapping.kind not in SEQS:
+        raise Unsupported(f"a result of type {name_of(items.mapping)}")
     if isinstance(items.mapping, Stored):
         return output.write(items.mapping.rows, row)
     return write_items(t, output, Listing(items.mapping, "items").iterate(t), row, items.mapping.kind)
 
 
 def _write(t: Trace, output: Output, mapping: Mapping, row: Reg) -> Finish:
-    fields = mapping.type.contents(t)
-    names = tuple([name for name in fields.names if isinstance(name, str)]) if isinstance(fields, Fields) else ()
-    if not isinstance(fields, Fields) or not 0 < len(names) == len(fields.names):
+    if not (names := _string_names(t, mapping)):
         return output.write(_Items(mapping), row)
-    whole = Tuple([mapping.part_at(t, t.reg(at), 1) for at in range(len(names))], dict, names)
+    whole = _as_tuple(t, mapping, names)
     if isinstance(mapping, Record):
         return output.write(whole, row)
     return output.write(Union(mapping.length(t).ne(len(names)).to(I8), [whole, _Items(mapping)]), row)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import date
+from typing import Any
 
-from firesteel.compiler.dispatch import name_of, number
+from firesteel.compiler.dispatch import for_each, get_attribute, length, name_of, number
 from firesteel.compiler.ir import F64, I64, I128, Operand, Reg
 from firesteel.compiler.sequences import Literal, Seq, as_seq
 from firesteel.compiler.tables import function
+from firesteel.compiler.text.moments import Moment
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Dead, NoneType, Number, Text, Unsupported, Value
 
@@ -28,18 +31,23 @@ def _word(t: Trace, text: Text, at: Operand) -> Reg:
     return (text.data + at).load() & ~(t.reg(-1) << kept << kept)
 
 
-def _fold(t: Trace, items: Seq, initial: int, step: Callable[[Reg, Value], Reg]) -> Reg:
+def _fold(t: Trace, items: Value, initial: int, step: Callable[[Reg, Value], Reg]) -> Reg:
     state = t.slot(initial)
     if isinstance(items, Literal):
         for item in items.items:
             state.set(step(state.get(), item))
     else:
-        t.each(items.iterate(t), lambda item: state.set(step(state.get(), item)))
+        for_each(t, items, lambda item: state.set(step(state.get(), item)))
     return state.get()
 
 
+def _unordered(t: Trace, members: Any) -> Value:
+    found: Value = members.unordered(t)
+    return found
+
+
 def _items(t: Trace, key: Value) -> Seq:
-    """The items of a tuple, which is the only other key that compiles."""
+    """The items of a key that is none of the other kinds, and so must be a tuple."""
     if key.kind.__hash__ is None:
         raise Dead
     if not issubclass(key.kind, tuple) or key.kind.__hash__ is not tuple.__hash__ or not (items := as_seq(t, key)):
@@ -64,14 +72,35 @@ def _quick(t: Trace, key: Value) -> Reg:
             return state.get()
         if option.kind is NoneType:
             return t.reg(_SEEDS[2])
+        if isinstance(option, Moment):
+            return option.ticks - option.zone
+        if option.kind is frozenset:
+            return _fold(t, _unordered(t, option), 0, lambda total, item: total + _mix(t, _quick(t, item), 0))
         return _fold(t, _items(t, option), _SEEDS[2], lambda state, item: _mix(t, _quick(t, item), state))
 
     return number(t.split(lambda option: Number(of(option)), key))
 
 
 def quick_hash(t: Trace, key: Value) -> Reg:
-    """It isn't negative, and no guard is involved."""
+    """It isn't negative."""
     return t.op("lshr", _mix(t, _mix(t, _quick(t, key), _SEEDS[2]), 0), 1)
+
+
+def _date_state(t: Trace, value: Value) -> Reg:
+    """The four bytes that a date is hashed by."""
+    year, month, day = [number(get_attribute(t, value, name)) for name in ("year", "month", "day")]
+    state = t.stack(8)
+    state.store(year >> 8 | (year & 255) << 8 | month << 16 | day << 24)
+    return state
+
+
+def _frozenset_hash(t: Trace, members: Value) -> Reg:
+    def absorb(state: Reg, item: Value) -> Reg:
+        own = python_hash(t, item)
+        return state ^ (own ^ 89869747 ^ own << 16) * 3644798167
+
+    state = _fold(t, _unordered(t, members), 0, absorb) ^ (length(t, members) + 1) * 1927868237
+    return (state ^ t.op("lshr", state, 11) ^ t.op("lshr", state, 25)) * 69069 + 907133923
 
 
 @function(hash)
@@ -91,6 +120,10 @@ def python_hash(t: Trace, key: Value, /) -> Reg:
             found = t.native("hashtables.hash_float", I64, option.reg)
         elif isinstance(option, Text):
             found = t.native("hashtables.hash_text", I64, *option.parts, int(option.kind is str))
+        elif option.kind is date:
+            found = t.native("hashtables.hash_text", I64, _date_state(t, option), 4, 0)
+        elif option.kind is frozenset:
+            found = _frozenset_hash(t, option)
         else:
             items = _items(t, option)
             found = _fold(t, items, _PRIME_5, absorb) + (items.length(t) ^ _PRIME_5 ^ 3527539)

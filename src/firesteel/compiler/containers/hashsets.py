@@ -74,6 +74,10 @@ class AnySet(Value):
     def iterate(self, t: Trace) -> Iter:
         raise NotImplementedError
 
+    def unordered(self, t: Trace) -> Iter:
+        """The items, for a use to which their order doesn't matter."""
+        return self.iterate(t)
+
     def members(self, t: Trace) -> Iter:
         """Pairs of an item and its hash."""
         items = self.iterate(t)
@@ -156,6 +160,12 @@ class Set(AnySet):
     def tidy(self, t: Trace) -> None:
         self._resizing(t, "tidy")
 
+    def is_like_its_copy(self, t: Trace) -> Reg:
+        """Whether a copy would have its members in the same places."""
+        used, size = self.length(t), self.header.load(I64, _MASK) + 1
+        is_same_size = t.select(used < 5, size.eq(8), (used * 2 < size) & (used * 4 >= size))
+        return is_same_size & used.eq(self.header.load(I64, _FILL))
+
     def become(self, t: Trace, other: Set) -> None:
         t.hints.link(t, self.site, other.site)
         t.copy(self.header, other.header, 32)
@@ -224,6 +234,9 @@ class StoredSet(AnySet):
 
     def iterate(self, t: Trace) -> Iter:
         return (self.rows if self.rows.items.is_captured else self.table(t)).iterate(t)
+
+    def unordered(self, t: Trace) -> Iter:
+        return self.rows.iterate(t)
 
     def members(self, t: Trace) -> Iter:
         return super().members(t) if self.rows.items.is_captured else self.table(t).members(t)

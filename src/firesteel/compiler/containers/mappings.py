@@ -445,13 +445,3 @@ class Dict(Mapping):
         else:
             self._entry(contents, position).store(-1)
             self.header.store(self.length(t) - 1, _LIVE)
-
-
-def keywords_of(t: Trace, source: Value) -> dict[Any, Value]:
-    """The arguments that `**source` passes."""
-    if isinstance(source, Dict) and isinstance(fields := source.contents(t), Fields):
-        t.guard(source.length(t).eq(len(fields.names)))
-        return {name: source.part_at(t, t.reg(at), 1) for at, name in enumerate(fields.names)}
-    if not isinstance(source, Record):
-        raise Unsupported("a call with ** and keys that vary")
-    return source.values

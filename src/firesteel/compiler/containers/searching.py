@@ -65,6 +65,8 @@ def search(t: Trace, keys: Reader, start: Reg, count: Reg, key: Value) -> Reg:
         slots = all_slots + start * (4 * _SLOTS_PER_ROW)
         mask = t.op("lshr", t.reg(2**63 - 1), t.native("llvm.ctlz.i64", I64, count * _SLOTS_PER_ROW, True))
         with t.when(flags.load(I8, start).eq(0), rarely=True):
+            # An earlier attempt may have been cut short by a replay.
+            t.native("llvm.memset.p0.i64", VOID, slots, t.reg(0, I8), (mask + 1) * 4, False)
             with t.counting(count) as row:
                 t.native("hashtables.index_place", VOID, slots, mask, quick_hash(t, keys.read(t, start + row)), row)
             flags.store(True, start)

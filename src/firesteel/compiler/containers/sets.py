@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from firesteel.compiler.captures import Path, capture
+from firesteel.compiler.containers.dicts import KEYS, Listing
 from firesteel.compiler.containers.hashsets import AnySet, CapturedSet, Set, StoredSet, each_member
 from firesteel.compiler.containers.mappings import Mapping
 from firesteel.compiler.dispatch import call_method, contains, for_each, length
@@ -117,7 +118,13 @@ def _symmetric_difference(t: Trace, own: AnySet, other: Value, /) -> Set:
 
 
 def _union(t: Trace, own: AnySet, /, *others: Value) -> Set:
-    return _made(own.kind, t, own, *others)
+    if not (isinstance(own, Set) and own is t.spare):
+        return _made(own.kind, t, own, *others)
+    made = t.choose(own.is_like_its_copy(t), lambda: own, partial(_made, own.kind, t, own))
+    assert isinstance(made, Set)
+    for other in others:
+        _update(t, made, other)
+    return made
 
 
 def _changing(operation: Callable[..., object]) -> Callable[..., None]:
@@ -146,8 +153,31 @@ for _symbol, (_name, _make, _changer, _change) in _ALGEBRA.items():
     operator(_symbol, SETS, SETS)(partial(lambda make, t, symbol, own, other: make(t, own, other), _make))
     operator(_symbol + "=", set, SETS)(partial(_in_place, _changer))
 
-for _kind in SETS:
-    function(_kind)(partial(lambda kind, t, source=None, /: _made(kind, t, *[source] if source else []), _kind))
+
+def _construct(kind: type, t: Trace, source: Value | None = None, /) -> Value:
+    if source is None:
+        return Set.empty(t, kind)
+    return source if kind is source.kind is frozenset else _made(kind, t, source)
+
+
+function(set)(partial(_construct, set))
+function(frozenset)(partial(_construct, frozenset))
+
+
+@operator("& | -", KEYS, (KEYS, *SETS))
+def _of_keys(t: Trace, symbol: str, keys: Listing, other: Value) -> Value:
+    if symbol != "&":
+        made = _made(set, t, keys.mapping if keys.mapping.kind is dict else keys)
+        _ALGEBRA[symbol][3](t, made, other)
+        return made
+
+    def common(whole: Value, items: Value) -> Value:
+        _keep(t, made := Set.empty(t, set), items, lambda item, *_: contains(t, whole, item))
+        return made
+
+    own, theirs = length(t, keys), length(t, other)
+    is_swapped = own <= theirs if other.kind is set else own < theirs if other.kind is KEYS else t.reg(False)
+    return t.choose(is_swapped, partial(common, other, keys), partial(common, keys, other))
 
 
 def _any(t: Trace, source: Value, test: Callable[..., Reg]) -> Reg:
@@ -157,8 +187,7 @@ def _any(t: Trace, source: Value, test: Callable[..., Reg]) -> Reg:
         with t.when(test(*member)):
             found.leave(t.constant(True))
 
-    # The order doesn't matter, so a stored set needn't be rebuilt.
-    _each(t, source.rows.iterate(t) if isinstance(source, StoredSet) else source, consider)
+    _each(t, source.unordered(t) if isinstance(source, StoredSet) else source, consider)
     found.add(t.constant(False))
     return found.finish()[0].parts[0]
 
@@ -251,12 +280,10 @@ def _read(t: Trace, rows: View) -> Value:
 
 
 def _write(t: Trace, output: Output, own: AnySet, row: Reg) -> Finish:
-    if own.kind is not set:
-        raise Unsupported("a result of type frozenset")
     if isinstance(own, StoredSet):
         return output.write(own.rows, row)
-    return write_items(t, output, own.iterate(t), row, set)
+    return write_items(t, output, own.iterate(t), row, own.kind)
 
 
-SEQS[set] = _read
+SEQS.update(dict.fromkeys(SETS, _read))
 WRITERS[AnySet] = _write

@@ -34,7 +34,7 @@ A handler may change only what the kernel itself made; anything else is an `effe
 """
 
 from firesteel.compiler import arrays  # noqa: F401
-from firesteel.compiler.containers import counters, dicts, queues, records, sets  # noqa: F401
+from firesteel.compiler.containers import counters, dicts, heaps, queues, records, sets  # noqa: F401
 from firesteel.compiler.library import (  # noqa: F401
     accumulators,
     arithmetic,

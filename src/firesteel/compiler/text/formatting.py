@@ -79,6 +79,8 @@ def _repr(t: Trace, value: Value, /) -> Value:
             return concatenate(t, [literal(t, "["), _text(items), literal(t, "]")])
         ending = t.choose(pieces.length(t).eq(1), lambda: literal(t, ",)"), lambda: literal(t, ")"))
         return concatenate(t, [literal(t, "("), _text(items), _text(ending)])
+    if value.kind is dict:
+        return call_method(t, value, "__repr__")
     raise Unsupported(f"{name_of(value)} as text")
 
 
