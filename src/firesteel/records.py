@@ -67,7 +67,8 @@ def named_row(names: Sequence[str], values: Collection[Any]) -> Row:
 
 def is_namedtuple(kind: Any) -> bool:
     """Whether `kind` is a class that `namedtuple` made, as opposed to a subclass of one."""
-    return isinstance(kind, type) and kind.__base__ is tuple and hasattr(kind, "_fields") and not kind.__dictoffset__
+    # A class that has come through cloudpickle still declares no slots, though its instances have a __dict__.
+    return isinstance(kind, type) and kind.__base__ is tuple and {"_fields", "__slots__"} <= vars(kind).keys()
 
 
 def _plain(value: Any) -> Any:

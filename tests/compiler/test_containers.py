@@ -2,6 +2,7 @@
 
 import argparse
 import bisect
+import gc
 import heapq
 import operator
 import random
@@ -11,6 +12,7 @@ from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
+import cloudpickle
 import pytest
 from differential import check, check_steps
 from hypothesis import given, settings
@@ -153,6 +155,15 @@ def test_rows_and_namedtuples():
         lambda r: (Sale(r.name, count=r.id), Sale._make(r).price, Sale(*r)._replace(count=0)._asdict()), ROWS, replays=0
     )
     check(lambda p: (p.scaled(2), p.size, p == ORIGIN, {p: 1}[p.x, p.y]), [ORIGIN, Point(0.0, -1.0)], replays=0)
+
+
+def test_a_namedtuple_that_was_sent_to_a_rank():
+    local = namedtuple("Local", "a b")
+    sent = cloudpickle.dumps(local)
+    del local
+    gc.collect()  # or else unpickling gives back the same class
+    rebuilt = cloudpickle.loads(sent)
+    check(lambda record: rebuilt(record.b, record.a), [rebuilt(1, "x")], replays=0)
 
 
 def grouped(line):
