@@ -58,7 +58,6 @@ class Chaos:
     def _disturb(self, directory, draw, seconds):
         kind = draw.choices(["SIGKILL", "SIGSEGV", "SIGSTOP", "driver"], [8, 8, 1, 3])[0]
         options = ("--checkpoint-dir", "seals") if kind == "driver" or draw.random() < 0.3 else ()
-        memory_before = set(Path("/dev/shm").iterdir())
         job = self._start(directory, *options)
         job.is_ready.wait()
         time.sleep(draw.uniform(0, seconds))
@@ -77,7 +76,7 @@ class Chaos:
                 blows += [f"{blow}, second" for blow in _strike(job, draw, draw.choice(["SIGKILL", "SIGSEGV"]))]
         output = job.finish(120)
         assert (job.driver.returncode, output) == (0, self._expected), f"{blows}:\n{output}\n{job.errors}"
-        _check_nothing_is_left(job, directory, memory_before)
+        _check_nothing_is_left(job, directory)
         if not (losses := job.errors.count("starting new ranks") + (kind == "driver")):
             return False
         self.kills.update(blows[:losses])
@@ -93,27 +92,15 @@ def _strike(job, draw, name):
     return [f"{name} to {'another rank' if rank else 'rank 0'}"] if pid and send(pid, getattr(signal, name)) else []
 
 
-def _check_nothing_is_left(job, directory, memory_before):
+def _check_nothing_is_left(job, directory):
     def leftovers():
-        # Other programs on the machine come and go in /dev/shm, but what is left over stays.
-        memory = [path for path in set(Path("/dev/shm").iterdir()) - memory_before if not _is_mapped(path)]
         files = [*job.scratch.iterdir(), *directory.glob("seals/*"), *directory.glob(".out*")]
-        return [*job.processes().values(), *memory, *files, *directory.glob("explicit/*/*/*.unfinished")]
+        return [*job.processes().values(), *files, *directory.glob("explicit/*/*/*.unfinished")]
 
     deadline = time.monotonic() + 15
     while left := leftovers():
         assert time.monotonic() < deadline, f"left over: {left}\n{job.errors}"
         time.sleep(0.2)
-
-
-def _is_mapped(path):
-    for maps in Path("/proc").glob("[0-9]*/maps"):
-        try:
-            if str(path) in maps.read_text():
-                return True
-        except OSError:
-            continue
-    return False
 
 
 def main():
@@ -124,7 +111,7 @@ def main():
     options = parser.parse_args()
     libraries = {"the environment's MPI": Chaos()}
     libraries |= {path: Chaos(MPI4PY_LIBMPI=str(Path(path).absolute())) for path in options.mpi}
-    failures = 0
+    failures, segments = 0, set(Path("/dev/shm").iterdir())
     for seed in range(options.seed, options.seed + options.runs):
         name, chaos = list(libraries.items())[seed % len(libraries)]
         try:
@@ -135,7 +122,9 @@ def main():
         print(f"{seed + 1 - options.seed} runs, {failures} failed", file=sys.stderr, flush=True)
     for name, chaos in libraries.items():
         print(f"{name}: {chaos.kills.total()} kills {dict(chaos.kills)}\n  phases, where known: {dict(chaos.phases)}")
-    print(f"{options.runs - failures} of {options.runs} outputs were identical, with nothing left over")
+    print(f"{options.runs - failures} of {options.runs} outputs were identical, with no process or file left over")
+    # There is no telling whose these are.
+    print("New in /dev/shm, from any program:", *set(Path("/dev/shm").iterdir()) - segments or ["nothing"])
     return bool(failures)
 
 

@@ -40,7 +40,9 @@ def run(options, settings=(), kill_rank_at=None, kill_driver_at=None):
         started, job = time.monotonic(), start()
         time.sleep(kill_rank_at or kill_driver_at or 0)
         if kill_rank_at:
-            assert send(random.Random(kill_rank_at).choice(list(job.ranks().values())), signal.SIGKILL)
+            ranks = list(job.ranks().values())
+            assert ranks, "The job ended before the kill: the machine is too noisy"
+            send(random.Random(kill_rank_at).choice(ranks), signal.SIGKILL)
         if kill_driver_at:
             job.driver.kill()
             job.finish(60)

@@ -6,7 +6,7 @@ import pytest
 from launching import MPIS, ROOT, Sandbox, library_named
 
 
-@pytest.mark.parametrize(("mpi", "seed"), zip(MPIS, (0, 2), strict=True))
+@pytest.mark.parametrize(("mpi", "seed"), [(MPIS[0], 0), (MPIS[1], 2)])
 def test_random_kills_change_nothing(tmp_path, mpi, seed):
     box = Sandbox(tmp_path, library_named(mpi))
     report = box.output(sys.executable, str(ROOT / "benchmarks/recovery/chaos.py"), "--runs=2", f"--seed={seed}")

@@ -95,6 +95,13 @@ def test_only_unfinished_tasks_run_again(sc, tmp_path, monkeypatch, shuffle, fat
     assert {step: probe.runs(step) for step in ("map", "reduce")} == {"map": PARTS, "reduce": PARTS, fatal: PARTS + 1}
 
 
+def test_spilled_work_is_sealed_and_adopted(make_context, tmp_path):
+    sc, probe = make_context(2, 8 << 20, firesteel_checkpoint_interval=0.05), Probe(tmp_path, "reduce")
+    lines = probe(sc.range(30_000, numSlices=PARTS), "map").map(lambda n: f"{n * 7 % 30_000:0400}")
+    assert probe(lines.sortBy(str), "reduce").map(int).collect() == [*range(30_000)]
+    assert probe.runs("map") == PARTS and any(stage.spilled_bytes for stage in sc.metrics())
+
+
 def test_cached_partitions_and_a_shared_join_side_are_adopted(sc, tmp_path, monkeypatch):
     probe = Probe(tmp_path, "joined")
     large = probe(sc.range(200_000, numSlices=PARTS).map(lambda n: (n % 50, n)), "parse").cache()

@@ -4,13 +4,13 @@ import os
 import shutil
 
 import pytest
-from launching import FIRESTEEL, Sandbox, wait_until
+from launching import FIRESTEEL, MPIS, Sandbox, kill, library_named, wait_until
 
 from firesteel.checkpoint import frames
 from firesteel.errors import CheckpointDamaged
 
 JOB = """
-    import dataclasses, os, sys, time
+    import dataclasses, os, pathlib, sys, time
     from operator import add
     from pyspark import SparkContext
     import helper
@@ -21,6 +21,8 @@ JOB = """
 
     def logged(step):
         def passing(index, records):
+            if index == 3:
+                pathlib.Path("stalled").write_text(str(os.getpid()))
             with open("tasks", "a") as log:
                 print(step, file=log)
             while index == 3 and os.path.exists(f"stall-{step}"):
@@ -134,6 +136,21 @@ def test_sealed_tasks_are_dropped_when_a_file_that_they_read_changes(box, name, 
     box.write(text, name)
     assert "CAT!" not in resume(box)
     assert tasks_run(box).count("save") == 4
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_rank_dies_under_the_users_own_launcher(box, mpi):
+    library = library_named(mpi)
+    box.environment["MPI4PY_LIBMPI"] = library.path
+    command = (library.mpiexec(), "-n", "2", *SUBMIT, "--resume", "job.py", "out")
+    (stall := box.directory / "stall-save").touch()
+    launcher = box.start(*command)
+    wait_until(lambda: tasks_run(box).count("save") == 4 and sealed_tasks(box, "save") == 3)
+    kill([int((box.directory / "stalled").read_text())])
+    assert box.finish(launcher).returncode != 0
+    stall.unlink()
+    assert box.output(*command) == OUTPUT
+    assert len(tasks_run(box)) == 16 + 1
 
 
 def test_a_torn_journal_holds_up_to_the_tear(box):
