@@ -20,6 +20,8 @@ from differential import check
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from firesteel.records import Row
+
 MODULES = (base64, calendar, csv, hashlib, io, json, os, re, string, time, unicodedata, zlib)
 NAMESPACE = {value.__name__: value for value in (*MODULES, date, datetime, timedelta, unquote, urlparse)}
 NAMESPACE |= {
@@ -95,6 +97,7 @@ def text_rows():
     (s * 9).split("b")[5], (s * 2).encode().split()[1], (s.split(",") if i > 0 else s.split("a"))[0]
     s.partition(w), s.rpartition(w), s.partition(",")
     w.join(s.split()), "".join(sorted(s)), SEP.join([s, w]), "-".join(c for c in s if c != w), w.join(s)
+    [w.join([c.upper() + w for c in s * 4] + [k]) for k in "ab"], "".join(c.upper() * 3 + w for c in s * 9)
     s.replace(w, "xy"), s.replace("a", w), s.replace(",", ""), s.replace("ab", "c", i)
     w.ljust(i), w.rjust(i, "*"), w.zfill(i), w.center(i), w.ljust(i, "é"), w.expandtabs()
     s.translate(BARE), s.translate(str.maketrans("ab", "ba", ",")), s.translate(str.maketrans(LONGER))
@@ -110,6 +113,8 @@ def text_rows():
     WORD.sub(lambda m: m[1].upper(), s), re.compile("a|b").sub(w.replace("\\", ""), s), re.findall(r"(\d)\D", s)
     re.findall(r"(?:a*)*b", s), re.sub(re.escape(w), "", s), (m := re.search(r"(?>(a))b?", s)) and m.group(1)
     re.sub("[%s]" % re.escape(SEP + "-"), "", s), s.translate(str.maketrans(SEP, "_" * len(SEP))), os.path.splitext(s)
+    (m := WORD.search(s)) and m.groupdict(), list(csv.DictReader([s, "a,b"], ["x", "y"])), "%(a)s" % dict(a=s)
+    str({s: i, 1: [w]}), json.dumps({"z": s, "é": {i: w}}), json.dumps({"z": [], "a": i}, sort_keys=True), str(())
     next(csv.reader([s])), list(csv.reader(io.StringIO(w), delimiter="-", quotechar="'"))
     unicodedata.normalize("NFKD", s), [c for c in s if unicodedata.category(c) != "Ll"], os.path.basename(s)
     hashlib.md5(s.encode()).hexdigest(), zlib.crc32(s.encode()), base64.b64encode(s.encode()), unquote(s), hex(i)
@@ -194,7 +199,9 @@ EVENTS = st.fixed_dictionaries(
     d["user"].lower(), d["price"] * 2, len(d["tags"]), [tag for tag in d["tags"] if tag], "geo" in d, len(d)
     d["geo"] and d["geo"]["city"], d.get("user", ""), d.get("absent", 0), d["tags"][:1]
     (d.get("geo") or d).get("ok"), isinstance(d, dict), type(d["price"]) is int, list(d), "geo" in d.keys()
-    d, d["tags"], d.get("geo")
+    d, d["tags"], d.get("geo"), str(d), d.get("absent", {}).get("city"), d.get("geo") == {"city": "", "ok": True}
+    d["tags"].append("x"), d["tags"], d.pop("user"), d.update(n=1), d.get("geo") and d["geo"].clear(), d
+    d["tags"].append("x"), d["tags"], {**d, "n": 1}
     [(key, value) for key, value in d.items() if isinstance(value, str)], json.dumps(d)
     """),
 )
@@ -202,6 +209,12 @@ def test_json(expression):
     texts = [json.dumps(event, ensure_ascii=index % 2) for index, event in enumerate(collected(EVENTS))]
     texts += ["", "{", texts[0] + "x", '{"user": "a", "user": "b", "price": 1e400, "tags": []}', '{"user": 5}']
     check(function_of("s", f"(d := json.loads(s)) and ({expression})"), texts, replays=2)
+
+
+def test_json_with_the_same_keys_throughout():
+    texts = [json.dumps({"n": n, "in": {"tags": ["a"] * n}}) for n in range(5)]
+    check(lambda s: Row(**json.loads(s)), texts, replays=0)
+    check(lambda s: ((d := json.loads(s))["in"]["tags"].append("b"), d["in"].update(m=d["n"]), d), texts, replays=0)
 
 
 def test_json_types_that_the_first_rows_lack_are_replayed():

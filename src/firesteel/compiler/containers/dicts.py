@@ -24,7 +24,6 @@ from firesteel.compiler.containers.mappings import (
 )
 from firesteel.compiler.dispatch import (
     Stepper,
-    binary,
     call_method,
     contains,
     find_method,
@@ -39,7 +38,7 @@ from firesteel.compiler.instructions import instruction, keywords_of, unpack
 from firesteel.compiler.ir import I8, I64, Reg
 from firesteel.compiler.library.iteration import Zip
 from firesteel.compiler.readers import SEQS, STRUCTS, Reader, View, captured_column
-from firesteel.compiler.sequences import List, Literal, as_seq
+from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import captured, function, method, operator
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Iter, Number, Raised, Static, Tuple, Union, Unsupported, Value
@@ -169,8 +168,12 @@ def dict_merge(f: Frame, depth: int) -> None:
 def _keywords(t: Trace, mapping: Mapping) -> Value:
     if (names := _string_names(t, mapping)) is None:
         raise Unsupported("a call with ** and keys that vary")
-    t.guard(mapping.length(t).eq(len(names)))
-    return _as_tuple(t, mapping, names)
+    if isinstance(mapping, Dict):
+        t.guard(mapping.length(t).eq(len(names)))
+        return _as_tuple(t, mapping, names)
+    values: list[Value] = []
+    mapping.each(t, lambda _, value: values.append(value))
+    return Tuple(values, dict, names)
 
 
 def _string_names(t: Trace, mapping: Mapping) -> tuple[str, ...] | None:
@@ -203,13 +206,6 @@ def _either(t: Trace, symbol: str, left: Mapping, right: Mapping) -> Value:
         return merged(t, left, right)
     update(t, left, right)
     return left
-
-
-@method(dict, "__repr__")
-def _repr(t: Trace, mapping: Mapping) -> Value:
-    pieces = List.empty(t)
-    mapping.each(t, lambda key, value: pieces.append(t, binary(t, "%", t.constant("%r: %r"), Tuple([key, value]))))
-    return binary(t, "%", t.constant("{%s}"), call_method(t, t.constant(", "), "join", pieces))
 
 
 class Listing(Static):

@@ -150,7 +150,7 @@ def _class_of(value: Value) -> type:
         return type(value.known)
     if isinstance(value, Static | Raised) or value.kind in (object, Iterator):
         raise Unsupported(f"asking the type of {name_of(value)}")
-    return getattr(value.kind, "stands_for", value.kind)
+    return value.kind
 
 
 function(type)(lambda t, value, /: Const(_class_of(value)))

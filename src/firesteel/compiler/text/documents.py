@@ -6,21 +6,32 @@ Which types a value may have is guessed from the documents in the stage's first 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from firesteel._ext import tape
-from firesteel.columns.types import MAX_FIELDS
-from firesteel.compiler.dispatch import Stepper, name_of
+from firesteel.compiler.containers.mappings import MAX_NAMES, PLAIN, Entries, Fields, Mapping, MappingType
+from firesteel.compiler.dispatch import Stepper, call_method, name_of
 from firesteel.compiler.hints import Site
-from firesteel.compiler.ir import I64, PTR, Block, Reg
+from firesteel.compiler.ir import I64, PTR, Reg
 from firesteel.compiler.sequences import Seq, SeqType
 from firesteel.compiler.tables import function, method
 from firesteel.compiler.text import numerals, views
 from firesteel.compiler.trace import Merge, Trace
-from firesteel.compiler.values import NONE, Iter, NoneType, Number, Static, Text, Tuple, Type, Unsupported, Value
+from firesteel.compiler.values import (
+    NONE,
+    SCALARS,
+    Iter,
+    NoneType,
+    Number,
+    Text,
+    TupleType,
+    Type,
+    Unsupported,
+    Value,
+)
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
 
 Kind = tape.Kind
@@ -34,10 +45,24 @@ _MAX_SAMPLED = 1 << 17  # characters
 class Shape:
     """The values that sample documents have in one place."""
 
-    def __init__(self, samples: list[Any]) -> None:
-        self.samples = samples
+    def __init__(self, samples: list[Any], holder: tuple[Shape, type] | None = None) -> None:
+        self.samples, self.holder = samples, holder
         self.dicts = [sample for sample in samples if type(sample) is dict]
         self._fields: dict[str, Shape] = {}
+
+    def site(self, t: Trace, kind: type) -> Site:
+        """Where the lists or the dicts of this place count as made."""
+        site = t.hints.site(("document", id(self), kind))
+        # One that is changed must be the same object each time it is read, so what holds it is copied too.
+        if self.holder and t.hints.is_mutated(site):
+            t.hints.mutate(self.holder[0].site(t, self.holder[1]))
+        return site
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The keys of the dicts, if those are few and always the same."""
+        layouts = set(map(tuple, self.dicts))
+        return names if len(layouts) == 1 and len(names := layouts.pop()) <= MAX_NAMES else ()
 
     @cached_property
     def kinds(self) -> list[type]:
@@ -46,17 +71,17 @@ class Shape:
 
     @cached_property
     def items(self) -> Shape:
-        return Shape([item for sample in self.samples if type(sample) is list for item in sample])
+        return Shape([item for sample in self.samples if type(sample) is list for item in sample], (self, list))
 
     @cached_property
     def values(self) -> Shape:
-        return Shape([value for sample in self.dicts for value in sample.values()])
+        return Shape([value for sample in self.dicts for value in sample.values()], (self, dict))
 
     def field(self, name: Any) -> Shape:
         if not isinstance(name, str):
             return self.values
         if name not in self._fields:
-            self._fields[name] = Shape([sample[name] for sample in self.dicts if name in sample])
+            self._fields[name] = Shape([sample[name] for sample in self.dicts if name in sample], (self, dict))
         return self._fields[name]
 
 
@@ -96,15 +121,14 @@ def _children(t: Trace, node: Reg) -> Reg:
 def _read(t: Trace, node: Reg, shape: Shape) -> Value:
     def as_kind(kind: type) -> Value:
         if kind is list:
-            site = t.hints.site(("document", id(shape)))
-            if t.hints.is_mutated(site):
-                raise Unsupported("changing a list that json.loads made")
-            return Items(_children(t, node), node.load(I64, 2), shape.items, site)
+            return Items(_children(t, node), node.load(I64, 2), shape.items, shape.site(t, list)).settled(t)
+        if kind is dict:
+            return Document(node, shape, shape.site(t, dict)).settled(t)
         if kind in (int, float):
             return (numerals.read_int if kind is int else numerals.read_float)(t, _text_of(node))
         if kind is bool:
             return Number(node.load(I64, 2).ne(0))
-        return _text_of(node) if kind is str else Fields(node, shape) if kind is dict else NONE
+        return _text_of(node) if kind is str else NONE
 
     merge, found = Merge(t), node.load()
     for kind in shape.kinds:
@@ -113,6 +137,14 @@ def _read(t: Trace, node: Reg, shape: Shape) -> Value:
         with t.inside(block):
             merge.add(as_kind(kind))
     return merge.finish()[0]
+
+
+def _type_of(t: Trace, shape: Shape) -> Type:
+    outer, t.block = t.block, t.new_block()  # which nothing reaches
+    try:
+        return _read(t, t.undefined(PTR), shape).type
+    finally:
+        t.block = outer
 
 
 @function(json.loads)
@@ -129,11 +161,7 @@ class ItemsType(SeqType):
         super().__init__(site, list, shape, (PTR, I64))
 
     def item_type(self, t: Trace) -> Type:
-        outer, t.block = t.block, t.new_block()  # which nothing reaches
-        try:
-            return _read(t, t.undefined(PTR), self.form).type
-        finally:
-            t.block = outer
+        return _type_of(t, self.form)
 
     def build(self, t: Trace, parts: Iterator[Reg]) -> Items:
         return Items(next(parts), next(parts), self.form, self.site)
@@ -162,116 +190,75 @@ class Items(Seq):
         return _read(t, self.nodes.load(PTR, index), self.shape)
 
 
-class Parsed:
-    """The kind of a dict on the tape, which has only the methods below."""
+class DocumentType(MappingType):
+    def __init__(self, site: Site, shape: Shape) -> None:
+        super().__init__(site, PLAIN, shape, (PTR,))
+        self.shape = shape  # so that it isn't copied to share a variable with another dict, as in `d.get("k", {})`
 
-    stands_for = dict
+    def contents(self, t: Trace) -> Fields | Entries:
+        if self.form.names:
+            return Fields({name: _type_of(t, self.form.field(name)) for name in self.form.names})
+        return Entries(TupleType([SCALARS[str], _type_of(t, self.form.values)], tuple, ()))
 
-
-Parsed.__name__ = "dict"
-
-
-class FieldsType(Type):
-    layout = (PTR,)
-
-    def __init__(self, shape: Shape) -> None:
-        self.key = self.shape = self.fields = shape
-
-    def build(self, t: Trace, parts: Iterator[Reg]) -> Fields:
-        return Fields(next(parts), self.fields)
+    def build(self, t: Trace, parts: Iterator[Reg]) -> Document:
+        return Document(next(parts), self.form, self.site)
 
 
-class Fields(Value):
-    kind = Parsed
+class Document(Mapping):
+    """A dict on the tape. An entry's position is the address of its value."""
 
-    def __init__(self, node: Reg, shape: Shape) -> None:
+    def __init__(self, node: Reg, shape: Shape, site: Site) -> None:
+        super().__init__(site, PLAIN)
         self.node, self.shape = node, shape
 
     @property
-    def type(self) -> FieldsType:
-        return FieldsType(self.shape)
+    def type(self) -> DocumentType:
+        return DocumentType(self.site, self.shape)
 
     @property
     def parts(self) -> Sequence[Reg]:
         return (self.node,)
 
-    def find(self, t: Trace, key: Value) -> Reg:
-        if key.kind is not str:
-            raise Unsupported(f"looking up {name_of(key)} in a JSON object")
-        return t.native("tape.json_get", PTR, self.node, *key.parts, pure=True)
+    def length(self, t: Trace) -> Reg:
+        _children(t, self.node)  # which replays if a key is repeated
+        return self.node.load(I64, 2)
+
+    def is_filled(self, t: Trace) -> Reg:
+        return self.node.load(I64, 2).ne(0)
+
+    def locate(self, t: Trace, key: Value) -> tuple[Reg, Reg]:
+        found = t.native("tape.json_get", PTR, self.node, *views.checked(t, key, str).parts, pure=True)
+        return ~found.is_null(), found.to(I64)
+
+    def get(self, t: Trace, key: Value, missing: Callable[[], Value]) -> Value:
+        is_present, position = self.locate(t, key)
+        return t.choose(is_present, lambda: _read(t, position.to(PTR), self.shape.field(key.known)), missing)
+
+    def part_at(self, t: Trace, position: Reg, which: int) -> Value:
+        return _read(t, position.to(PTR), self.shape.values) if which else _text_of((position - _NODE).to(PTR))
+
+    def positions(self, t: Trace) -> Iter:
+        keys, indices = _children(t, self.node), super().positions(t)
+        return Stepper(lambda done: Number(keys.load(I64, indices.next(t, done).parts[0]) + _NODE))
+
+    def each(self, t: Trace, body: Callable[[Value, Value], object]) -> None:
+        if not self.shape.names:
+            return super().each(t, body)
+        t.guard(self.node.load(I64, 2).eq(len(self.shape.names)))
+        key = self.node + _NODE
+        for name in self.shape.names:
+            t.guard(views.equal(t, _text_of(key), views.literal(t, name)))
+            body(t.constant(name), _read(t, key + _NODE, self.shape.field(name)))
+            key = (key + _NODE).load(PTR, 3)
 
 
-method(Parsed, "__bool__")(lambda t, fields: fields.node.load(I64, 2).ne(0))
-method(Parsed, "__contains__")(lambda t, fields, key: ~fields.find(t, key).is_null())
+method(dict, "__bool__")(lambda t, own: own.is_filled(t) if isinstance(own, Document) else own.length(t).ne(0))
 
 
-@method(Parsed, "__len__")
-def _length(t: Trace, fields: Fields) -> Reg:
-    _children(t, fields.node)  # which replays if a key is repeated
-    return fields.node.load(I64, 2)
+def _write(t: Trace, output: Output, document: Document, row: Reg) -> Finish:
+    if not document.shape.names:
+        return write_items(t, output, call_method(t, document, "items"), row, dict)
+    return output.write(call_method(t, document, "__keywords__"), row)
 
 
-@method(Parsed, "__getitem__")
-def _get_item(t: Trace, fields: Fields, key: Value) -> Value:
-    node = fields.find(t, key)
-    t.raise_if(node.is_null(), KeyError)
-    return _read(t, node, fields.shape.field(key.known))
-
-
-@method(Parsed, "get")
-def _get(t: Trace, fields: Fields, key: Value, default: Value = NONE, /) -> Value:
-    node = fields.find(t, key)
-    return t.choose(node.is_null(), lambda: default, lambda: _read(t, node, fields.shape.field(key.known)))
-
-
-def _entries(view: str, t: Trace, fields: Fields) -> Iter:
-    keys, position = _children(t, fields.node), t.slot(0)
-
-    def step(done: Block) -> Value:
-        index = position.get()
-        t.jump_if(index >= fields.node.load(I64, 2), done)
-        position.set(index + 1)
-        key = keys.load(PTR, index)
-        if view == "keys":
-            return _text_of(key)
-        value = _read(t, key + _NODE, fields.shape.values)
-        return value if view == "values" else Tuple([_text_of(key), value])
-
-    return Stepper(step)
-
-
-class Listing(Static):
-    """What keys(), values() or items() gives."""
-
-    def __init__(self, view: str, fields: Fields) -> None:
-        self.kind, self.view, self.fields = Listing, view, fields
-
-
-@method(Listing, "__contains__")
-def _is_listed(t: Trace, listing: Listing, key: Value) -> Reg:
-    if listing.view != "keys":
-        raise Unsupported(f"searching the {listing.view} of a JSON object")
-    return ~listing.fields.find(t, key).is_null()
-
-
-for _view in ("keys", "values", "items"):
-    method(Parsed, _view)(partial(lambda view, t, fields: Listing(view, fields), _view))
-method(Parsed, "__iter__")(partial(_entries, "keys"))
-method(Listing, "__iter__")(lambda t, listing: _entries(listing.view, t, listing.fields))
-method(Listing, "__len__")(lambda t, listing: _length(t, listing.fields))
-
-
-def _write(t: Trace, output: Output, fields: Fields, row: Reg) -> Finish:
-    layouts = set(map(tuple, fields.shape.dicts))
-    if len(layouts) != 1 or not 0 < len(names := layouts.pop()) <= MAX_FIELDS:
-        return write_items(t, output, _entries("items", t, fields), row, dict)
-    t.guard(fields.node.load(I64, 2).eq(len(names)))
-    key, values = fields.node + _NODE, []
-    for name in names:
-        t.guard(views.equal(t, _text_of(key), views.literal(t, name)))
-        values.append(_read(t, key + _NODE, fields.shape.field(name)))
-        key = (key + _NODE).load(PTR, 3)
-    return output.write(Tuple(values, dict, names), row)
-
-
-WRITERS[Fields] = _write
+WRITERS[Document] = _write

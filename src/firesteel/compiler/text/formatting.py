@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from firesteel.compiler import tables
-from firesteel.compiler.dispatch import builtin, call_method, get_attribute, get_item, known, name_of
+from firesteel.compiler.containers.mappings import Mapping
+from firesteel.compiler.dispatch import builtin, call_method, for_each, get_attribute, get_item, known, length, name_of
 from firesteel.compiler.ir import F64, I64
-from firesteel.compiler.sequences import List, Seq
+from firesteel.compiler.sequences import Literal, Seq, as_seq
 from firesteel.compiler.tables import function, method
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.text.methods import pad
-from firesteel.compiler.text.views import concatenate, literal, made
+from firesteel.compiler.text.views import Builder, concatenate, literal, made, part
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NUMBERS, REALS, NoneType, Number, Text, Tuple, Unsupported, Value
 
@@ -68,20 +69,36 @@ def _repr(t: Trace, value: Value, /) -> Value:
         return made(t, f"building.print_{value.kind.__name__}", value.reg)
     if isinstance(value, Text):
         return quoted(t, value, "b'" if value.kind is bytes else "'", lambda: call_python(t, repr, str, value))
-    if isinstance(value, Tuple) and value.kind is tuple:
-        items = call_method(t, literal(t, ", "), "join", Tuple([builtin(t, repr, item) for item in value.items]))
-        return concatenate(t, [literal(t, "("), _text(items), literal(t, ",)" if len(value.items) == 1 else ")")])
-    if isinstance(value, Seq) and value.kind in (list, tuple):
-        pieces = List.empty(t)
-        t.each(value.iterate(t), lambda item: pieces.append(t, builtin(t, repr, item)))
-        items = call_method(t, literal(t, ", "), "join", pieces)
-        if value.kind is list:
-            return concatenate(t, [literal(t, "["), _text(items), literal(t, "]")])
-        ending = t.choose(pieces.length(t).eq(1), lambda: literal(t, ",)"), lambda: literal(t, ")"))
-        return concatenate(t, [literal(t, "("), _text(items), _text(ending)])
-    if value.kind is dict:
-        return call_method(t, value, "__repr__")
+    if value.kind in (list, dict):
+        return listed(t, value, partial(builtin, t, repr))
+    if value.kind is tuple:
+        inner = listed(t, value, partial(builtin, t, repr))
+        ending = t.choose(length(t, value).eq(1), lambda: literal(t, ",)"), lambda: literal(t, ")"))
+        return concatenate(t, [literal(t, "("), part(inner, 1, inner.size - 1), _text(ending)])
     raise Unsupported(f"{name_of(value)} as text")
+
+
+def listed(
+    t: Trace,
+    items: Value,
+    show: Callable[[Value], Value],
+    show_key: Callable[[Value], Value] | None = None,
+    separators: tuple[str, str] = (", ", ": "),
+) -> Text:
+    """A sequence in square brackets, or a dict in braces."""
+    comma, colon = [literal(t, separator) for separator in separators]
+    opening, closing = [literal(t, bracket) for bracket in ("{}" if isinstance(items, Mapping) else "[]")]
+    builder = Builder(t)
+    builder.add(opening)
+    if isinstance(items, Mapping):
+        items.each(t, lambda key, item: builder.add(t.split(show_key or show, key), colon, t.split(show, item), comma))
+    elif isinstance(fixed := as_seq(t, items), Literal):
+        for item in fixed.items:
+            builder.add(t.split(show, item), comma)
+    else:
+        for_each(t, items, lambda item: builder.add(t.split(show, item), comma))
+    whole = builder.text()
+    return concatenate(t, [part(whole, 0, t.most(whole.size - comma.size, 1)), closing])
 
 
 def quoted(t: Trace, text: Text, opening: str, escaped: Callable[[], Value]) -> Value:

@@ -6,48 +6,46 @@ import csv
 import io
 import json
 import string
+from collections import Counter, defaultdict
 from functools import partial
+from typing import Any
 
+from firesteel.compiler.containers.dicts import from_pairs
+from firesteel.compiler.containers.mappings import Mapping, Record
 from firesteel.compiler.dispatch import (
     Stepper,
     builtin,
-    call_method,
-    for_each,
     get_item,
     iterate,
     known,
+    length,
     name_of,
     number,
 )
+from firesteel.compiler.folding import folded
 from firesteel.compiler.ir import I64, Block
 from firesteel.compiler.library.arithmetic import is_finite
-from firesteel.compiler.sequences import List, Literal, as_seq
+from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import function
 from firesteel.compiler.text import views
-from firesteel.compiler.text.documents import Parsed
 from firesteel.compiler.text.foreign import call_python
-from firesteel.compiler.text.formatting import quoted
+from firesteel.compiler.text.formatting import listed, quoted
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Dead, NoneType, Static, Text, Tuple, Unsupported, Value
+from firesteel.compiler.values import Dead, NoneType, Static, Text, Unsupported, Value
 
 
-@function(json.dumps, splits=False)
-def _dumps(t: Trace, obj: Value, *, ensure_ascii: Value | None = None, separators: Value = NONE) -> Value:
-    escapes = True if ensure_ascii is None else known(ensure_ascii, "ensure_ascii")
-    comma, colon = [views.literal(t, part) for part in known(separators, "separators") or (", ", ": ")]
-    in_python = partial(call_python, t, json.JSONEncoder(ensure_ascii=bool(escapes)).encode, str)
+@function(json.dumps)
+def _dumps(t: Trace, obj: Value, **options: Value) -> Value:
+    given = {name: known(value, name) for name, value in options.items()}
+    if not given.keys() <= {"ensure_ascii", "separators", "sort_keys"}:
+        raise Unsupported("json.dumps() with these arguments")
+    encoder = json.JSONEncoder(**given)
+    in_python = partial(call_python, t, encoder.encode, str)
 
-    def enclosed(brackets: str, pieces: Value) -> Value:
-        inner = call_method(t, comma, "join", pieces)
-        return call_method(
-            t, views.literal(t, ""), "join", Tuple([t.constant(brackets[0]), inner, t.constant(brackets[1])])
-        )
-
-    def member(pair: Value) -> Value:
-        key, value = get_item(t, pair, t.constant(0)), get_item(t, pair, t.constant(1))
+    def dump_key(key: Value) -> Value:
         if key.kind not in (str, int):
             raise Unsupported(f"json.dumps() of a key of {name_of(key)}")
-        return call_method(t, colon, "join", Tuple([dump(builtin(t, str, key)), t.split(dump, value)]))
+        return folded(t, lambda name: encoder.encode(str(name)), key) or dump(builtin(t, str, key))
 
     def dump(value: Value) -> Value:
         if value.kind is NoneType:
@@ -60,18 +58,15 @@ def _dumps(t: Trace, obj: Value, *, ensure_ascii: Value | None = None, separator
             return t.choose(is_finite(t, number(value)), lambda: builtin(t, repr, value), lambda: in_python(value))
         if isinstance(value, Text) and value.kind is str:
             return quoted(t, value, '"', lambda: in_python(value))
-        pieces = List.empty(t)
-        if value.kind in (dict, Parsed):
-            for_each(t, call_method(t, value, "items"), lambda pair: pieces.append(t, member(pair)))
-            return enclosed("{}", pieces)
-        if value.kind not in (list, tuple):
+        if value.kind not in (list, tuple, dict, Counter, defaultdict):
             raise Unsupported(f"json.dumps() of {name_of(value)}")
-        if isinstance(fixed := as_seq(t, value), Literal):
-            return enclosed("[]", Tuple([t.split(dump, item) for item in fixed.items]))
-        for_each(t, value, lambda item: pieces.append(t, t.split(dump, item)))
-        return enclosed("[]", pieces)
+        if encoder.sort_keys and isinstance(value, Record) and len(set(map(type, value.values))) == 1:
+            value = Record(dict(sorted(value.values.items())), value.site)
+        elif encoder.sort_keys and isinstance(value, Mapping):
+            raise Unsupported("sorting the keys of this dict")
+        return listed(t, value, dump, dump_key, (encoder.item_separator, encoder.key_separator))
 
-    return t.split(dump, obj)
+    return dump(obj)
 
 
 class TextFile(Static):
@@ -110,3 +105,23 @@ def _reader(t: Trace, source: Value, /, *, delimiter: Value | None = None, quote
         return views.texts(t, *views.allocated(t, "splitting.split_csv", *line.parts, *map(ord, marks)))
 
     return Stepper(lambda done: t.split(fields, lines.next(t, done)))
+
+
+def _field_names(t: Trace, names: Value) -> list[Any]:
+    fixed = as_seq(t, names)
+    items = fixed.items if isinstance(fixed, Literal) else None
+    return known(names, "field names") if items is None else [known(item, "a field name") for item in items]
+
+
+@function(csv.DictReader)
+def _dict_reader(t: Trace, f: Value, fieldnames: Value, **dialect: Value) -> Value:
+    rows, names = iterate(t, builtin(t, csv.reader, f, **dialect)), _field_names(t, fieldnames)
+    if not names or not all(type(name) is str for name in names):
+        raise Unsupported("csv.DictReader() without field names")
+
+    def step(done: Block) -> Value:
+        fields = rows.next(t, done)
+        t.guard(length(t, fields).eq(len(names)))
+        return from_pairs(t, [(t.constant(name), get_item(t, fields, t.constant(at))) for at, name in enumerate(names)])
+
+    return Stepper(step)

@@ -10,6 +10,7 @@ from typing import Any
 
 from firesteel._ext import regex
 from firesteel.compiler.captures import Path
+from firesteel.compiler.containers.dicts import from_pairs
 from firesteel.compiler.dispatch import Stepper, call, call_method, integer, known
 from firesteel.compiler.ir import I64, PTR, Block, Reg
 from firesteel.compiler.sequences import List
@@ -84,6 +85,12 @@ def _group(t: Trace, match: Match, /, *keys: Value) -> Value:
 @method(re.Match, "groups")
 def _groups(t: Trace, match: Match, /, default: Value = NONE) -> Tuple:
     return Tuple([match.group(t, t.reg(index + 1), default) for index in range(match.pattern.groups)])
+
+
+@method(re.Match, "groupdict")
+def _named_groups(t: Trace, match: Match, /, default: Value = NONE) -> Value:
+    indices = match.pattern.groupindex.items()
+    return from_pairs(t, [(t.constant(name), match.group(t, t.reg(index), default)) for name, index in indices])
 
 
 @method(re.Match, "span")

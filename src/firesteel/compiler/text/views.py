@@ -43,7 +43,7 @@ def texts(t: Trace, data: Reg, count: Reg, kind: type = str) -> Seq:
 def views_of(t: Trace, items: Value) -> tuple[Reg, Reg]:
     """The address and count of an array of the str that `items` yields."""
     gathered = List.empty(t)
-    for_each(t, items, lambda item: gathered.append(t, _checked(t, item, str)))
+    for_each(t, items, lambda item: gathered.append(t, checked(t, item, str)))
     return gathered.address(SCALARS[str], 0), gathered.length(t)
 
 
@@ -242,31 +242,33 @@ def _put(t: Trace, out: Reg, piece: Text) -> Reg:
 
 
 class Builder:
-    """Text that grows in the arena."""
+    """Text that grows in the arena. Its room has a padding of its own, as more may be allocated after it."""
 
     def __init__(self, t: Trace, kind: type = str) -> None:
         self.t, self.kind = t, kind
         self._room, self._size = t.slot(_FIRST_ROOM), t.slot(0)
-        self._data = t.slot(t.allocate(_FIRST_ROOM))
+        self._data = t.slot(t.allocate(_FIRST_ROOM + SHORT))
 
     def add(self, *pieces: Value) -> None:
         """A piece of another class replays the row."""
         t, size = self.t, self._size.get()
-        checked = [_checked(t, piece, self.kind) for piece in pieces]
-        needed = sum([piece.size for piece in checked], size)
+        given = [checked(t, piece, self.kind) for piece in pieces]
+        needed = sum([piece.size for piece in given], size)
         with t.when(needed > self._room.get(), rarely=True):
-            larger = t.allocate(needed * 2)
+            larger = t.allocate(needed * 2 + SHORT)
             t.copy(larger, self._data.get(), size)
             self._data.set(larger)
             self._room.set(needed * 2)
-        reduce(partial(_put, t), checked, self._data.get() + size)
+        reduce(partial(_put, t), given, self._data.get() + size)
         self._size.set(needed)
 
     def text(self) -> Text:
         return Text(self._data.get(), self._size.get(), self.kind)
 
 
-def _checked(t: Trace, value: Value, kind: type) -> Text:
+def checked(t: Trace, value: Value, kind: type) -> Text:
+    """Replays the row unless `value` is of this class."""
+
     def check(option: Value) -> Value:
         if option.kind is not kind:
             raise Dead
