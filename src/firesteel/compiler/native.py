@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
-import hashlib
 import os
+import zlib
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib import import_module
-from pathlib import Path
-from typing import Any
+from importlib.util import source_hash
+from itertools import takewhile
 
+from firesteel.compiler import linker
 from firesteel.compiler.ir import Code
 
-# Part of every cache key. Raise it when the same IR should give different object code.
-_FORMAT = 1
+# The version of the cache's files. Raise it too when the same IR should give different object code.
+_FORMAT = 2
+_PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "flags", "CPU ", "Features", "cpu\t")
 
 Entry = Callable[[int], int]
 
@@ -26,102 +29,84 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
-_loaded: dict[str, Entry] = {}
-
 
 def load(code: Code) -> Entry:
     """The kernel in `code`, which takes the address of its arguments."""
-    key = hashlib.sha256(f"{_FORMAT} {_processor()} {code.fingerprint()}".encode()).hexdigest()[:40]
-    if key not in _loaded:
-        _loaded[key] = _link(_object_code(key, code), code.symbols)
-    return _loaded[key]
+    return _link(_object_code(code), frozenset(code.symbols))
 
 
-def cache_directory() -> Path:
-    return Path(os.environ.get("FIRESTEEL_CACHE_DIR") or Path.home() / ".cache" / "firesteel")
-
-
-def _object_code(key: str, code: Code) -> bytes:
-    path = cache_directory() / f"{key}.o"
-    if (found := _read(path)) is not None:
-        return found
-    try:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with open(path.with_suffix(".lock"), "wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if (found := _read(path)) is None:
-                found = _compile(code)
-                partial = path.with_suffix(f".{os.urandom(8).hex()}")
-                partial.touch(0o600)
-                partial.write_bytes(hashlib.sha256(found).digest() + found)
-                partial.replace(path)
-            Path(lock.name).unlink(missing_ok=True)
-    except OSError:
-        # Compute nodes often have a home that is read-only, full or without locks; that costs only time.
-        return found or _compile(code)
-    return found
-
-
-def _read(path: Path) -> bytes | None:
-    """The object code at `path`, if it is whole and nobody else could have written it."""
-    try:
-        with open(path, "rb") as file:
-            status, digest, content = os.fstat(file.fileno()), file.read(32), file.read()
-    except OSError:
-        return None
-    is_private = status.st_uid == os.getuid() and not status.st_mode & 0o022
-    return content if is_private and hashlib.sha256(content).digest() == digest else None
-
-
-@cache
-def _llvm() -> Any:
-    from llvmlite import binding
-
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding
+def cache_directory() -> str:
+    return os.environ.get("FIRESTEEL_CACHE_DIR") or os.path.expanduser("~/.cache/firesteel")
 
 
 @cache
 def _processor() -> str:
-    return f"{_llvm().get_host_cpu_name()} {_llvm().get_host_cpu_features().flatten()}"
+    with open("/proc/cpuinfo") as lines:
+        return "".join(line for line in takewhile(str.strip, lines) if line.startswith(_PROCESSOR_FIELDS))
 
 
-def _machine() -> Any:
-    llvm = _llvm()
-    return llvm.Target.from_default_triple().create_target_machine(
-        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, reloc="pic", jit=True
-    )
+def _object_code(code: Code) -> bytes:
+    key = f"firesteel kernel {_FORMAT}\n{_processor()}{code.fingerprint()}\0".encode()
+    path = os.path.join(cache_directory(), source_hash(key).hex())
+    found = _read(path, key)
+    if found is None:
+        # Compute nodes often have a home that is read-only, full or without locks; that costs only time.
+        with suppress(OSError):
+            os.makedirs(cache_directory(), 0o700, exist_ok=True)
+            with open(f"{path}.lock", "wb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if (found := _read(path, key)) is None:
+                    found = _compile(code)
+                    _write(path, key + found)
+                os.unlink(lock.name)
+    return found or _compile(code)
 
 
 def _compile(code: Code) -> bytes:
-    llvm, machine = _llvm(), _machine()
-    module = llvm.parse_assembly(code.render())
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_unrolling = False
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    object_code: bytes = machine.emit_object(module)
-    return object_code
+    from firesteel.compiler import backend
+
+    return backend.object_code(code.render())
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+def _write(path: str, content: bytes) -> None:
+    partial = f"{path}.{os.urandom(8).hex()}"
+    with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content + _checksum(content))
+    os.replace(partial, path)
+
+
+def _read(path: str, key: bytes) -> bytes | None:
+    """The object code at `path`, if it is for this very key, is whole, and nobody else could have written it."""
+    try:
+        with open(path, "rb") as file:
+            status, content = os.fstat(file.fileno()), file.read()
+    except OSError:
+        return None
+    is_private = status.st_uid == os.getuid() and not status.st_mode & 0o022
+    is_whole = content.startswith(key) and content.endswith(_checksum(content[:-4]))
+    return content[len(key) : -4] if is_private and is_whole else None
 
 
 def _address(symbol: str) -> int:
     module, _, name = symbol.rpartition(".")
     if not module:
-        return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+        return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value or 0
     capsule = import_module(f"firesteel._ext.{module}").__pyx_capi__[name]
     return int(_capsule_pointer(capsule, _capsule_name(capsule)))
 
 
-def _link(object_code: bytes, symbols: set[str]) -> Entry:
-    llvm = _llvm()
-    for symbol in symbols:
-        llvm.add_symbol(symbol, _address(symbol))
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-    engine.finalize_object()
-    entry = _ENTRY(engine.get_function_address("kernel"))
-    entry.engine = engine  # type: ignore[attr-defined]
+@lru_cache(maxsize=256)
+def _link(elf: bytes, symbols: frozenset[str]) -> Entry:
+    if linker.IS_OWN:
+        address, owner = linker.link(elf, _address)
+    else:
+        from firesteel.compiler import backend
+
+        address, owner = backend.link(elf, {symbol: _address(symbol) for symbol in symbols})
+    entry = _ENTRY(address)
+    entry.owner = owner  # type: ignore[attr-defined]
     return entry
