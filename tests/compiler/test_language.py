@@ -190,6 +190,12 @@ ON_LISTS = [
     lambda x: list(itertools.islice(itertools.pairwise(x), 1, 4)),
     lambda x: list(map(operator.sub, x, itertools.repeat(1))),
     lambda x: defaults(*x[:2]),
+    lambda x: list(zip(*[x[i:] for i in range(3)])),  # noqa: B905
+    lambda x: [sum(column) for column in zip(*[(v, v / 2) for v in x])],  # noqa: B905
+    lambda x: (list(itertools.accumulate(x)), list(itertools.accumulate(x, max))),
+    lambda x: (list(itertools.takewhile(bool, x)), list(itertools.dropwhile(lambda v: v > 1, x))),
+    lambda x: list(itertools.zip_longest(x, range(3), fillvalue=0.5)),
+    lambda x: math.dist(x[:2], (-1, -3)) if x[0] == 3 else math.prod(x),
 ]  # fmt: skip
 
 
@@ -240,3 +246,10 @@ def test_changing_an_inner_list_of_the_input():
         return rows[0], rows
 
     check(grow, [[[1], [2]], [[]]], replays=0)
+
+
+def test_a_call_of_an_njit_function():
+    import numba
+
+    scaled = numba.njit(lambda x, is_negated: (-x if is_negated else x) / (x - 3))
+    check(lambda x: scaled(x, x > 5) + 1, INTS, replays=1)

@@ -32,7 +32,8 @@ class BasicBlock:
         self.following: int | None = None  # where it falls through to
         self.successors: list[int] = []
         self.live: set[str] = set()  # the locals that may be read before they are written
-        self.loop_stores: set[str] | None = None  # if a loop starts here, the locals that it assigns
+        self.loop_body: set[BasicBlock] = set()  # if a loop starts here
+        self.loop_stores: set[str] | None = None  # the locals that the loop assigns
 
 
 _IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS", "END_SEND", "CACHE"}
@@ -159,8 +160,8 @@ def _find_loops(order: list[BasicBlock]) -> None:
                 if (block := pending.pop()) not in body:
                     body.add(block)
                     pending += [other for other in order if block.start in other.successors]
-            stores = {op.argument for block in body for op in block.ops if op.name in _STORES}
-            head.loop_stores = stores | (head.loop_stores or set())
+            head.loop_body |= body
+            head.loop_stores = {op.argument for block in head.loop_body for op in block.ops if op.name in _STORES}
 
 
 def _find_live(order: list[BasicBlock], blocks: dict[int, BasicBlock]) -> None:

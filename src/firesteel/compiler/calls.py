@@ -29,6 +29,11 @@ class Cell(Static):
         if initial is not UNBOUND and stores:
             self.set(t, initial)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether its only assignment has been made."""
+        return self._is_set_once and self._content is not None
+
     def get(self, t: Trace) -> Value:
         if self._content is None:
             raise Unsupported("a variable that may not have been assigned")

@@ -40,6 +40,7 @@ class NamedTuples:
 
 
 def capture(t: Trace, value: Any, path: Path) -> Value:
+    tables.load_handlers(value)
     handler = tables.CAPTURES.get(NamedTuples if is_namedtuple(type(value)) else type(value))
     if handler is None:
         return Const(value, path)

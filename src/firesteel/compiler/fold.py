@@ -22,7 +22,7 @@ Reducer = Callable[[Any, Any], Any]
 Start = Callable[[Any], Any] | None
 
 _MAX_KERNELS = 12
-# Changing the form of the states costs time for each of them, so it may happen only this often without need.
+# Changing the form of the states costs time for each of them, so only this many changes may come after few rows.
 _MAX_CONVERSIONS = 6
 
 
@@ -74,7 +74,7 @@ class FoldState:
         self._fold, self._function, self._start, self._expected_rows = fold, function, start, expected_rows
         self._objects: list[Any] = []
         self._native: NativeStates | None = None
-        self._conversions = 0
+        self._conversions = self._rows_in_form = 0
 
     def update(self, ids: Array | None, values: Column, groups: int) -> None:
         """`ids` are int32, new ones in increasing order and below `groups`. None means one group."""
@@ -84,6 +84,7 @@ class FoldState:
         if values.length and (self._native or (may_convert and fold.is_worth_compiling(self._expected_rows))):
             done = self._update_natively(ids, typed(values), groups)
             fold.report.compiled_rows += done
+        self._rows_in_form += values.length
         if done < values.length:
             if self._native:
                 self._objects, self._native = self._native.export().to_list(), None
@@ -95,8 +96,9 @@ class FoldState:
         """Gives the number of rows that were folded in."""
         key, done = (values.type, ids is not None), 0
         if self._native is None or self._native.kernel.key != key:
-            self._conversions += 1
-            if self._conversions > _MAX_CONVERSIONS or not self._rebuild(*key):
+            self._conversions += self._rows_in_form <= groups
+            self._rows_in_form = 0
+            if self._conversions >= _MAX_CONVERSIONS or not self._rebuild(*key):
                 return 0
         assert self._native is not None
         if ids is not None:

@@ -50,7 +50,7 @@ class Frame:
         self.returned = Merge(t)
         self.on_yield: Callable[[Value], None] | None = None
         self.line = code.co_firstlineno
-        self._block = self.blocks[0]
+        self.block = self.blocks[0]
         self._arrivals: dict[int, Merge] = {}
         self._loops: dict[int, tuple[Block, dict[str, Variable]]] = {}
         self._open_loops: dict[int, int] = {}
@@ -80,7 +80,7 @@ class Frame:
             t.doomed.add(t.step)
 
     def _visit(self, block: BasicBlock) -> None:
-        t, self._block = self.t, block
+        t, self.block = self.t, block
         t.where = (self.site, block.start)
         values, names = self._arrivals.pop(block.start).finish(), sorted(block.live)
         self.locals, self.stack = dict(zip(names, values, strict=False)), list(values[len(names) :])
@@ -114,7 +114,7 @@ class Frame:
         self._arrivals.setdefault(target, Merge(self.t)).add(*live, *(self.stack if stack is None else stack))
 
     def catch(self, exception: Value) -> bool:
-        handler = self._block.handler
+        handler = self.block.handler
         if handler is not None:
             self.go_to(handler.target, [*self.stack[: handler.depth], *[NULL] * handler.lasti, exception])
         return handler is not None

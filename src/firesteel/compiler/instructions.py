@@ -13,7 +13,7 @@ from firesteel.compiler.captures import capture
 from firesteel.compiler.dispatch import builtin, call_method, truth
 from firesteel.compiler.frames import INSTRUCTIONS, NULL, UNBOUND, Frame, Function, Instruction
 from firesteel.compiler.ir import Reg
-from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence
+from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence, transposed
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import (
     NONE,
@@ -155,7 +155,7 @@ def import_name(f: Frame, name: str) -> None:
         module = __import__(name, fromlist=names or ())
     except ImportError:
         raise Unsupported(f"importing {name}") from None
-    f.push(Const(module, (lambda _: module,)))
+    f.push(capture(f.t, module, (lambda _: module,)))
 
 
 @instruction
@@ -333,7 +333,10 @@ def keywords_of(t: Trace, mapping: Value) -> dict[str, Value]:
 def call_function_ex(f: Frame, has_keywords: int) -> None:
     keywords = keywords_of(f.t, f.stack.pop()) if has_keywords else {}
     callee, arguments = called(f.pop(3))
-    f.push(dispatch.call(f.t, callee, *spread(f.t, callee, arguments), **keywords))
+    if callee.known is zip and not keywords and not isinstance(as_seq(f.t, arguments), Literal):
+        f.push(transposed(f.t, arguments))
+    else:
+        f.push(dispatch.call(f.t, callee, *spread(f.t, callee, arguments), **keywords))
 
 
 @instruction

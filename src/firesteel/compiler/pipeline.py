@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, count
+from time import thread_time
 from typing import TYPE_CHECKING, Any
 
 from firesteel._ext import convert
 from firesteel.columns import Column, Stream, Type, from_list, typed
 from firesteel.columns.stream import sliced
-from firesteel.compiler.policy import compile_mode, label, reason_to_interpret
+from firesteel.compiler import partitions, policy
+from firesteel.compiler.policy import label
 from firesteel.compiler.report import Report
 from firesteel.compiler.steps import RowStep, interpret
 
@@ -27,9 +29,11 @@ class Pipeline:
     """Built once a stage, on a copy of the functions that nothing calls. `mode` overrides FIRESTEEL_COMPILE."""
 
     def __init__(self, steps: Sequence[RowStep], report: Report, mode: str | None = None) -> None:
-        self.steps, self.report, self.mode = steps, report, compile_mode(mode)
-        self._rows_seen = 0
+        self.steps, self.report, self.mode = steps, report, policy.compile_mode(mode)
+        self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
+        self._seconds = 0.0  # spent on input that seemed small
         self._kernels: dict[tuple[int, int, Type], RowKernel | None] = {}
+        self._is_rowwise: dict[tuple[int, Type], bool] = {}
         self._given_up: set[int] = set()
 
     def run(self, stream: Stream, steps: Sequence[RowStep], expected_rows: int) -> Stream:
@@ -37,28 +41,76 @@ class Pipeline:
 
         `expected_rows` guesses how many records this rank will see in the whole stage.
         """
-        if reason := reason_to_interpret(self.mode, max(expected_rows, self._rows_seen)):
-            for step in steps:
-                self.report.functions.setdefault(label(step.function), reason)
-            return self._interpreted(stream, steps)
-        return self._run(stream, steps, 0, len(steps))
+        reason = policy.reason_to_interpret(self.mode, expected_rows)
+        if self.mode != "off" and (self._is_large or reason is None or self._seconds > policy.MAX_SECONDS):
+            return self._run(stream, steps, 0, len(steps))
+        for step in steps:
+            self.report.functions.setdefault(label(step.function), str(reason))
+        return self._interpreted(stream, steps) if self.mode == "off" else self._run_small(stream, steps)
+
+    def _run_small(self, stream: Stream, steps: Sequence[RowStep]) -> Stream:
+        """Starts in CPython, and compiles after all if the records turn out to be large or slow."""
+        if not stream.is_rows:
+            head, stream = _take(stream, 1)
+            if head and head[0].nbytes > policy.MAX_BYTES:
+                self._is_large = True
+                return self._run(stream, steps, 0, len(steps))
+        records, can_switch = stream.rows(), all(step.kind != "mapPartitions" for step in steps)
+
+        def while_quick() -> Iterator[Any]:
+            began, check_at = thread_time() - self._seconds, 1
+            for taken, record in enumerate(records, 1):
+                yield record
+                if taken == check_at:
+                    self._seconds, check_at = thread_time() - began, taken + 1 + taken // 4
+                    if can_switch and self._seconds > policy.MAX_SECONDS:
+                        return
+            self._seconds = thread_time() - began
+
+        def parts() -> Iterator[Stream]:
+            yield self._interpreted(Stream.of_rows(while_quick()), steps)
+            if can_switch and self._seconds > policy.MAX_SECONDS:
+                yield self._run(Stream.of_rows(records), steps, 0, len(steps))
+
+        return _Parts(parts())
 
     def _run(self, stream: Stream, steps: Sequence[RowStep], first: int, stop: int) -> Stream:
         while first < stop:
-            kernel = None
-            may_compile = first not in self._given_up
-            if may_compile and stream.is_rows:
-                may_compile, stream = self._may_run_ahead(stream, first)
-            if may_compile:
-                sample, stream = _peek(stream)
-                kernel = sample and self._kernel(first, stop, sample)
+            kernel, stream = self._plan(stream, first, stop)
+            end = first + (len(kernel.steps) if kernel else 1)
             if kernel:
-                stream = Stream.of_batches(self._compiled(stream.batches(), steps, first, first + len(kernel.steps)))
-                first += len(kernel.steps)
+                stream = Stream.of_batches(self._compiled(stream.batches(), _on_lists(steps), first, end))
             else:
-                stream = self._interpreted(stream, steps[first : first + 1])
-                first += 1
+                stream = self._interpreted(stream, steps[first:end])
+            first = end
         return stream
+
+    def _plan(self, stream: Stream, first: int, stop: int) -> tuple[RowKernel | None, Stream]:
+        """The kernel for the first records, if step `first` has one, and the records in the form that it takes."""
+        may_compile = first not in self._given_up
+        if may_compile and stream.is_rows:
+            may_compile, stream = self._may_run_ahead(stream, first)
+        if not may_compile:
+            return None, stream
+        sample, stream = _peek(stream)
+        if sample is None or self.steps[first].kind != "mapPartitions":
+            return self._kernel(first, stop, sample) if sample else None, stream
+        return self._plan_partition(stream, first, stop, sample)
+
+    def _plan_partition(self, stream: Stream, first: int, stop: int, sample: Column) -> tuple[RowKernel | None, Stream]:
+        from firesteel.compiler.rowwise import is_rowwise
+
+        type = sample.type
+        if (kernel := self._kernel(first, stop, partitions.cut(sample, 1))) is None:
+            return None, stream
+        if (first, type) not in self._is_rowwise:
+            self._is_rowwise[first, type] = is_rowwise(self.steps[first].function, type)
+        if self._is_rowwise[first, type]:
+            return kernel, partitions.in_lots(stream)
+        fits, stream = partitions.as_one_list(stream)
+        if not fits:
+            self._note(first, "it keeps state over a partition that is too large to hold")
+        return kernel if fits else None, stream
 
     def _may_run_ahead(self, stream: Stream, step: int) -> tuple[bool, Stream]:
         """Whether the rows that come to `step` from CPython can be gathered into batches unnoticed."""
@@ -72,18 +124,14 @@ class Pipeline:
             head, stream = _take(stream, 1)
             is_safe = all(map(is_immutable, head))
         if not is_safe:
-            self.report.functions.setdefault(
-                label(functions[step]), "it shares objects with a step that runs in CPython"
-            )
+            self.report.functions.setdefault(label(functions[step]), "it shares objects with code that runs in CPython")
         return is_safe, stream
 
     def _interpreted(self, stream: Stream, steps: Sequence[RowStep]) -> Stream:
         counter = count(1)
 
         def tally() -> Iterator[Any]:
-            rows = next(counter) - 1
-            self.report.interpreted_rows += rows
-            self._rows_seen += rows
+            self.report.interpreted_rows += next(counter) - 1
             yield from ()
 
         return Stream.of_rows(interpret(steps, chain(compress(stream.rows(), counter), tally())))
@@ -91,24 +139,31 @@ class Pipeline:
     def _compiled(self, batches: Iterator[Column], steps: Sequence[RowStep], first: int, stop: int) -> Iterator[Column]:
         for batch in map(typed, chain.from_iterable(map(sliced, batches))):
             kernel = self._kernel(first, stop, batch)
-            if kernel is None or len(kernel.steps) < stop - first:
-                yield from self._run(Stream.of_batches([batch]), steps, first, stop).batches()
-                continue
-            yield from kernel.run(batch, steps[first:stop], self.report)
-            worst = max(kernel.replays)
-            if self.mode == "auto" and worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
-                self._give_up(first + kernel.replays.index(worst), kernel.reason_for_replays())
+            end = first + (len(kernel.steps) if kernel else 1)
+            if kernel:
+                output = Stream.of_batches(kernel.run(batch, steps[first:end], self.report))
+            else:
+                output = self._interpreted(Stream.of_batches([batch]), steps[first:end])
+            yield from self._run(output, steps, end, stop).batches()
+            if kernel and self.mode == "auto":
+                worst = max(kernel.replays)
+                if worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
+                    self._give_up(first + kernel.replays.index(worst), kernel.reason_for_replays())
+
+    def _note(self, step: int, outcome: str) -> None:
+        self.report.functions[label(self.steps[step].function)] = outcome
 
     def _give_up(self, step: int, reason: str) -> None:
         self._given_up.add(step)
-        self.report.functions[label(self.steps[step].function)] = reason
+        self._note(step, reason)
         self._kernels = {key: kernel for key, kernel in self._kernels.items() if not key[0] <= step < key[1]}
 
     def _kernel(self, first: int, stop: int, sample: Column) -> RowKernel | None:
-        """A kernel for as many steps from `first` as compile."""
-        key = first, min([stop, *[step for step in self._given_up if step >= first]]), sample.type
+        """A kernel for as many steps from `first` as compile. A function of a partition can only begin one."""
+        ends = [step for step in range(first + 1, stop) if self.steps[step].kind == "mapPartitions"]
+        key = first, min([stop, *ends, *[step for step in self._given_up if step >= first]]), sample.type
         if key not in self._kernels:
-            kernel = self._kernels[key] = self._build(*key[:2], sample) if len(self._kernels) < _MAX_KERNELS else None
+            kernel = self._kernels[key] = self._build(first, key[1], sample) if len(self._kernels) < _MAX_KERNELS else None
             if kernel:
                 self._kernels[first, first + len(kernel.steps), sample.type] = kernel
         return self._kernels[key]
@@ -117,16 +172,35 @@ class Pipeline:
         from firesteel.compiler.kernel import Refused
         from firesteel.compiler.rowkernel import RowKernel
 
+        steps = _on_lists(self.steps)
         while stop > first:
             try:
-                kernel = RowKernel(self.steps[first:stop], sample, [*self.steps[:first], *self.steps[stop:]])
+                kernel = RowKernel(steps[first:stop], sample, [*steps[:first], *steps[stop:]])
             except Refused as refusal:
                 stop = first + refusal.step
-                self.report.functions[label(self.steps[stop].function)] = refusal.reason
+                self._note(stop, refusal.reason)
             else:
-                self.report.functions.update({label(step.function): "compiled" for step in kernel.steps})
+                for step in range(first, stop):
+                    self._note(step, "compiled")
                 return kernel
         return None
+
+
+def _on_lists(steps: Sequence[RowStep]) -> list[RowStep]:
+    return [RowStep("flatMap", partitions.OnList(s.function)) if s.kind == "mapPartitions" else s for s in steps]
+
+
+class _Parts(Stream):
+    """Streams one after another, each converted only if it must be."""
+
+    def __init__(self, parts: Iterator[Stream]) -> None:
+        self._parts, self.is_rows = parts, True
+
+    def batches(self) -> Iterator[Column]:
+        return chain.from_iterable(part.batches() for part in self._parts)
+
+    def rows(self) -> Iterator[Any]:
+        return chain.from_iterable(part.rows() for part in self._parts)
 
 
 def _take(stream: Stream, count: int, prepare: Callable[[Any], Any] = lambda item: item) -> tuple[list[Any], Stream]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from firesteel import columns
 from firesteel.columns import Column, Grouped
-from firesteel.compiler import values
+from firesteel.compiler import tables, values
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I8, I64, Reg
 from firesteel.compiler.sequences import List, Seq, SeqType
@@ -44,6 +44,7 @@ class Reader:
     def __init__(self, type: columns.Type, site: Callable[[], Site], is_captured: bool = False) -> None:
         self.type, self.site, self.is_captured = type, site(), is_captured
         self.column: Any = None
+        tables.load_handlers(KINDS.get(type) or getattr(type, "kind", None))
         self.children = [Reader(child, site, is_captured) for child in _children(type)]
 
     @classmethod

@@ -10,24 +10,26 @@ import numpy as np
 
 from firesteel import columns
 from firesteel._ext.arena import ArenaOwner
-from firesteel.columns import Column, concat, simplified
+from firesteel.columns import BATCH_ROWS, Column, concat, simplified
 from firesteel.columns.column import Array
+from firesteel.columns.stream import sliced
 from firesteel.compiler.captures import step_function
 from firesteel.compiler.dispatch import call, for_each, get_item, truth
 from firesteel.compiler.ir import I64
 from firesteel.compiler.kernel import RowLoop, refuse_changing_captures, refuse_unless, surviving, traced
+from firesteel.compiler.partitions import OnList
 from firesteel.compiler.readers import Reader
 from firesteel.compiler.report import Report
 from firesteel.compiler.steps import RowStep, interpret
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Tuple, Unsupported, Value
+from firesteel.compiler.values import Tuple, Value
 from firesteel.compiler.writers import Finish, Output
 
 # The most that replayed rows may yield before it is passed on, without waiting to be merged with other rows.
 _MAX_MERGED = 1 << 16
+# A row whose temporaries take more is replayed.
+_MAX_ARENA = 1 << 30
 _SAMPLED = 512
-
-_arena = ArenaOwner(1 << 30)
 
 
 class RowKernel:
@@ -36,6 +38,8 @@ class RowKernel:
     def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[RowStep]) -> None:
         self.steps, self._type = steps, sample.type
         self._sample: Column | None = sample
+        self._arena = ArenaOwner(_MAX_ARENA)
+        self._takes_lots = isinstance(steps[0].function, OnList)
         self.rows = 0
         self.replays = [0] * len(steps)  # by the step at which the row left the kernel
         traced(self._emit)
@@ -99,8 +103,6 @@ class RowKernel:
             onward(Tuple([apply(record), record]))
         elif kind == "flatMap":
             for_each(t, apply(record), onward)
-        elif kind == "mapPartitions":
-            raise Unsupported("a function of a whole partition")
         else:
             key, result = get_item(t, record, t.constant(0)), apply(get_item(t, record, t.constant(1)))
             if kind == "mapValues":
@@ -116,22 +118,30 @@ class RowKernel:
             self._source.point_at(batch)
             if len(self._log) < batch.length:
                 self._log = np.empty((batch.length, 3), np.int64)
-            reached, status = loop.call(start, batch.length, functions, _arena)
+            reached, status = loop.call(start, batch.length, functions, self._arena)
             output = simplified(self._finish()) if self._output.room.used else columns.NoneColumn(0)
             log = self._log[: loop.arguments[self._logged_index]].copy()
-            report.compiled_rows += reached - start - len(log)
             if status >= 0 and not loop.relieve(status, reached - start):
                 log = np.vstack([log, [reached, output.length, 0]])
                 reached += 1
-            self.rows += reached - start
-            report.replayed_rows += len(log)
+            self._count(batch, range(start, reached), log, report)
             if len(log):
-                for step, count in enumerate(np.bincount(log[:, 2]).tolist()):
-                    self.replays[step] += count
                 yield from _with_replays(output, batch.take(log[:, 0].copy()).to_list(), log[:, 1], steps)
-            elif output.length:
-                yield output
+            else:
+                yield from sliced(output, 2 * BATCH_ROWS)
             start = reached
+
+    def _count(self, batch: Any, rows: range, log: Array, report: Report) -> None:
+        """Counts records, of which a row may be a whole list."""
+        sizes = batch.ends - batch.starts if self._takes_lots else None
+        records, replayed = len(rows) if sizes is None else int(sizes[rows.start : rows.stop].sum()), 0
+        if len(log):
+            for step, count in enumerate(np.bincount(log[:, 2], None if sizes is None else sizes[log[:, 0]])):
+                self.replays[step] += int(count)
+                replayed += int(count)
+        self.rows += records
+        report.compiled_rows += records - replayed
+        report.replayed_rows += replayed
 
 
 def _with_replays(output: Column, records: list[Any], positions: Array, steps: Sequence[RowStep]) -> Iterator[Column]:

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import Any
 
-from firesteel.compiler.dispatch import Stepper, for_each
+from firesteel.compiler.dispatch import Stepper, for_each, get_item, length
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, PTR, Block, Operand, Reg
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Dead, Iter, Tuple, Type, Value
+from firesteel.compiler.values import Dead, Iter, Number, Tuple, Type, Unsupported, Value
 
 _FIRST_CAPACITY = 8
 
@@ -306,3 +306,23 @@ def collected(t: Trace, items: Value, kind: type = list) -> List:
     made = List.empty(t, kind)
     made.extend(t, items)
     return made
+
+
+def transposed(t: Trace, sequences: Value) -> Iter:
+    """`zip(*sequences)`, for any number of them."""
+    rows, position = collected(t, sequences), t.slot(0)
+
+    def cell(row: Value, index: Reg, done: Block) -> Value:
+        if row.kind not in (list, tuple, str):
+            raise Unsupported(f"zip(*...) of any number of {row.kind.__name__}")
+        t.jump_if(index >= length(t, row), done)
+        return get_item(t, row, Number(index))
+
+    def step(done: Block) -> Value:
+        index, column = position.get(), List.empty(t, tuple)
+        t.jump_if(rows.length(t).eq(0), done)
+        for_each(t, rows, lambda row: column.append(t, t.split(lambda own: cell(own, index, done), row)))
+        position.set(index + 1)
+        return column
+
+    return Stepper(step)

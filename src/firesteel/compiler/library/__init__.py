@@ -1,4 +1,4 @@
-"""What compiles, as entries in `tables`. To add a module here, import it at the end of this file.
+"""What compiles, as entries in `tables`. A new module is named at the end of this file.
 
 A handler runs while compiling. It takes the `Trace`, `t`, and Values, emits code, and gives a Value (or a bare
 register for a number, or nothing for None). It sees one option of a union at a time.
@@ -33,18 +33,25 @@ site, as `sequences.List` does. It may also need `@captured`, `readers.STRUCTS` 
 A handler may change only what the kernel itself made; anything else is an `effects.Effect`.
 """
 
-from firesteel.compiler import arrays  # noqa: F401
-from firesteel.compiler.containers import counters, dicts, heaps, queues, records, sets  # noqa: F401
-from firesteel.compiler.library import (  # noqa: F401
-    accumulators,
-    arithmetic,
-    callables,
-    chance,
-    combinatorics,
-    iteration,
-    lists,
-    maths,
-    numeric,
-    sorting,
+from firesteel.compiler.containers import dicts, records, sets  # noqa: F401
+from firesteel.compiler.library import accumulators, callables, iteration, numeric, sorting  # noqa: F401
+from firesteel.compiler.tables import ON_DEMAND
+from firesteel.compiler.text import formatting  # noqa: F401
+
+# Every millisecond of importing is paid by every job, so what stands for a Python package waits until that is used.
+ON_DEMAND.update(
+    bisect="containers.heaps",
+    collections="containers.counters containers.queues",
+    csv="text.interchange",
+    datetime="text.timestamps",
+    heapq="containers.heaps",
+    io="text.interchange",
+    itertools="library.combinatorics",
+    json="text.interchange",
+    math="library.maths",
+    numba="library.jitted",
+    numpy="arrays",
+    random="library.chance",
+    re="text.patterns",
+    time="text.timestamps",
 )
-from firesteel.compiler.text import documents, formatting, interchange, patterns, timestamps  # noqa: F401

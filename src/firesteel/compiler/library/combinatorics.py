@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 
@@ -11,12 +12,13 @@ from firesteel.compiler.dispatch import (
     iterate,
     known,
 )
+from firesteel.compiler.dispatch import binary, call, truth
 from firesteel.compiler.instructions import spread
 from firesteel.compiler.ir import I64, Block, Reg, Slot
 from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
 from firesteel.compiler.sequences import Literal, Seq, as_seq, collected
 from firesteel.compiler.tables import function
-from firesteel.compiler.trace import Trace, Variable
+from firesteel.compiler.trace import Merge, Trace, Variable
 from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Unsupported, Value
 
 
@@ -175,3 +177,70 @@ def _islice(t: Trace, iterable: Value, first: Value, second: Value | None = None
 def _starmap(t: Trace, action: Value, iterable: Value, /) -> Iter:
     items = iterate(t, iterable)
     return Stepper(lambda done: callback(t, action, *spread(t, action, items.next(t, done))))
+
+
+@function(itertools.accumulate, splits=False)
+def _accumulate(t: Trace, iterable: Value, func: Value = NONE) -> Iter:
+    items, total = iterate(t, iterable), Variable(t, NOTHING)
+
+    def combine(so_far: Value, item: Value) -> Value:
+        with t.uncaught():
+            return binary(t, "+", so_far, item) if func is NONE else call(t, func, so_far, item)
+
+    def step(done: Block) -> Value:
+        item, so_far = items.next(t, done), total.get()
+        result = t.choose(is_nothing(t, so_far), lambda: item, lambda: combine(something(so_far), item))
+        total.set(result)
+        return result
+
+    return Stepper(step)
+
+
+@function(itertools.takewhile, splits=False)
+def _takewhile(t: Trace, test: Value, iterable: Value, /) -> Iter:
+    items, is_taking = iterate(t, iterable), t.slot(True)
+
+    def step(done: Block) -> Value:
+        t.jump_if(~is_taking.get(), done)
+        item = items.next(t, done)
+        is_taking.set(truth(t, callback(t, test, item)))
+        t.jump_if(~is_taking.get(), done)
+        return item
+
+    return Stepper(step)
+
+
+@function(itertools.dropwhile, splits=False)
+def _dropwhile(t: Trace, test: Value, iterable: Value, /) -> Iter:
+    items, is_dropping = iterate(t, iterable), t.slot(True)
+
+    def step(done: Block) -> Value:
+        again, item = t.start(), items.next(t, done)
+        with t.when(is_dropping.get()):
+            is_dropping.set(truth(t, callback(t, test, item)))
+        t.jump_if(is_dropping.get(), again)
+        return item
+
+    return Stepper(step)
+
+
+@function(itertools.zip_longest, splits=False)
+def _zip_longest(t: Trace, *iterables: Value, fillvalue: Value = NONE) -> Iter:
+    sources, has_ended = [iterate(t, items) for items in iterables], [t.slot(False) for _ in iterables]
+
+    def following(source: Iter, ended: Slot) -> Value:
+        result, exhausted = Merge(t), t.new_block()
+        t.jump_if(ended.get(), exhausted)
+        with t.inside(t.start()):
+            result.add(source.next(t, exhausted))
+        with t.inside(exhausted):
+            ended.set(True)
+            result.add(fillvalue)
+        return result.finish()[0]
+
+    def step(done: Block) -> Value:
+        items = list(map(following, sources, has_ended))
+        t.jump_if(functools.reduce(Reg.__and__, [ended.get() for ended in has_ended], t.reg(True)), done)
+        return Tuple(items)
+
+    return Stepper(step)

@@ -130,10 +130,22 @@ class Zip(Stepper):
         self.sources = sources
 
 
+class Mapped(Stepper):
+    """An iterator that applies `action` to each item of `source`, and keeps no state of its own."""
+
+    def __init__(self, action: Value, source: Iter, step: Callable[[Block], Value]) -> None:
+        super().__init__(step)
+        self.action, self.source = action, source
+
+
 @function(map, splits=False)
 def _map(t: Trace, action: Value, first: Value, /, *others: Value) -> Iter:
     sources = [iterate(t, source) for source in (first, *others)]
-    return Stepper(lambda done: callback(t, action, *[source.next(t, done) for source in sources]))
+
+    def step(done: Block) -> Value:
+        return callback(t, action, *[source.next(t, done) for source in sources])
+
+    return Stepper(step) if others else Mapped(action, sources[0], step)
 
 
 def callback(t: Trace, action: Value, *arguments: Value) -> Value:
@@ -152,7 +164,7 @@ def _filter(t: Trace, test: Value, iterable: Value, /) -> Iter:
         t.jump_if(~truth(t, item if test is NONE else callback(t, test, item)), again)
         return item
 
-    return Stepper(step)
+    return Mapped(test, items, step)
 
 
 @function(reversed)

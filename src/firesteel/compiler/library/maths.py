@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from firesteel.compiler.dispatch import binary, for_each, integer
+from firesteel.compiler.dispatch import binary, builtin, for_each, integer
 from firesteel.compiler.ir import F64, I64, Reg
 from firesteel.compiler.library.arithmetic import INFINITY, MIN_INT, checked, is_finite, magnitude, real, real_power
 from firesteel.compiler.library.numeric import truncated
 from firesteel.compiler.tables import function
 from firesteel.compiler.trace import Trace, Variable
-from firesteel.compiler.values import Number, Value
+from firesteel.compiler.values import Number, Tuple, Value
 
 _ONE_ARGUMENT = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log1p sin sinh tan tanh"
 
@@ -106,3 +106,17 @@ def _prod(t: Trace, items: Value, /, *, start: Value | None = None) -> Value:
     product = Variable(t, start or t.constant(1))
     for_each(t, items, lambda item: product.set(binary(t, "*", product.get(), item)))
     return product.get()
+
+
+@function(math.dist)
+def _dist(t: Trace, p: Value, q: Value, /) -> Reg:
+    total = t.slot(0.0)
+
+    def add(pair: Value) -> None:
+        assert isinstance(pair, Tuple)
+        difference = t.split(lambda a, b: Number(real(a) - real(b)), *pair.items).parts[0]
+        t.replay_if(difference.ne(0) & (magnitude(t, difference) < 1e-140))  # its square would lose bits
+        total.set(total.get() + difference * difference)
+
+    for_each(t, builtin(t, zip, p, q, strict=t.constant(True)), add)
+    return _finite(t, t.native("llvm.sqrt.f64", F64, total.get()))

@@ -1,0 +1,6 @@
+from fuzz import check_seed
+
+
+def test_random_functions_behave_as_in_cpython():
+    reports = [check_seed(seed) for seed in range(30)]
+    assert sum(report.compiled_rows > 0 for report in reports) > 20
