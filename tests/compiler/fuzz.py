@@ -1,6 +1,6 @@
 """Random functions on awkward records, compiled and in CPython.
 
-    PYTHONPATH=src python tests/compiler/fuzz.py SECONDS [FIRST_SEED]
+PYTHONPATH=src python tests/compiler/fuzz.py SECONDS [FIRST_SEED]
 """
 
 import itertools
@@ -109,7 +109,10 @@ class Writer:
                 return ["try:", *body(), "finally:", "    " + line("y = {n}")]
             case 5:
                 leaving = ["raise ValueError", "return" if self.is_generator else "return {n}"]
-                return [line("if {c}:"), "    " + line(self.chance.choice(leaving + ["break", "continue"] * 2 * in_loop))]
+                return [
+                    line("if {c}:"),
+                    "    " + line(self.chance.choice(leaving + ["break", "continue"] * 2 * in_loop)),
+                ]
         if self.is_generator and self.chance.random() < 0.4:
             return [line(self.chance.choice(["yield {n}", "yield {t}, {s}", "yield from {i}"]))]
         return [line(self.chance.choice(STATEMENTS))]
@@ -125,7 +128,9 @@ def records(chance):
     def number():
         return chance.choice(numbers)
 
-    return [(number(), number(), [number() for _ in range(chance.randrange(5))], chance.choice(TEXTS)) for _ in range(24)]
+    return [
+        (number(), number(), [number() for _ in range(chance.randrange(5))], chance.choice(TEXTS)) for _ in range(24)
+    ]
 
 
 def check_seed(seed):

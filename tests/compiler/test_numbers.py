@@ -10,14 +10,25 @@ from hypothesis import strategies as st
 
 EDGES = [0, 1, -1, 2, 7, -7, 63, 64, 94906267, 2**31, 2**53, 2**53 + 1, -(2**53) - 1, 2**62, 2**63 - 1, -(2**63)]
 ints = st.sampled_from(EDGES) | st.integers(-100, 100) | st.integers(-(2**63), 2**63 - 1)
-floats = st.floats() | st.integers(-4000, 4000).map(lambda n: n / 8) | st.integers(-(10**5), 10**5).map(lambda n: n / 1000)
+floats = (
+    st.floats() | st.integers(-4000, 4000).map(lambda n: n / 8) | st.integers(-(10**5), 10**5).map(lambda n: n / 1000)
+)
 pythons = ints | floats | st.booleans()
 numpys = ints.map(np.int64) | floats.map(np.float64)
 small = st.integers(-70, 70) | st.floats(-70, 70)
 
 seeded = settings(derandomize=True, max_examples=12, deadline=None, database=None)
 
-BINARY = ["a + b", "a - b", "a * b", "a / b", "divmod(a, b)", "a < b, a == b, a >= b", "a & b, a | b, a ^ b", "max(a, b)"]
+BINARY = [
+    "a + b",
+    "a - b",
+    "a * b",
+    "a / b",
+    "divmod(a, b)",
+    "a < b, a == b, a >= b",
+    "a & b, a | b, a ^ b",
+    "max(a, b)",
+]
 UNARY = [
     "-a, +a, abs(a), not a", "~a", "int(a)", "float(a)", "round(a)", "round(a, 2)", "round(a, 0)", "round(a, -1)",
     "a ** 2", "a ** 3", "a ** -1", "a % 7, a // 7", "a % SEVEN, a // SEVEN", "a % LARGE, a // ONE", "a % -3",

@@ -163,7 +163,9 @@ class Pipeline:
         ends = [step for step in range(first + 1, stop) if self.steps[step].kind == "mapPartitions"]
         key = first, min([stop, *ends, *[step for step in self._given_up if step >= first]]), sample.type
         if key not in self._kernels:
-            kernel = self._kernels[key] = self._build(first, key[1], sample) if len(self._kernels) < _MAX_KERNELS else None
+            kernel = self._kernels[key] = (
+                self._build(first, key[1], sample) if len(self._kernels) < _MAX_KERNELS else None
+            )
             if kernel:
                 self._kernels[first, first + len(kernel.steps), sample.type] = kernel
         return self._kernels[key]

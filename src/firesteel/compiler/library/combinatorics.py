@@ -8,11 +8,13 @@ from collections.abc import Sequence
 
 from firesteel.compiler.dispatch import (
     Stepper,
+    binary,
+    call,
     integer,
     iterate,
     known,
+    truth,
 )
-from firesteel.compiler.dispatch import binary, call, truth
 from firesteel.compiler.instructions import spread
 from firesteel.compiler.ir import I64, Block, Reg, Slot
 from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
