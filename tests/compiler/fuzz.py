@@ -24,17 +24,19 @@ VARIABLES = {"n": ["x", "y"], "l": ["u", "v"], "s": ["w"], "t": ["p"]}
 EXPRESSIONS = {
     "n": [
         "({n} + {n})", "({n} - {n})", "({n} * {n})", "({n} / {n})", "({n} // {n})", "({n} % {n})", "(-{n})", "abs({n})",
-        "({n} if {c} else {n})", "({n} or {n})", "({n} and {n})", "min({n}, {n})", "max({i}, default={n})", "len({l})",
+        "({n} if {c} else {n})", "({n} or {n})", "({n} and {n})", "min({n}, {n})", "max({i}, default={n})",
         "len({s})", "sum({i})", "{l}[{k}]", "{t}[{k}]", "int({n})", "float({s})", "round({n}, 1)", "helper({n}, {n})",
         "(lambda i: {N})({n})", "next(iter({i}), {n})", "{l}.count({n})", "u.pop()", "({c})", "SCALE", "TABLE[{k}]",
-        "min({i}, key=lambda i: {N})", "(None if {c} else {n})",
+        "len({l})", "min({i}, key=lambda i: {N})", "(None if {c} else {n})",
     ],
     "l": [
         "[{n}, {n}]", "[]", "[{N} for i in {i}]", "[i for i in {i} if {C}]", "list({i})", "sorted({i})", "{l}[{k}:]",
         "{l}[:{k}]", "{l}[::-1]", "({l} + {l})", "({l} if {c} else {l})", "sorted({i}, key=lambda i: {N})", "TABLE[:]",
         "[*{l}, {n}]", "({l} * 2)", "[len(i) for i in {s}.split(',')]", "[{l}, {l}][{k}]",
     ],
-    "s": ["({s} + {s})", "{s}.strip()", "{s}.lower()", "{s}[{k}:]", "str({n})", "({s} if {c} else {s})", "({s} or {s})"],
+    "s": [
+        "({s} + {s})", "{s}.strip()", "{s}.lower()", "{s}[{k}:]", "str({n})", "({s} if {c} else {s})", "({s} or {s})",
+    ],
     "t": ["({n}, {n})", "divmod({n}, {n})", "tuple({i})", "({t} if {c} else {t})", "max({t}, {t})", "{t}[::-1]"],
     "c": [
         "{n} < {n}", "{n} == {n}", "{n} <= {n} < {n}", "not {l}", "({c} and {c})", "({c} or {c})", "{n} in {l}",
@@ -42,14 +44,17 @@ EXPRESSIONS = {
     ],
     "i": [
         "{l}[:6]", "{t}", "range({k})", "({N} for i in {i})", "map(lambda i: {N}, {i})", "filter(None, {i})",
-        "reversed({l}[:6])", "evens({l}[:6])", "(i + j for i, j in zip({i}, {i}))", "(i * j for i, j in enumerate({i}))",
+        "reversed({l}[:6])", "evens({l}[:6])", "(i + j for i, j in zip({i}, {i}))",
+        "(i * j for i, j in enumerate({i}))",
         "itertools.chain({i}, {i})",
     ],
     "k": ["0", "1", "-1", "2", "len(u) % 3", "int({n}) % 4"],
 }  # fmt: skip
 STATEMENTS = [
-    "x = {n}", "y = {n}", "x += {n}", "x, y = {t}", "u = {l}", "v = {l}", "v = u", "w = {s}", "p = {t}", "u.append({n})",
-    "v.append({n})", "u[{k}] = {n}", "v += {l}[:3]", "u.sort()", "v.reverse()", "x, *v = {l}", "u.insert({k}, {n})",
+    "x = {n}", "y = {n}", "x += {n}", "x, y = {t}", "u = {l}", "v = {l}", "v = u", "w = {s}", "p = {t}",
+    "u.append({n})",
+    "v.append({n})", "u[{k}] = {n}", "v += {l}[:3]", "u.sort()", "v.reverse()", "x, *v = {l}",
+    "u.insert({k}, {n})",
 ]  # fmt: skip
 PRELUDE = """
 SCALE, TABLE = 3, [4, -1, 2.5]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib import import_module
 from itertools import product
-from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -24,16 +24,16 @@ OPERATORS: dict[tuple[str, type, type], Callable[..., Any]] = {}
 CAPTURES: dict[type, Callable[..., Any]] = {}
 CALL_FALLBACKS: list[Callable[..., Any]] = []
 # Modules of handlers, by the Python package that they stand for. Each is imported when that is first met.
-ON_DEMAND: dict[str, str] = {}
+ON_DEMAND: dict[str, list[str]] = {}
 
 
 def load_handlers(value: Any) -> None:
     """Fills the tables for the package from which a module, a function, a class or an object comes."""
-    named = value.__name__ if isinstance(value, ModuleType) else None
-    owner = value if isinstance(value, type | FunctionType | BuiltinFunctionType) else type(value)
-    receiver = type(value.__self__) if isinstance(value, BuiltinFunctionType) else NoneType
-    for package in (named, owner.__module__, receiver.__module__):
-        for module in ON_DEMAND.get(str(package).partition(".")[0].lstrip("_"), "").split():
+    if isinstance(value, BuiltinFunctionType) and value.__module__ is None:
+        value = value.__self__
+    named = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    for package in (named, type(value).__module__):
+        for module in ON_DEMAND.get(str(package).partition(".")[0].lstrip("_"), ()):
             import_module(f"firesteel.compiler.{module}")
 
 

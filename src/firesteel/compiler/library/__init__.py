@@ -36,22 +36,22 @@ A handler may change only what the kernel itself made; anything else is an `effe
 from firesteel.compiler.containers import dicts, records, sets  # noqa: F401
 from firesteel.compiler.library import accumulators, callables, iteration, numeric, sorting  # noqa: F401
 from firesteel.compiler.tables import ON_DEMAND
-from firesteel.compiler.text import formatting  # noqa: F401
+from firesteel.compiler.text import formatting, numerals  # noqa: F401
 
 # Every millisecond of importing is paid by every job, so what stands for a Python package waits until that is used.
-ON_DEMAND.update(
-    bisect="containers.heaps",
-    collections="containers.counters containers.queues",
-    csv="text.interchange",
-    datetime="text.timestamps",
-    heapq="containers.heaps",
-    io="text.interchange",
-    itertools="library.combinatorics",
-    json="text.interchange",
-    math="library.maths",
-    numba="library.jitted",
-    numpy="arrays",
-    random="library.chance",
-    re="text.patterns",
-    time="text.timestamps",
-)
+for _module, _packages in {
+    "arrays": "numpy",
+    "containers.counters": "collections",
+    "containers.heaps": "bisect heapq",
+    "containers.queues": "collections",
+    "library.chance": "random",
+    "library.combinatorics": "itertools",
+    "library.jitted": "numba",
+    "library.maths": "math",
+    "text.interchange": "csv io json",
+    "text.patterns": "re",
+    "text.standard": "base64 hashlib html posixpath string unicodedata urllib zlib",
+    "text.timestamps": "calendar datetime time",
+}.items():
+    for _package in _packages.split():
+        ON_DEMAND.setdefault(_package, []).append(_module)

@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import html
-import posixpath
 import re
-import string
-import unicodedata
-import zlib
 from collections.abc import Callable
-from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
-from urllib import parse
 
 from firesteel._ext import foreign
-from firesteel.compiler.dispatch import call, get_item, name_of
+from firesteel.compiler.dispatch import call, name_of
 from firesteel.compiler.folding import folded
 from firesteel.compiler.ir import F64, I64, PTR, Reg
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.text.views import texts, views_of
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Const, NoneType, Number, Static, Text, Tuple, Unsupported, Value
+from firesteel.compiler.values import NONE, Const, NoneType, Number, Static, Text, Unsupported, Value
 
 Form, Outcome = foreign.Form, foreign.Outcome
 
@@ -44,7 +35,7 @@ Result = type | Maybe
 
 
 class Object(Static):
-    """An object of class `real`, alive until the call that made it runs again. Only `_MEMBERS` can be asked of it."""
+    """An object of class `real`, alive until the call that made it runs again. Only `MEMBERS` can be asked of it."""
 
     def __init__(self, address: Reg, real: type) -> None:
         self.kind, self.address, self.real = Object, address, real
@@ -107,7 +98,7 @@ def _received(t: Trace, kind: type, words: Reg) -> Value:
     return NONE if kind is NoneType else Object(words.load(PTR), kind)
 
 
-def _calling(callee: Callable[..., Any], result: Result) -> Callable[..., Value]:
+def calling(callee: Callable[..., Any], result: Result) -> Callable[..., Value]:
     def handler(t: Trace, /, *arguments: Value, **keywords: Value) -> Value:
         once = None if keywords else folded(t, callee, *arguments)
         return once or call_python(t, callee, result, *arguments, **keywords)
@@ -115,70 +106,39 @@ def _calling(callee: Callable[..., Any], result: Result) -> Callable[..., Value]
     return handler
 
 
-def _named(names: str, result: Result) -> dict[str, Result]:
+def named(names: str, result: Result) -> dict[str, Result]:
     return dict.fromkeys(names.split(), result)
 
 
-_Hash = type(hashlib.md5(usedforsecurity=False))
-
-_FUNCTIONS: dict[Any, dict[str, Result]] = {
-    base64: _named("b64encode b64decode urlsafe_b64encode urlsafe_b64decode", bytes),
-    hashlib: _named("md5 sha1 sha224 sha256 sha384 sha512", _Hash),
-    html: _named("escape unescape", str),
-    parse: {"urlparse": parse.ParseResult, "urlsplit": parse.SplitResult}
-    | _named("quote quote_plus unquote unquote_plus urljoin", str),
-    posixpath: _named("basename dirname join normpath", str),
-    re: {"escape": str},
-    string: {"capwords": str},
-    unicodedata: _named("normalize category name bidirectional east_asian_width", str) | {"combining": int},
-    zlib: _named("crc32 adler32", int),
-}
-_BUILTINS: dict[Any, Result] = {bin: str, hex: str, oct: str, bytes.fromhex: bytes}
+_BUILTINS: dict[Any, Result] = {bin: str, hex: str, oct: str, bytes.fromhex: bytes, re.escape: str}
 _METHODS: dict[type, dict[str, Result]] = {
-    str: _named("center expandtabs swapcase", str) | {"isidentifier": bool},
-    bytes: _named("center expandtabs swapcase ljust rjust zfill", bytes) | {"hex": str},
+    str: named("center expandtabs swapcase", str) | {"isidentifier": bool},
+    bytes: named("center expandtabs swapcase ljust rjust zfill", bytes) | {"hex": str},
 }
-_URL = _named("scheme netloc path query fragment geturl __getitem__", str) | {"port": Maybe(int)}
-_URL |= _named("hostname username password", Maybe(str))
-_MEMBERS: dict[type, dict[str, Result]] = {
-    _Hash: {"hexdigest": str, "digest": bytes, "update": NoneType},
-    parse.ParseResult: _URL | {"params": str},
-    parse.SplitResult: _URL,
-    re.Match: _named("group __getitem__", Maybe(str)) | _named("start end", int),
+MEMBERS: dict[type, dict[str, Result]] = {
+    re.Match: named("group __getitem__", Maybe(str)) | named("start end", int),
 }
 
-for _module, _results in _FUNCTIONS.items():
-    for _name, _result in _results.items():
-        function(getattr(_module, _name))(_calling(getattr(_module, _name), _result))
 for _callee, _result in _BUILTINS.items():
-    function(_callee)(_calling(_callee, _result))
+    function(_callee)(calling(_callee, _result))
 for _kind, _results in _METHODS.items():
     for _name, _result in _results.items():
-        method(_kind, _name)(_calling(getattr(_kind, _name), _result))
-
-
-def _pair(callee: Callable[[str], tuple[str, str]], t: Trace, path: Value, /) -> Tuple:
-    both = call_python(t, lambda given: list(callee(given)), list, path)
-    return Tuple([get_item(t, both, t.constant(index)) for index in range(2)])
-
-
-for _callee in (posixpath.split, posixpath.splitext):
-    function(_callee)(partial(_pair, _callee))
+        method(_kind, _name)(calling(getattr(_kind, _name), _result))
 
 
 @attribute(Object, "__getattr__")
 def _member(t: Trace, owner: Object, name: str) -> Value:
-    if name not in _MEMBERS[owner.real]:
+    if name not in MEMBERS[owner.real]:
         raise Unsupported(f"{owner.real.__name__}.{name}")
     if callable(getattr(owner.real, name)):
         return _Method(owner, name)
-    return call_python(t, attrgetter(name), _MEMBERS[owner.real][name], owner)
+    return call_python(t, attrgetter(name), MEMBERS[owner.real][name], owner)
 
 
 @method(_Method, "__call__")
 def _call_member(t: Trace, bound: _Method, /, *arguments: Value, **keywords: Value) -> Value:
     real = bound.owner.real
-    return call_python(t, getattr(real, bound.name), _MEMBERS[real][bound.name], bound.owner, *arguments, **keywords)
+    return call_python(t, getattr(real, bound.name), MEMBERS[real][bound.name], bound.owner, *arguments, **keywords)
 
 
 method(Object, "__getitem__")(lambda t, owner, key: call(t, _member(t, owner, "__getitem__"), key))
