@@ -115,7 +115,7 @@ def call(t: Trace, callee: Value, /, *arguments: Value, **keywords: Value) -> Va
 
 def builtin(t: Trace, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
     """A call of a Python callable, such as `len`."""
-    return call(t, Const(function), *arguments, **keywords)
+    return call(t, capture(t, function, ()), *arguments, **keywords)
 
 
 def call_method(t: Trace, receiver: Value, name: str, /, *arguments: Value, **keywords: Value) -> Value:
