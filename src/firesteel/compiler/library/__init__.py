@@ -48,6 +48,7 @@ for _module, _packages in {
     "library.combinatorics": "itertools",
     "library.jitted": "numba",
     "library.maths": "math",
+    "text.documents": "json",
     "text.interchange": "csv io json",
     "text.patterns": "re",
     "text.standard": "base64 hashlib html posixpath string unicodedata urllib zlib",
