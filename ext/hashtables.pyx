@@ -3,6 +3,7 @@
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
+from libcpp.vector cimport vector
 
 from .arena cimport Arena, allocate
 from .text cimport text_is_ascii
@@ -18,6 +19,7 @@ cdef extern from "Python.h":
         Py_ssize_t hash
 
     ctypedef struct PySetObject:
+        Py_ssize_t fill
         Py_ssize_t mask
         setentry* table
 
@@ -168,9 +170,20 @@ cdef int64_t hash_float(double x) noexcept:
         return -1
 
 
-def set_hashes(members):
-    """The hash in each place of a set or a frozenset: None where it is unused, and -1 where a member was removed."""
-    if not isinstance(members, (set, frozenset)):
-        raise TypeError("Expected a set")
-    cdef PySetObject* real = <PySetObject*>members
-    return [None if real.table[at].key == NULL else real.table[at].hash for at in range(real.mask + 1)]
+def set_layouts(list sets):
+    """For each set, a pair (mask, fill) and then its Members, with 1 for an item; and where each starts."""
+    cdef PySetObject* real
+    cdef vector[int64_t] words
+    cdef int64_t at
+    cdef list firsts = []
+    for members in sets:
+        if not isinstance(members, (set, frozenset)):
+            raise TypeError("Expected a set")
+        real = <PySetObject*>members
+        firsts.append(words.size())
+        words.push_back(real.mask)
+        words.push_back(real.fill)
+        for at in range(real.mask + 1):
+            words.push_back(real.table[at].hash)
+            words.push_back((real.table[at].key != NULL) & (real.table[at].hash != -1))
+    return (<char*>words.data())[:8 * words.size()], firsts

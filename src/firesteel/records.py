@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -104,3 +105,31 @@ class Grouped:
 
 
 ResultIterable = Grouped
+
+
+class Defaulting:
+    """In a column's type, a subclass stands for the defaultdicts that have its `factory`."""
+
+    factory: type
+
+    def __new__(cls, pairs: Any) -> Any:
+        return defaultdict(cls.factory, pairs)
+
+
+class DefaultInts(Defaulting):
+    factory = int
+
+
+class DefaultFloats(Defaulting):
+    factory = float
+
+
+class DefaultLists(Defaulting):
+    factory = list
+
+
+class DefaultSets(Defaulting):
+    factory = set
+
+
+DEFAULTING: dict[Any, type] = {kind.factory: kind for kind in Defaulting.__subclasses__()}

@@ -1,5 +1,5 @@
 import pickle
-from collections import Counter, namedtuple
+from collections import deque, namedtuple
 from fractions import Fraction
 
 import numpy as np
@@ -58,7 +58,7 @@ def test_every_operation_keeps_values_and_types(first, second, data):
 
 
 def test_an_object_field_leaves_its_neighbours_typed():
-    assert from_list([("a", Counter(), 1), ("b", Fraction(1), 2)]).type == Struct((STR, OBJECT, INT))
+    assert from_list([("a", deque(), 1), ("b", Fraction(1), 2)]).type == Struct((STR, OBJECT, INT))
 
 
 def test_groups_come_back_as_groups():

@@ -57,9 +57,14 @@ class Options:
     limit: int
     weights: dict
 
+    def scaled(self, word):
+        return self.weights.get(word, 0) * self.limit
+
 
 BASKETS = [frozenset("ab"), frozenset("x"), frozenset(["a", "b", "c"])]
 SUPPORT = dict.fromkeys(BASKETS, 2)
+CATALOGUE = {"a": Options(1, {"a": 2}), "of": Options(5, {})}
+BY_LENGTH = {n: defaultdict(int, the=n) for n in range(60)}
 ORIGIN, OPTIONS, ARGUMENTS = Point(1.0, 2.0), Options(2, RANKS), argparse.Namespace(least=3)
 
 
@@ -73,6 +78,7 @@ ORIGIN, OPTIONS, ARGUMENTS = Point(1.0, 2.0), Options(2, RANKS), argparse.Namesp
         lambda w: (CONFIG["apply"](-len(w) * CONFIG["rate"]), CONFIG.get("none"), CONFIG["cut"][1], ORIGIN.size),
         lambda w: (OPTIONS.weights.get(w, OPTIONS.limit) > ARGUMENTS.least, ACTIONS[w](w) if w in ACTIONS else 0),
         lambda w: ([key for key, value in PAIRS.items() if value > len(w)], max(RANKS, key=RANKS.get), list(STOP)[:5]),
+        lambda w: (found.limit, found.scaled(w), found) if (found := CATALOGUE.get(w)) else BY_LENGTH[len(w)]["the"],
     ],
 )
 def test_captured(function):
@@ -175,7 +181,7 @@ def grouped(line):
     nested = {}
     for word, count in counts.items():
         nested.setdefault(count, set()).add(word)
-    return counts, dict(places), sorted(first.items()), nested
+    return counts, places, sorted(first.items()), nested
 
 
 def counted(line):
@@ -252,6 +258,18 @@ def test_order_is_cpythons(seed, key):
     check(algebra, [(keys(), keys()) for _ in range(60)], replays=0)
 
 
+def test_order_of_sets_inside_captures():
+    draw = random.Random(2)
+    tags = {n: [None, {f"t{draw.randrange(90)}" for _ in range(n % 50)}] for n in range(80)}
+    tags[7][1].discard(min(tags[7][1]))
+
+    def compared(pair):
+        a, b = tags[pair[0]][1], tags[pair[1]][1]
+        return list(a | b), list(a & b), list(a - b), list(a ^ b)
+
+    check(compared, [(a, b) for a in range(0, 80, 7) for b in range(80)], replays=0)
+
+
 def heaped(numbers):
     heap, ordered, taken = numbers[:9], [], []
     heapq.heapify(heap)
@@ -287,12 +305,18 @@ def with_counts(totals, more):
     return totals
 
 
+def with_one(counts, key):
+    counts[key] += 1
+    return counts
+
+
 def test_states():
     numbers = [n * 7 % 23 for n in range(80)]
     check_fold(operator.or_, None, [{n} for n in numbers])
     check_fold(with_member, FromZero(set(), with_member), list(map(str, numbers)))
     check_fold(with_counts, None, [{str(n): 1, "all": n} for n in numbers])
     check_fold(lambda a, b: a | b, None, [{n: n % 3} for n in numbers])
+    check_fold(with_one, FromZero(defaultdict(int), with_one), numbers)
     check_fold(operator.add, None, [Counter([n, n % 3]) for n in numbers])
     check_fold(
         lambda a, b: {"n": a["n"] + b["n"], "top": max(a["top"], b["top"])}, None, [{"n": 1, "top": n} for n in numbers]

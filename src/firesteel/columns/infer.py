@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
@@ -23,7 +23,7 @@ from firesteel.columns.column import (
 )
 from firesteel.columns.combine import MAX_OPTIONS, union_of
 from firesteel.columns.types import BOOL, BYTES, DTYPES, FLOAT, INT, MAX_FIELDS, NP_BOOL, NP_FLOAT, NP_INT, STR, Scalar
-from firesteel.records import Grouped, Row, is_namedtuple
+from firesteel.records import DEFAULTING, Grouped, Row, is_namedtuple
 
 # Deeper parts of a record stay objects.
 MAX_DEPTH = 8
@@ -94,17 +94,16 @@ def _offsets(values: list[Any]) -> Array:
     return offsets
 
 
-def _sequences(values: list[Any], depth: int) -> Column | None:
+def _sequences(values: list[Any], depth: int, kind: type | None = None) -> Column | None:
     # A container that occurs twice in one record may be part of a cycle, which unrolls exponentially.
-    if depth > 3 and len(set(map(id, values))) < len(values) and type(values[0]) in (list, dict, Counter):
+    if depth > 3 and len(set(map(id, values))) < len(values) and isinstance(values[0], list | dict):
         return None
-    kind = type(values[0])
-    if kind in (dict, Counter):
+    if isinstance(values[0], dict):
         keys, items = list(chain.from_iterable(values)), list(chain.from_iterable(map(dict.values, values)))
         flat: Column = StructColumn([from_list(keys, depth), from_list(items, depth)], len(keys))
     else:
         flat = from_list(list(chain.from_iterable(values)), depth)
-    return SeqColumn.of_offsets(flat, _offsets(values), kind)
+    return SeqColumn.of_offsets(flat, _offsets(values), kind or type(values[0]))
 
 
 def _tuples(values: list[Any], depth: int) -> Column | None:
@@ -128,6 +127,17 @@ def _dicts(values: list[Any], depth: int) -> Column | None:
     is_record = 0 < len(names) <= MAX_FIELDS and all(type(name) is str for name in names)
     rows = convert.values_by_names(values, names) if is_record and depth <= 3 else None
     return _sequences(values, depth) if rows is None else _struct(rows, len(names), dict, names, depth)
+
+
+def _defaultdicts(values: list[Any], depth: int) -> Column | None:
+    factory = values[0].default_factory
+    if (
+        type(factory) is not type
+        or factory not in DEFAULTING
+        or any(own.default_factory is not factory for own in values)
+    ):
+        return None
+    return _sequences(values, depth, DEFAULTING[factory])
 
 
 def _groups(values: list[Any], depth: int) -> Column | None:
@@ -157,6 +167,7 @@ _BUILDERS: dict[type, Builder] = {
     Row: _rows,
     dict: _dicts,
     Counter: _sequences,
+    defaultdict: _defaultdicts,
     list: _sequences,
     set: _sequences,
     frozenset: _sequences,

@@ -55,7 +55,7 @@ class Struct(NamedTuple):
 
 
 class Seq(NamedTuple):
-    """Any number of items. `kind` is list, tuple, set, frozenset, dict or Counter (of pairs), Grouped or ndarray."""
+    """Any number of items. `kind` is list, tuple, a set, Grouped, ndarray, or (of pairs) a class of dict."""
 
     item: Type
     kind: type = list

@@ -154,11 +154,11 @@ def get_attribute(t: Trace, owner: Value, name: str) -> Value:
     if owner.kind in _FAMILIES and not hasattr(owner.kind, name):
         t.throw(Raised(AttributeError))
     if isinstance(owner, Const):
-        return _python_attribute(t, owner, name)
+        return python_attribute(t, owner, name)
     raise Unsupported(f"{name_of(owner)}.{name}")
 
 
-def _python_attribute(t: Trace, owner: Const, name: str) -> Value:
+def python_attribute(t: Trace, owner: Const, name: str) -> Value:
     """An attribute of a captured object, if reading it runs none of the object's own code."""
     known = owner.known
     declared = next((vars(kind)[name] for kind in type(known).__mro__ if name in vars(kind)), None)

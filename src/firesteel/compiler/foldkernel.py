@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from types import FunctionType
 from typing import Any
 
@@ -23,7 +23,7 @@ from firesteel.compiler.kernel import Refused, RowLoop, refuse_changing_captures
 from firesteel.compiler.readers import COLUMN_TYPES, Reader
 from firesteel.compiler.steps import FromZero
 from firesteel.compiler.trace import Place, Trace
-from firesteel.compiler.values import ScalarType, Tuple, TupleType, Type, Unsupported, Value
+from firesteel.compiler.values import Const, ScalarType, Tuple, TupleType, Type, Unsupported, Value
 from firesteel.compiler.writers import Output
 
 _PREFETCH_ROWS = 16
@@ -209,6 +209,8 @@ def _fresh(t: Trace, zero: Any) -> Value:
         return Tuple([_fresh(t, item) for item in zero])
     if type(zero) in (list, set, dict, Counter) and not zero:
         return builtin(t, type(zero))
+    if type(zero) is defaultdict and not zero:
+        return builtin(t, defaultdict, Const(zero.default_factory))
     if isinstance(zero, int | float | str | None):
         return capture(t, zero, ())
     column = columns.from_list([zero])

@@ -45,6 +45,7 @@ class Reader:
         self.type, self.site, self.is_captured = type, site(), is_captured
         self.column: Any = None
         tables.load_handlers(KINDS.get(type) or getattr(type, "kind", None))
+        self.origin: tuple[Reader, Any] | None = None  # the outermost reader of a captured container, and the container
         self.children = [Reader(child, site, is_captured) for child in _children(type)]
 
     @classmethod
@@ -189,4 +190,6 @@ def captured_column(t: Trace, owner: Any, items: Callable[[], list[Any] | Column
     column = t.hints.cache["column", id(owner)]
     reader = Reader.of(t, id(owner), column.type, is_captured=True)
     reader.point_at(column)
+    for member in reader.family():
+        member.origin = reader, owner
     return reader

@@ -41,8 +41,9 @@ from firesteel.compiler.readers import SEQS, STRUCTS, Reader, View, captured_col
 from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import captured, function, method, operator
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Iter, Number, Raised, Static, Tuple, Union, Unsupported, Value
+from firesteel.compiler.values import NONE, Const, Iter, Number, Raised, Static, Tuple, Union, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
+from firesteel.records import DEFAULTING
 
 DICTS = (dict, OrderedDict, Counter, defaultdict)
 
@@ -356,11 +357,14 @@ class _Items(Static):
 
 
 def _write_items(t: Trace, output: Output, items: _Items, row: Reg) -> Finish:
-    if items.mapping.kind not in SEQS:
-        raise Unsupported(f"a result of type {name_of(items.mapping)}")
-    if isinstance(items.mapping, Stored):
-        return output.write(items.mapping.rows, row)
-    return write_items(t, output, Listing(items.mapping, "items").iterate(t), row, items.mapping.kind)
+    mapping = items.mapping
+    kind = DEFAULTING.get(mapping.flavour.factory.known) if mapping.kind is defaultdict else mapping.kind
+    if kind not in SEQS:
+        raise Unsupported(f"a result that is this kind of {name_of(mapping)}")
+    if isinstance(mapping, Stored):
+        rows = mapping.rows
+        return output.write(View(rows.items, rows.start, rows.count, rows.site, kind), row)
+    return write_items(t, output, Listing(mapping, "items").iterate(t), row, kind)
 
 
 def _write(t: Trace, output: Output, mapping: Mapping, row: Reg) -> Finish:
@@ -372,6 +376,12 @@ def _write(t: Trace, output: Output, mapping: Mapping, row: Reg) -> Finish:
     return output.write(Union(mapping.length(t).ne(len(names)).to(I8), [whole, _Items(mapping)]), row)
 
 
+def _read(flavour: Flavour, t: Trace, rows: View) -> Value:
+    # A captured defaultdict is never given a key, so it has no use for its factory.
+    return Stored(rows, Flavour(flavour.kind) if rows.items.is_captured else flavour).settled(t)
+
+
 STRUCTS[dict] = _read_record
-SEQS.update(dict.fromkeys((dict, Counter), lambda t, rows: Stored(rows, Flavour(rows.kind)).settled(t)))
+SEQS.update({kind: partial(_read, Flavour(kind)) for kind in (dict, Counter)})
+SEQS.update({kind: partial(_read, Flavour(defaultdict, id(make), Const(make))) for make, kind in DEFAULTING.items()})
 WRITERS.update({Mapping: _write, _Items: _write_items})

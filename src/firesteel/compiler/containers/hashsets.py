@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from firesteel._ext import hashtables
+from firesteel.columns.column import Array
 from firesteel.compiler.containers.hashing import python_hash
+from firesteel.compiler.containers.objects import containers_of
 from firesteel.compiler.containers.searching import search
-from firesteel.compiler.dispatch import Stepper, same_item
+from firesteel.compiler.dispatch import Stepper, for_each, same_item
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, PTR, VOID, Block, Operand, Reg
 from firesteel.compiler.readers import Reader, View, captured_column
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Dead, Iter, Number, Tuple, Type, Unsupported, Value
+from firesteel.compiler.values import Dead, Iter, Number, Tuple, Type, Value
 
 # See ext/hashtables.pxd.
 _MEMBERS, _MASK, _USED, _FILL = range(4)
@@ -77,11 +79,6 @@ class AnySet(Value):
     def unordered(self, t: Trace) -> Iter:
         """The items, for a use to which their order doesn't matter."""
         return self.iterate(t)
-
-    def members(self, t: Trace) -> Iter:
-        """Pairs of an item and its hash."""
-        items = self.iterate(t)
-        return Stepper(lambda done: Tuple([item := items.next(t, done), Number(python_hash(t, item))]))
 
     def mutable(self, t: Trace) -> Set:
         """Call this before changing a set. If it isn't a Set this trace is stale."""
@@ -183,6 +180,7 @@ class Set(AnySet):
                     each_member(t, source, partial(self.add, t))
 
     def members(self, t: Trace) -> Iter:
+        """Pairs of an item and its hash."""
         following, count = t.slot(0), self.length(t)
 
         def step(done: Block) -> Value:
@@ -207,9 +205,12 @@ def _fields(member: Value) -> tuple[Value, Reg]:
     return member.items[0], member.items[1].parts[0]
 
 
-def each_member(t: Trace, source: AnySet, body: Any) -> None:
-    """Emits `body(item, hash)`."""
-    t.each(source.members(t), lambda member: body(*_fields(member)))
+def each_member(t: Trace, source: Value, body: Callable[..., object]) -> None:
+    """Emits `body(item)` for any iterable, with the item's hash too if that is at hand."""
+    if isinstance(source, Set) or (isinstance(source, StoredSet) and not source.rows.items.is_captured):
+        t.each(source.table(t).members(t), lambda member: body(*_fields(member)))
+    else:
+        for_each(t, source, body)
 
 
 class StoredSet(AnySet):
@@ -238,15 +239,39 @@ class StoredSet(AnySet):
     def unordered(self, t: Trace) -> Iter:
         return self.rows.iterate(t)
 
-    def members(self, t: Trace) -> Iter:
-        return super().members(t) if self.rows.items.is_captured else self.table(t).members(t)
-
     def table(self, t: Trace, site: Site | None = None) -> Set:
-        if self.rows.items.is_captured:
-            raise Unsupported("copying a set that is inside a captured container")
         made = Set.empty(t, self.kind, site)
-        t.each(self.rows.iterate(t), partial(made.add, t))
+        if self.rows.items.is_captured:
+            with t.when(self.rows.count > 0):
+                made.become(t, self._replica(t, made.site))
+        else:
+            t.each(self.rows.iterate(t), partial(made.add, t))
         return made
+
+    def _replica(self, t: Trace, site: Site) -> Set:
+        """A copy of a captured set, with every member in the same place."""
+        if (key := ("layouts", self.rows.items)) not in t.hints.cache:
+            t.hints.cache[key] = _layouts(self.rows.items)
+        words, firsts = [t.argument(PTR, array.ctypes.data) for array in t.hints.cache[key]]
+        layout = words + firsts.load(I64, self.rows.start) * 8
+        made, places = Set.empty(t, self.kind, site, layout.load()), layout.load() + 1
+        members, taken = made.header.load(PTR, _MEMBERS), t.slot(0)
+        t.copy(members, layout + _MEMBER, places * _MEMBER)
+        made.header.store(self.rows.count, _USED)
+        made.header.store(layout.load(I64, 1), _FILL)
+        with t.counting(places) as at, t.when(members.load(I64, at * 2 + 1).ne(0)):
+            members.store(made._cell(t, self.rows.item(t, taken.get())), at * 2 + 1)
+            taken.set(taken.get() + 1)
+        return made
+
+
+def _layouts(items: Reader) -> tuple[Array, Array]:
+    """The layouts of the captured sets that hold `items`, and where each is, by the row of its first item."""
+    sets, starts = containers_of(items)
+    words, firsts = hashtables.set_layouts(list(filter(None, sets)))
+    by_row = np.zeros(items.column.length, np.int64)
+    by_row[starts[np.fromiter(map(bool, sets), bool)]] = firsts
+    return np.frombuffer(words, np.int64), by_row
 
 
 class CapturedSet(StoredSet):
@@ -257,18 +282,3 @@ class CapturedSet(StoredSet):
     def rows(self) -> View:  # type: ignore[override]
         reader = captured_column(self._t, self.known, partial(list, self.known))
         return View(reader, self._t.reg(0), self._t.argument(I64, len(self.known)), self.site, self.kind)
-
-    def table(self, t: Trace, site: Site | None = None) -> Set:
-        """A replica, with every member in the same place."""
-        hashes = hashtables.set_hashes(self.known)
-        members = np.array([(own or 0, own not in (None, -1)) for own in hashes], np.int64)
-        t.kept.append(members)
-        made = Set.empty(t, self.kind, site, t.argument(I64, len(hashes) - 1))
-        table, taken = made.header.load(PTR, _MEMBERS), t.slot(0)
-        t.copy(table, t.argument(PTR, members.ctypes.data), t.argument(I64, members.nbytes))
-        made.header.store(self.rows.count, _USED)
-        made.header.store(t.argument(I64, len(hashes) - hashes.count(None)), _FILL)
-        with t.counting(made.header.load(I64, _MASK) + 1) as at, t.when(table.load(I64, at * 2 + 1).ne(0)):
-            table.store(made._cell(t, self.rows.item(t, taken.get())), at * 2 + 1)
-            taken.set(taken.get() + 1)
-        return made

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import itemgetter
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any
 
 from firesteel.compiler.captures import NamedTuples, Path, capture
 from firesteel.compiler.containers.mappings import Record
-from firesteel.compiler.dispatch import call, contains, get_item, known, name_of
+from firesteel.compiler.containers.objects import member_of_class
+from firesteel.compiler.dispatch import contains, get_item, known
 from firesteel.compiler.instructions import unpack
 from firesteel.compiler.ir import Reg
 from firesteel.compiler.library.callables import Callback
@@ -117,7 +118,7 @@ def _member(t: Trace, record: Value, name: str) -> Value:
         t.throw(Raised(AttributeError))
     if not isinstance(record, Tuple) or kind is tuple:
         raise Unsupported(f"tuple.{name}")
-    names, declared = kind._fields, vars(kind).get(name)
+    names = kind._fields
 
     def replace(**changes: Value) -> Value:
         if not changes.keys() <= {*names}:
@@ -130,8 +131,4 @@ def _member(t: Trace, record: Value, name: str) -> Value:
         return _names(t, names)
     if name in ("_replace", "_asdict"):
         return Callback(replace if name == "_replace" else partial(_as_dict, t, names, record))
-    if isinstance(declared, property):
-        return call(t, Const(declared.fget), record)
-    if isinstance(declared, FunctionType):
-        return Callback(partial(call, t, Const(declared), record))
-    raise Unsupported(f"{name_of(record)}.{name}")
+    return member_of_class(t, record, kind, name)

@@ -32,11 +32,6 @@ def _is_dict(value: Value) -> bool:
     return value.kind is dict
 
 
-def _each(t: Trace, source: Value, body: Callable[..., object]) -> None:
-    """Emits `body(item)`, with the item's hash too if that is at hand."""
-    each_member(t, source, body) if isinstance(source, AnySet) else for_each(t, source, body)
-
-
 def _update(t: Trace, target: Set, source: Value) -> None:
     if isinstance(source, AnySet):
         return target.merge(t, source)
@@ -61,7 +56,7 @@ def _keep(t: Trace, made: Set, source: Value, test: Callable[..., Reg]) -> None:
         with t.when(test(*member)):
             made.add(t, *member)
 
-    _each(t, source, consider)
+    each_member(t, source, consider)
 
 
 def _intersection(t: Trace, own: AnySet, other: Value) -> Set:
@@ -80,7 +75,7 @@ def _intersection(t: Trace, own: AnySet, other: Value) -> Set:
 
 
 def _difference_update(t: Trace, own: Set, other: Value) -> None:
-    _each(t, other, partial(own.discard, t))
+    each_member(t, other, partial(own.discard, t))
     own.tidy(t)
 
 
@@ -94,7 +89,7 @@ def _difference(t: Trace, own: AnySet, other: Value) -> Value:
     if not isinstance(other, AnySet) and not _is_dict(other):
         return _copy_without(t, own, other)
 
-    def lacks(item: Value, hashed: Reg) -> Reg:
+    def lacks(item: Value, hashed: Reg | None = None) -> Reg:
         return ~(other.has(t, item, hashed) if isinstance(other, AnySet) else contains(t, other, item))
 
     def filtered() -> Value:
@@ -109,7 +104,7 @@ def _toggle(t: Trace, own: Set, other: Value) -> None:
         with t.when(~own.discard(t, *member)):
             own.add(t, *member)
 
-    _each(t, other if _is_dict(other) else _as_set(t, other), toggle)
+    each_member(t, other if _is_dict(other) else _as_set(t, other), toggle)
 
 
 def _symmetric_difference(t: Trace, own: AnySet, other: Value, /) -> Set:
@@ -187,7 +182,7 @@ def _any(t: Trace, source: Value, test: Callable[..., Reg]) -> Reg:
         with t.when(test(*member)):
             found.leave(t.constant(True))
 
-    _each(t, source.unordered(t) if isinstance(source, StoredSet) else source, consider)
+    each_member(t, source.unordered(t) if isinstance(source, StoredSet) else source, consider)
     found.add(t.constant(False))
     return found.finish()[0].parts[0]
 
@@ -276,6 +271,8 @@ def _captured(t: Trace, value: Any, path: Path) -> Value:
 
 def _read(t: Trace, rows: View) -> Value:
     stored = StoredSet(rows)
+    if rows.items.is_captured and t.hints.is_mutated(rows.site):
+        raise Unsupported("changing a captured set")
     return stored.table(t, rows.site) if t.hints.is_mutated(rows.site) else stored
 
 
