@@ -16,14 +16,14 @@ from firesteel.columns.column import Array
 from firesteel.columns.types import DTYPES
 from firesteel.compiler.bytecode import operations
 from firesteel.compiler.captures import capture, step_function
-from firesteel.compiler.dispatch import builtin, call
+from firesteel.compiler.dispatch import call
 from firesteel.compiler.effects import Effect
 from firesteel.compiler.ir import I32, I64, PTR, VOID, Reg
 from firesteel.compiler.kernel import Refused, RowLoop, refuse_changing_captures, refuse_unless, surviving, traced
 from firesteel.compiler.readers import COLUMN_TYPES, Reader
 from firesteel.compiler.steps import FromZero
 from firesteel.compiler.trace import Place, Trace
-from firesteel.compiler.values import Const, ScalarType, Tuple, TupleType, Type, Unsupported, Value
+from firesteel.compiler.values import ScalarType, Tuple, TupleType, Type, Unsupported, Value
 from firesteel.compiler.writers import Output
 
 _PREFETCH_ROWS = 16
@@ -208,9 +208,9 @@ def _fresh(t: Trace, zero: Any) -> Value:
     if type(zero) is tuple:
         return Tuple([_fresh(t, item) for item in zero])
     if type(zero) in (list, set, dict, Counter) and not zero:
-        return builtin(t, type(zero))
+        return call(t, capture(t, type(zero), ()))
     if type(zero) is defaultdict and not zero:
-        return builtin(t, defaultdict, Const(zero.default_factory))
+        return call(t, capture(t, defaultdict, ()), capture(t, zero.default_factory, ()))
     if isinstance(zero, int | float | str | None):
         return capture(t, zero, ())
     column = columns.from_list([zero])

@@ -39,7 +39,7 @@ from firesteel.compiler.ir import I8, I64, Reg
 from firesteel.compiler.library.iteration import Zip
 from firesteel.compiler.readers import SEQS, STRUCTS, Reader, View, captured_column
 from firesteel.compiler.sequences import Literal, as_seq
-from firesteel.compiler.tables import captured, function, method, operator
+from firesteel.compiler.tables import captured, function, load_handlers, method, operator
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Const, Iter, Number, Raised, Static, Tuple, Union, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
@@ -377,6 +377,7 @@ def _write(t: Trace, output: Output, mapping: Mapping, row: Reg) -> Finish:
 
 
 def _read(flavour: Flavour, t: Trace, rows: View) -> Value:
+    load_handlers(flavour.kind)
     # A captured defaultdict is never given a key, so it has no use for its factory.
     return Stored(rows, Flavour(flavour.kind) if rows.items.is_captured else flavour).settled(t)
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from firesteel.compiler.dispatch import for_each, get_attribute, length, name_of, number
 from firesteel.compiler.ir import F64, I64, I128, Operand, Reg
 from firesteel.compiler.sequences import Literal, Seq, as_seq
 from firesteel.compiler.tables import function
-from firesteel.compiler.text.moments import Moment
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Dead, NoneType, Number, Text, Unsupported, Value
 
@@ -72,8 +71,9 @@ def _quick(t: Trace, key: Value) -> Reg:
             return state.get()
         if option.kind is NoneType:
             return t.reg(_SEEDS[2])
-        if isinstance(option, Moment):
-            return option.ticks - option.zone
+        if option.kind in (date, datetime, timedelta):
+            ticks, zone = option.parts
+            return ticks - zone
         if option.kind is frozenset:
             return _fold(t, _unordered(t, option), 0, lambda total, item: total + _mix(t, _quick(t, item), 0))
         return _fold(t, _items(t, option), _SEEDS[2], lambda state, item: _mix(t, _quick(t, item), state))

@@ -63,6 +63,10 @@ class SetType(Type):
 class AnySet(Value):
     site: Site
 
+    @property
+    def type(self) -> SetType:
+        raise NotImplementedError
+
     def length(self, t: Trace) -> Reg:
         raise NotImplementedError
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from firesteel.compiler.captures import Path, capture
@@ -51,6 +51,13 @@ def _as_set(t: Trace, source: Value) -> AnySet:
     return source if isinstance(source, AnySet) else _made(set, t, source)
 
 
+def _is_same(t: Trace, own: AnySet, other: Value) -> Reg:
+    """Whether the two are one object, for which CPython takes short cuts."""
+    if not isinstance(other, AnySet) or own.type.items is not other.type.items:
+        return t.reg(False)
+    return reduce(Reg.__and__, map(Reg.eq, own.parts, other.parts))
+
+
 def _keep(t: Trace, made: Set, source: Value, test: Callable[..., Reg]) -> None:
     def consider(*member: Any) -> None:
         with t.when(test(*member)):
@@ -64,12 +71,13 @@ def _intersection(t: Trace, own: AnySet, other: Value) -> Set:
     if not isinstance(other, AnySet):
         _keep(t, made, other, partial(own.has, t))
         return made
-    if isinstance(own, Set) and isinstance(other, Set):
-        t.guard(own.header.ne(other.header))
-    is_smaller = own.length(t) < other.length(t)
+    is_same, is_smaller = _is_same(t, own, other), own.length(t) < other.length(t)
+    if is_same.literal is None:
+        with t.when(is_same):
+            made.merge(t, own)
     with t.when(is_smaller):
         _keep(t, made, own, partial(other.has, t))
-    with t.when(~is_smaller):
+    with t.when(~is_smaller & ~is_same):
         _keep(t, made, other, partial(own.has, t))
     return made
 
@@ -113,12 +121,12 @@ def _symmetric_difference(t: Trace, own: AnySet, other: Value, /) -> Set:
 
 
 def _union(t: Trace, own: AnySet, /, *others: Value) -> Set:
-    if not (isinstance(own, Set) and own is t.spare):
-        return _made(own.kind, t, own, *others)
-    made = t.choose(own.is_like_its_copy(t), lambda: own, partial(_made, own.kind, t, own))
+    is_reusable = own.is_like_its_copy(t) if isinstance(own, Set) and own is t.spare else t.reg(False)
+    made = t.choose(is_reusable, lambda: own, partial(_made, own.kind, t, own))
     assert isinstance(made, Set)
     for other in others:
-        _update(t, made, other)
+        with t.when(~_is_same(t, own, other)):
+            _update(t, made, other)
     return made
 
 
