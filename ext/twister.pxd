@@ -2,8 +2,8 @@
 
 from libc.stdint cimport uint32_t
 
-# `words` holds the 624 words of the state, then the 624 outputs that they give.
+# `words` holds the 624 words of the state and, from index 640, the 624 outputs that they give.
 cdef void temper(uint32_t* words) noexcept nogil
 
-# Moves on to the next state, and tempers it.
+# Moves on to the next state, and tempers it. The last output so far is kept, at index 639.
 cdef void twist(uint32_t* words) noexcept nogil

@@ -10,6 +10,7 @@ cdef extern from "widest.h" nogil:
 cdef enum:
     WORDS = 624
     FAR = 397
+    OUTPUTS = 640
 
 
 cdef inline uint32_t mix(uint32_t upper, uint32_t lower, uint32_t far) noexcept nogil:
@@ -25,11 +26,12 @@ cdef inline void temper_loop(uint32_t* words, int _width) noexcept nogil:
         y ^= y >> 11
         y ^= y << 7 & 0x9D2C5680U
         y ^= y << 15 & 0xEFC60000U
-        words[WORDS + i] = y ^ y >> 18
+        words[OUTPUTS + i] = y ^ y >> 18
 
 
 cdef inline void twist_loop(uint32_t* words, int width) noexcept nogil:
     cdef Py_ssize_t i
+    words[OUTPUTS - 1] = words[OUTPUTS + WORDS - 1]
     for i in range(WORDS - FAR):
         words[i] = mix(words[i], words[i + 1], words[i + FAR])
     for i in range(WORDS - FAR, WORDS - 1):

@@ -88,3 +88,26 @@ def test_neighbours_of_an_interpreted_step_compile():
     steps = [("map", lambda x: x + 1), ("map", lambda x: complex(x).real), ("filter", lambda x: x > 3)]
     report = check_steps(steps, RECORDS, compiles=False)
     assert report.compiled_rows == 2 * report.interpreted_rows == 2 * len(RECORDS)
+
+
+def test_a_capture_that_is_filled_elsewhere_in_the_stage_is_not_compiled():
+    table = []
+    steps = [RowStep("map", lambda x: x + len(table))]
+
+    def filling():
+        for x in range(3):
+            table.append(x)
+            yield x
+
+    output = Pipeline(steps, Report(), "always", [filling]).run(Stream.of_rows(filling()), steps, 0)
+    assert list(output.rows()) == [1, 3, 5]
+
+
+def test_a_list_that_is_yielded_again_and_again_is_seen_as_it_was():
+    def prefixes(n):
+        prefix = []
+        for i in range(n):
+            prefix.append(complex(i).real)
+            yield prefix
+
+    check_steps([("flatMap", prefixes), ("map", len)], [3, 4], compiles=False)

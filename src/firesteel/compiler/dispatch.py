@@ -170,7 +170,7 @@ def python_attribute(t: Trace, owner: Const, name: str) -> Value:
     if is_hooked or not (isinstance(known, ModuleType | type) or is_plain or is_stored) or not hasattr(known, name):
         raise Unsupported(f"{name_of(owner)}.{name}")
     if not callable(found := getattr(known, name)):
-        t.reads.append((t.step, name if isinstance(known, ModuleType) else id(known)))
+        t.reads.append((t.step, f".{name}" if isinstance(known, ModuleType) else id(known)))
     return capture(t, found, (*owner.path, attrgetter(name)))
 
 
@@ -313,8 +313,8 @@ def for_each(t: Trace, iterable: Value, body: Callable[[Value], object]) -> None
 
 def global_value(t: Trace, function: Const, name: str) -> Value:
     namespace = function.known.__globals__
-    t.reads.append((t.step, name))
     if name in namespace:
+        t.reads.append((t.step, name))
         return capture(t, namespace[name], (*function.path, lambda owner: owner.__globals__[name]))
     if hasattr(builtins, name):
         return capture(t, getattr(builtins, name), ())

@@ -57,7 +57,7 @@ def refuse_unless(t: Trace, is_viable: bool, furthest: int) -> None:
 def refuse_changing_captures(t: Trace, own: Sequence[Any], others: Sequence[Any]) -> None:
     """Gives up on a function that reads something which code that runs in CPython might change."""
     interpreted = [*others, *[own[step] for step in {step for step, _ in t.gaps}]]
-    changing = footprint(*interpreted).changes
+    changing = footprint(*interpreted).changes if t.reads else set()
     if readers := [step for step, read in t.reads if read in changing]:
         raise Refused(min(readers), "it reads a captured value that another part of the stage may change")
 

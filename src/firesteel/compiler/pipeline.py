@@ -26,9 +26,15 @@ _MAX_REPLAYS, _MAX_REPLAY_SHARE = 4096, 0.5
 
 
 class Pipeline:
-    """Built once a stage, on a copy of the functions that nothing calls. `mode` overrides FIRESTEEL_COMPILE."""
+    """Built once a stage, on a copy of the functions that nothing calls.
 
-    def __init__(self, steps: Sequence[RowStep], report: Report, mode: str | None = None) -> None:
+    `mode` overrides FIRESTEEL_COMPILE. `others` are the stage's other functions, which may change what these capture.
+    """
+
+    def __init__(
+        self, steps: Sequence[RowStep], report: Report, mode: str | None = None, others: Sequence[Any] = ()
+    ) -> None:
+        self._others = others
         self.steps, self.report, self.mode = steps, report, policy.compile_mode(mode)
         self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
         self._seconds = 0.0  # spent on input that seemed small
@@ -117,7 +123,7 @@ class Pipeline:
         from firesteel.compiler.purity import are_entangled, footprint, is_immutable
 
         functions = [own.function for own in self.steps]
-        is_safe = not are_entangled(functions[:step], functions[step:])
+        is_safe = not are_entangled([*self._others, *functions[:step]], functions[step:])
         # A generator may yield one list again and again, changing it in between.
         expanders = [own.function for own in self.steps[:step] if own.kind not in _ONE_FOR_ONE]
         if is_safe and (step == 0 or footprint(*expanders).mutates):
@@ -174,10 +180,10 @@ class Pipeline:
         from firesteel.compiler.kernel import Refused
         from firesteel.compiler.rowkernel import RowKernel
 
-        steps = _on_lists(self.steps)
+        steps, functions = _on_lists(self.steps), [step.function for step in self.steps]
         while stop > first:
             try:
-                kernel = RowKernel(steps[first:stop], sample, [*steps[:first], *steps[stop:]])
+                kernel = RowKernel(steps[first:stop], sample, [*functions[:first], *functions[stop:], *self._others])
             except Refused as refusal:
                 stop = first + refusal.step
                 self._note(stop, refusal.reason)

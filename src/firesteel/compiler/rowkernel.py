@@ -35,7 +35,7 @@ _SAMPLED = 512
 class RowKernel:
     """Raises Refused, unless all of `steps` compile for records of the type of `sample`."""
 
-    def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[RowStep]) -> None:
+    def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[Any]) -> None:
         self.steps, self._type = steps, sample.type
         self._sample: Column | None = sample
         self._arena = ArenaOwner(_MAX_ARENA)
@@ -44,7 +44,7 @@ class RowKernel:
         self.replays = [0] * len(steps)  # by the step at which the row left the kernel
         traced(self._emit)
         self._sample = None
-        refuse_changing_captures(self._loop.t, [step.function for step in steps], [s.function for s in neighbours])
+        refuse_changing_captures(self._loop.t, [step.function for step in steps], neighbours)
 
     def reason_for_replays(self) -> str:
         step = self.replays.index(max(self.replays))

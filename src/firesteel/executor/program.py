@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     compile_mode: str | None
     # How many records this rank may see in the whole stage.
     expected_rows: int
+    # Every function in the stage.
+    functions: Sequence[Any] = ()
 
 
 class Program:
@@ -45,6 +47,7 @@ class Program:
         steps = pickle.loads(code.pickled)
         if isinstance(steps[-1], plan.Take):
             setting = setting._replace(expected_rows=min(setting.expected_rows, steps[-1].limit))
+        setting = setting._replace(functions=[getattr(step, "function", None) for step in steps])
         self._segments = [(span, _prepare(steps[span], code, setting)) for span in _segments(steps)]
 
     def run(self, partition: int, inputs: Sequence[Data]) -> Data:
@@ -69,7 +72,8 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
     store, batches = setting.store, Stream.of_batches
     match steps[0]:
         case RowStep():
-            pipeline = Pipeline(steps, setting.report, setting.compile_mode)
+            others = [other for other in setting.functions if all(other is not step.function for step in steps)]
+            pipeline = Pipeline(steps, setting.report, setting.compile_mode, others)
             return lambda own, _, data: pipeline.run(_as_stream(data), own, setting.expected_rows)
         case plan.WithIndex():
             return lambda own, index, data: _with_index(own[0].function, index, data)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from random import Random
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ from firesteel.compiler.tables import function, method
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Const, Number, Unsupported, Value
 
-_WORDS = 624
+_WORDS, _OUTPUTS = 624, 640
+_STATE = Struct(f"{_WORDS}I")
 _NO_SPARE = -1  # as a float, a NaN
 
 
@@ -33,31 +35,33 @@ class _Twister(Effect):
     def __init__(self, t: Trace, generator: Const) -> None:
         super().__init__(t)
         self._path = generator.path
-        self._words = np.empty(2 * _WORDS, np.uint32)
+        self._words = np.empty(_OUTPUTS + _WORDS, np.uint32)
         self._address = t.array(lambda: self._words)
         self._block_start = t.slot(0)
         self._block_start_index, _ = t.parameter(I64)
         t.native("twister.temper", VOID, self._address)
 
-    def word(self, t: Trace) -> Reg:
+    def words(self, t: Trace, count: int) -> list[Reg]:
+        """One or two. The word before a block's outputs is the last one of the block before."""
         drawn = self.count.get()
-        with t.when((drawn - self._block_start.get()).eq(_WORDS), rarely=True):
+        with t.when(drawn - self._block_start.get() > _WORDS - count, rarely=True):
             t.native("twister.twist", VOID, self._address)
-            self._block_start.set(drawn)
-            t.give(self._block_start_index, drawn)
-        self.count.set(drawn + 1)
-        return self._address.load(I32, drawn - self._block_start.get() + _WORDS).to(I64)
+            self._block_start.set(self._block_start.get() + _WORDS)
+            t.give(self._block_start_index, self._block_start.get())
+        self.count.set(drawn + count)
+        first = drawn - self._block_start.get()
+        return [self._address.load(I32, first + (_OUTPUTS + offset)).to(I64) for offset in range(count)]
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         self._version, (*state, self._first), _ = follow(functions, self._path).getstate()
-        self._words[:_WORDS] = state
+        _STATE.pack_into(self._words.data, 0, *state)
         arguments[self.index], arguments[self._block_start_index] = self._first, 0
 
     def after(self, arguments: Array, functions: Sequence[Any]) -> None:
         generator, drawn = follow(functions, self._path), int(arguments[self.index])
         position = drawn - int(arguments[self._block_start_index])
         if position >= 0:
-            generator.setstate((self._version, (*self._words[:_WORDS].tolist(), position), generator.gauss_next))
+            generator.setstate((self._version, (*_STATE.unpack_from(self._words.data), position), generator.gauss_next))
             return
         # The state has been twisted past the row that was undone, so the generator makes its own way there.
         for start in range(self._first, drawn, 1 << 20):
@@ -80,26 +84,26 @@ class _Spare(Effect):
         follow(functions, self._path).gauss_next = None if bits == _NO_SPARE else float(bits.view(np.float64))
 
 
-def _word(t: Trace, generator: Const) -> Reg:
+def _words(t: Trace, generator: Const, count: int) -> list[Reg]:
     if generator.kind is not Random or not generator.path:
         raise Unsupported("this random generator")
-    t.reads.append((t.step, Random))
-    return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator)).word(t)
+    t.reads.append((t.step, id(generator.known)))
+    return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator)).words(t, count)
 
 
 @method(Random, "random")
 def _random(t: Trace, generator: Const) -> Reg:
-    high, low = _word(t, generator) >> 5, _word(t, generator) >> 6
-    return ((high << 26) | low).to(F64) * 2.0**-53
+    high, low = _words(t, generator, 2)
+    return (high >> 5 << 26 | low >> 6).to(F64) * 2.0**-53
 
 
 def _bits(t: Trace, generator: Const, count: Reg) -> Reg:
     t.guard((count - 1).below(63))
-    first = _word(t, generator)
+    first = _words(t, generator, 1)[0]
     return t.choose(
         count <= 32,
         lambda: Number(first >> (-count + 32)),
-        lambda: Number((_word(t, generator) >> (-count + 64)) << 32 | first),
+        lambda: Number((_words(t, generator, 1)[0] >> (-count + 64)) << 32 | first),
     ).parts[0]
 
 
