@@ -270,6 +270,16 @@ def test_order_of_sets_inside_captures():
     check(compared, [(a, b) for a in range(0, 80, 7) for b in range(80)], replays=0)
 
 
+def test_only_the_size_of_a_combination():
+    def sizes(pair):
+        a, b = FRIENDS[pair[0]], set(pair[1])
+        union = a | b
+        b.add(5)
+        return len(union), len(a & b), len(a.difference(b)), len(b ^ a), bool(a & b)
+
+    check(sizes, [(n, list(range(n * n % 11))) for n in range(9)], replays=0)
+
+
 def heaped(numbers):
     heap, ordered, taken = numbers[:9], [], []
     heapq.heapify(heap)

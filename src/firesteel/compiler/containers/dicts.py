@@ -10,14 +10,12 @@ from typing import Any
 
 from firesteel import columns
 from firesteel.compiler.captures import Path, capture
+from firesteel.compiler.containers.contents import MAX_NAMES, Fields, Name
 from firesteel.compiler.containers.mappings import (
-    MAX_NAMES,
     PLAIN,
     Dict,
-    Fields,
     Flavour,
     Mapping,
-    Name,
     Record,
     Stored,
     is_name,

@@ -204,6 +204,21 @@ class Set(AnySet):
         return Stepper(lambda done: _fields(members.next(t, done))[0])
 
 
+class Size(Set):
+    """A set of which only the size was worked out. Any other use makes the trace stale, and marks the site `wanted`."""
+
+    def __init__(self, t: Trace, count: Reg, kind: builtins.type, site: Site, wanted: Site) -> None:
+        self._t, self._count, self.kind, self.site, self._wanted = t, count, kind, site, wanted
+
+    @property
+    def header(self) -> Reg:  # type: ignore[override]
+        self._t.hints.mutate(self._wanted)
+        return self._t.undefined(PTR)
+
+    def length(self, t: Trace) -> Reg:
+        return self._count
+
+
 def _fields(member: Value) -> tuple[Value, Reg]:
     assert isinstance(member, Tuple)
     return member.items[0], member.items[1].parts[0]

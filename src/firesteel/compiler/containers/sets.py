@@ -8,12 +8,12 @@ from typing import Any
 
 from firesteel.compiler.captures import Path, capture
 from firesteel.compiler.containers.dicts import KEYS, Listing
-from firesteel.compiler.containers.hashsets import AnySet, CapturedSet, Set, StoredSet, each_member
+from firesteel.compiler.containers.hashsets import AnySet, CapturedSet, Set, Size, StoredSet, each_member
 from firesteel.compiler.containers.mappings import Mapping
 from firesteel.compiler.dispatch import call_method, contains, for_each, length
 from firesteel.compiler.frames import Frame
 from firesteel.compiler.instructions import instruction
-from firesteel.compiler.ir import Reg
+from firesteel.compiler.ir import I64, Reg
 from firesteel.compiler.library.arithmetic import COMPARISONS
 from firesteel.compiler.library.lists import contains_item
 from firesteel.compiler.readers import SEQS, View
@@ -150,10 +150,41 @@ _ALGEBRA: dict[str, tuple[str, Callable[..., Value], str, Callable[..., object]]
     "^": ("symmetric_difference", _symmetric_difference, "symmetric_difference_update", _toggle),
 }
 
-for _symbol, (_name, _make, _changer, _change) in _ALGEBRA.items():
-    method(SETS, _name)(_make)
+
+def _common_count(t: Trace, own: AnySet, other: AnySet) -> Reg:
+    count, is_smaller = t.slot(0), own.length(t) < other.length(t)
+
+    def tally(whole: AnySet, item: Value) -> None:
+        is_common = whole.has(t, item)
+        count.set(count.get() + is_common.to(I64))
+
+    for condition, small, large in ((is_smaller, own, other), (~is_smaller, other, own)):
+        with t.when(condition):
+            t.each(small.unordered(t), partial(tally, large))
+    return count.get()
+
+
+def _combined(t: Trace, symbol: str, own: AnySet, /, *others: Value) -> Value:
+    """Often, as in `len(a & b) / len(a | b)`, the result needn't be built."""
+    wanted, other = t.site(), others[0] if len(others) == 1 else None
+    if not isinstance(other, AnySet) or t.hints.is_mutated(wanted):
+        return _ALGEBRA[symbol][1](t, own, *others)
+    common = _common_count(t, own, other)
+    only_own, only_other = own.length(t) - common, other.length(t) - common
+    sizes = {"&": common, "-": only_own, "|": only_own + other.length(t), "^": only_own + only_other}
+    return Size(t, sizes[symbol], own.kind, t.hints.site(("size", wanted)), wanted)
+
+
+def _as_method(symbol: str, t: Trace, own: AnySet, /, *others: Value) -> Value:
+    if len(others) != 1 and symbol != "|":
+        raise Unsupported("this set operation on several sets at once")
+    return _combined(t, symbol, own, *others)
+
+
+for _symbol, (_name, _, _changer, _change) in _ALGEBRA.items():
+    method(SETS, _name)(partial(_as_method, _symbol))
     method(set, _changer)(_changing(_change))
-    operator(_symbol, SETS, SETS)(partial(lambda make, t, symbol, own, other: make(t, own, other), _make))
+    operator(_symbol, SETS, SETS)(_combined)
     operator(_symbol + "=", set, SETS)(partial(_in_place, _changer))
 
 

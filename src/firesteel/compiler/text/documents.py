@@ -12,7 +12,8 @@ from functools import cached_property
 from typing import Any
 
 from firesteel._ext import tape
-from firesteel.compiler.containers.mappings import MAX_NAMES, PLAIN, Entries, Fields, Mapping, MappingType
+from firesteel.compiler.containers.contents import MAX_NAMES
+from firesteel.compiler.containers.mappings import PLAIN, Entries, Fields, Mapping, MappingType
 from firesteel.compiler.dispatch import Stepper, call_method, name_of
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, PTR, Reg
