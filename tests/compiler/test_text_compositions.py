@@ -46,4 +46,4 @@ def test_composition(seed):
     texts = ["".join(rng.choices(PIECES, k=rng.randint(0, most))) for most in [16, 3] * 40]
     rows = list(zip(texts[::2], texts[1::2], rng.choices(range(-3, 9), k=40), strict=True))
     print(source)
-    check(eval(source, {"re": re, "json": json}), rows, compiles=False)
+    check(eval(source, {"re": re, "json": json}), rows, replays=len(rows))
