@@ -17,11 +17,12 @@ from urllib.parse import unquote, urlparse
 
 import pytest
 from differential import check
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from firesteel.records import Row
 
+ROUNDS = int(os.environ.get("FIRESTEEL_FUZZ_ROUNDS", "1"))
 MODULES = (base64, calendar, csv, hashlib, io, json, os, re, string, time, unicodedata, zlib)
 NAMESPACE = {value.__name__: value for value in (*MODULES, date, datetime, timedelta, unquote, urlparse)}
 NAMESPACE |= {
@@ -46,7 +47,13 @@ MOMENTS = st.datetimes(datetime(1000, 1, 1)) | st.datetimes(datetime(2019, 1, 1)
 def collected(strategy):
     found = []
 
-    @settings(derandomize=True, database=None, max_examples=int(os.environ.get("FIRESTEEL_FUZZ_ROUNDS", "1")) * 12)
+    @settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        max_examples=12 * ROUNDS,
+    )
     @given(st.lists(strategy, min_size=12, max_size=12))
     def collect(rows):
         found.extend(rows)
