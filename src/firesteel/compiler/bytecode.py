@@ -38,7 +38,11 @@ class BasicBlock:
 
 _IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "COPY_FREE_VARS", "END_SEND", "CACHE"}
 _SYMBOLS = {"UNARY_NEGATIVE": "__neg__", "UNARY_POSITIVE": "__pos__", "UNARY_INVERT": "__invert__"}
-_INTRINSICS = {"INTRINSIC_LIST_TO_TUPLE": Op("list_to_tuple"), "INTRINSIC_UNARY_POSITIVE": Op("unary", "__pos__")}
+_INTRINSICS = {
+    "INTRINSIC_LIST_TO_TUPLE": Op("list_to_tuple"),
+    "INTRINSIC_UNARY_POSITIVE": Op("unary", "__pos__"),
+    "INTRINSIC_STOPITERATION_ERROR": Op("stopiteration_error"),
+}
 _JUMPS = {"jump", "pop_jump_if", "jump_or_pop", "for_iter"}
 _ENDS = {"jump", "return_value", "raise_varargs", "reraise"}
 _STORES = {"store_fast", "delete_fast", "load_fast_and_clear", "make_cell"}
