@@ -166,6 +166,7 @@ ON_INTS = [
     lambda n: (lambda a, b=n: a - b)(3),
     lambda n: (y := n * 2) + y,
     lambda n: max(n, 2.5, -n),
+    lambda n: (math.comb(n, 3), math.isclose(n * 0.1, n / 10, rel_tol=0), list(itertools.permutations((n, 1, 2)))),
 ]  # fmt: skip
 
 ON_LISTS = [
@@ -190,6 +191,8 @@ ON_LISTS = [
     lambda x: list(itertools.islice(itertools.pairwise(x), 1, 4)),
     lambda x: list(map(operator.sub, x, itertools.repeat(1))),
     lambda x: defaults(*x[:2]),
+    lambda x: [(odd, list(run)) for odd, run in itertools.groupby(x, lambda v: v % 2)],
+    lambda x: [(v, sum(1 for _ in run)) for v, run in itertools.groupby(sorted(x))],
     lambda x: list(zip(*[x[i:] for i in range(3)])),  # noqa: B905
     lambda x: [sum(column) for column in zip(*[(v, v / 2) for v in x])],  # noqa: B905
     lambda x: (list(itertools.accumulate(x)), list(itertools.accumulate(x, max))),
@@ -228,7 +231,7 @@ def test_flat_map_values():
 
 def test_grouped_values():
     groups = [(key, Grouped(items)) for key, items in enumerate(LISTS)]
-    check(lambda v: (len(v), sum(v), list(v), sorted(v), v, 2 in v), groups, "mapValues", replays=0)
+    check(lambda v: (len(v), sum(v), list(v), sorted(v), v, 2 in v, v.data), groups, "mapValues", replays=0)
 
 
 def test_unions_in_the_input():

@@ -87,3 +87,41 @@ def test_unary(expression, pairs):
 @pytest.mark.parametrize("digits", [1, 2, 3])
 def test_rounding_near_ties(digits):
     check(lambda x: round(x, digits), [n / 10 ** (digits + 1) for n in range(-20_005, 20_005, 10)], replays=0)
+
+
+def splitmix(x):
+    x = (x + 0x9E3779B97F4A7C15) & 0xFFFFFFFFFFFFFFFF
+    x = ((x ^ (x >> 30)) * 0xBF58476D1CE4E5B9) % 2**64
+    x = ((x ^ (x >> 27)) * 0x94D049BB133111EB) & (2**64 - 1)
+    return (x ^ (x >> 31)) % 1000, x // 2**32, x > 2**63
+
+
+def fnv(x):
+    state = 0xCBF29CE484222325
+    for shift in range(0, 64, 8):
+        state = ((state ^ (x >> shift & 255)) * 0x100000001B3) % (1 << 64)
+        state ^= (state << 13) & 0xFFFFFFFFFFFFFFFF
+    return state >> 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        splitmix,
+        fnv,
+        lambda x: (x * 6364136223846793005 + 1442695040888963407) % (2**61 - 1),
+        lambda x: (-(10**20) - x * 2**50) // (10**18 + 9),
+        lambda x: (x < 10**20, x == 2**64, x % 2**64 >> 8),
+    ],
+)
+def test_wide_arithmetic_is_native(function):
+    check(function, EDGES, replays=0)
+
+
+@seeded
+@given(pairs=pairs_of(ints, ints))
+@pytest.mark.parametrize(
+    "use", ["", "/ 3", "* b - a", "% b", "// b", "<< b % 200", ">> b % 200", "| b", "== b", "* 0.5"]
+)
+def test_wide_results(use, pairs):
+    check(function_of(f"(a * 2**41) {use}"), [(0, 1), (1, 3), *pairs])

@@ -31,6 +31,7 @@ from firesteel.compiler.values import (
     Unsupported,
     Value,
 )
+from firesteel.compiler.wide import needs_width, wide_binary
 
 # Values of classes from two different ones of these are never equal.
 _FAMILIES: dict[type, object] = {
@@ -176,6 +177,8 @@ def python_attribute(t: Trace, owner: Const, name: str) -> Value:
 
 def binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:
     """An arithmetic operator, its in-place form, or a comparison."""
+    if needs_width(symbol, left, right):
+        return wide_binary(t, symbol, left, right)
     return t.split(partial(_binary, t, symbol), left, right)
 
 

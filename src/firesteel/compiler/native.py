@@ -94,7 +94,9 @@ def _read(path: str, key: bytes) -> bytes | None:
 def _address(symbol: str) -> int:
     module, _, name = symbol.rpartition(".")
     if not module:
-        return ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value or 0
+        # LLVM leaves the division of 128-bit integers to the C compiler's runtime.
+        library = ctypes.CDLL("libgcc_s.so.1") if name.endswith("ti3") else ctypes.pythonapi
+        return ctypes.cast(library[name], ctypes.c_void_p).value or 0
     capsule = import_module(f"firesteel._ext.{module}").__pyx_capi__[name]
     return int(_capsule_pointer(capsule, _capsule_name(capsule)))
 

@@ -148,7 +148,9 @@ for _error in vars(builtins).values():
 def _class_of(value: Value) -> type:
     if isinstance(value, Const):
         return type(value.known)
-    if isinstance(value, Static | Raised) or value.kind in (object, Iterator):
+    if isinstance(value, Raised):
+        return value.error
+    if isinstance(value, Static) or value.kind in (object, Iterator):
         raise Unsupported(f"asking the type of {name_of(value)}")
     return value.kind
 

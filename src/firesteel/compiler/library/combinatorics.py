@@ -13,12 +13,13 @@ from firesteel.compiler.dispatch import (
     integer,
     iterate,
     known,
+    same_item,
     truth,
 )
-from firesteel.compiler.instructions import spread
+from firesteel.compiler.instructions import spread, unpack
 from firesteel.compiler.ir import I64, Block, Reg, Slot
 from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
-from firesteel.compiler.sequences import Literal, Seq, as_seq, collected
+from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected
 from firesteel.compiler.tables import function
 from firesteel.compiler.trace import Merge, Trace, Variable
 from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Unsupported, Value
@@ -110,8 +111,9 @@ def _combinations_with_replacement(t: Trace, iterable: Value, r: Value) -> Iter:
 
 
 @function(itertools.permutations)
-def _permutations(t: Trace, iterable: Value, r: Value) -> Iter:
+def _permutations(t: Trace, iterable: Value, r: Value = NONE) -> Iter:
     pool = _snapshot(t, iterable)
+    r = Number(pool.length(t)) if r is NONE else r
     places = Indices(pool.length(t), t.site())
     choices = _odometer(t, [places] * _small(r, "a length"), None)
 
@@ -246,3 +248,36 @@ def _zip_longest(t: Trace, *iterables: Value, fillvalue: Value = NONE) -> Iter:
         return Tuple(items)
 
     return Stepper(step)
+
+
+@function(itertools.groupby, splits=False)
+def _groupby(t: Trace, iterable: Value, key: Value = NONE) -> Iter:
+    """Each group is gathered before it is given, so a row that raises on the way is replayed."""
+    items, ahead, has_ended = iterate(t, iterable), Variable(t, NOTHING), t.slot(False)
+
+    def step(done: Block) -> Value:
+        t.jump_if(has_ended.get(), done)
+        group, leader, effects = List.empty(t), Variable(t, NOTHING), len(t.effects)
+        exhausted, gathered, fetch, place = (t.new_block() for _ in range(4))
+        t.switch(is_nothing(t, ahead.get()), [place, fetch])
+        with t.inside(fetch), t.uncaught():
+            item = items.next(t, exhausted)
+            ahead.set(Tuple([item if key is NONE else call(t, key, item), item]))
+            t.jump(place)
+        with t.inside(place), t.uncaught():
+            own_key, item = unpack(t, something(ahead.get()), 2).items
+            with t.when(is_nothing(t, leader.get())):
+                leader.set(own_key)
+            with t.when(group.length(t) > 0):
+                t.jump_if(~same_item(t, something(leader.get()), own_key), gathered)
+            group.append(t, item)
+            t.jump(fetch)
+        if len(t.effects) > effects:
+            raise Unsupported("groupby() over anything that has effects")
+        t.block = exhausted
+        has_ended.set(True)
+        t.jump_if(group.length(t).eq(0), done)
+        t.start(gathered)
+        return Tuple([something(leader.get()), group.iterate(t)])
+
+    return Stepper(step, is_reentrant=False)

@@ -12,7 +12,7 @@ from firesteel.compiler.ir import I64, Reg
 from firesteel.compiler.library.arithmetic import COMPARISONS, checked
 from firesteel.compiler.readers import View, captured_column
 from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence
-from firesteel.compiler.tables import captured, function, method, operator
+from firesteel.compiler.tables import attribute, captured, function, method, operator
 from firesteel.compiler.trace import Merge, Trace
 from firesteel.compiler.values import NONE, UNKNOWN, Number, Tuple, Unsupported, Value
 
@@ -48,6 +48,7 @@ def _captured(t: Trace, value: Any, path: Path) -> Value:
     return found
 
 
+attribute(Grouped, "data")(lambda t, group: _copy(t, group, list))
 method(ITERABLES, "__len__")(lambda t, items: seq(t, items).length(t))
 method(ITERABLES, "__iter__")(lambda t, items: seq(t, items).iterate(t))
 

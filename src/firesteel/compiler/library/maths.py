@@ -120,3 +120,22 @@ def _dist(t: Trace, p: Value, q: Value, /) -> Reg:
 
     for_each(t, builtin(t, zip, p, q, strict=t.constant(True)), add)
     return _finite(t, t.native("llvm.sqrt.f64", F64, total.get()))
+
+
+@function(math.comb)
+def _comb(t: Trace, whole: Value, chosen: Value, /) -> Reg:
+    n, k = integer(t, whole), integer(t, chosen)
+    t.raise_if((n < 0) | (k < 0), ValueError)
+    ways = t.slot((k <= n).to(I64))
+    with t.counting(t.least(k, n - k)) as index:
+        ways.set(checked(t, "mul", ways.get(), n - index) / (index + 1))
+    return ways.get()
+
+
+@function(math.isclose)
+def _isclose(t: Trace, a: Value, b: Value, *, rel_tol: Value | None = None, abs_tol: Value | None = None) -> Reg:
+    x, y = _finite(t, real(a)), _finite(t, real(b))
+    relative, absolute = real(rel_tol or t.constant(1e-9)), real(abs_tol or t.constant(0.0))
+    t.guard((relative >= 0) & (absolute >= 0))
+    gap = magnitude(t, y - x)
+    return x.eq(y) | (gap <= magnitude(t, relative * y)) | (gap <= magnitude(t, relative * x)) | (gap <= absolute)
