@@ -29,8 +29,8 @@ cdef extern from *:
     bint likely(bint) noexcept nogil
 
 cdef enum:
-    BLOCK = 512
-    AHEAD = 24
+    BLOCK = 256
+    CACHED_BITS = 13
     INLINE = 11
     # The top byte of a word. Zero marks an empty slot; inline bytes add their length.
     STR_WORD = 0x01
@@ -52,7 +52,7 @@ cdef struct Slot:
 cdef struct Words:
     uint64_t[BLOCK] low
     uint32_t[BLOCK] high
-    uint64_t[BLOCK + AHEAD] hash
+    uint64_t[BLOCK] hash
     # Of long keys only.
     const uint8_t* text[BLOCK]
     int64_t[BLOCK] length
@@ -232,24 +232,28 @@ cdef class Table:
     cdef int _probe(self, Words* words, int count, int32_t* ids, int64_t* rows_by_id, Py_ssize_t first) except -1:
         cdef Slot* slots = self.slots
         cdef Slot* slot
-        cdef int at, shift = 64 - self.bits
+        cdef int at, turn, unsettled = 0, shift = 64 - self.bits
+        cdef int32_t[BLOCK + 1] pending
         cdef uint64_t index, low, mask = (1ULL << self.bits) - 1
         cdef uint32_t high
-        cdef bint any_long = words.any_long
-        for at in range(AHEAD):
-            words.hash[count + at] = 0
-        for at in range(AHEAD):
-            __builtin_prefetch(&slots[words.hash[at] >> shift])
+        # Most keys are in their first slot. With no branch to mispredict, these loops' cache misses all overlap.
+        if self.bits > CACHED_BITS:
+            for at in range(count):
+                __builtin_prefetch(&slots[words.hash[at] >> shift])
         for at in range(count):
-            __builtin_prefetch(&slots[words.hash[at + AHEAD] >> shift])
-            if any_long:
-                slot = &slots[words.hash[at + AHEAD // 3] >> shift]
-                __builtin_prefetch(self.long_keys.data() + (_offset(slot) if _is_long(slot.high) else 0))
+            slot, high = &slots[words.hash[at] >> shift], words.high[at]
+            ids[at], pending[unsettled] = slot.id, at
+            unsettled += (slot.low ^ words.low[at] | slot.high ^ high | high >> 31) != 0
+        for turn in range(unsettled if words.any_long else 0):
+            slot = &slots[words.hash[pending[turn]] >> shift]
+            __builtin_prefetch(self.long_keys.data() + _offset(slot) * (slot.high >> 31))
+        for turn in range(unsettled):
+            at = pending[turn]
             index, low, high = words.hash[at] >> shift, words.low[at], words.high[at]
             while True:
                 slot = &slots[index]
-                if likely(slot.high == high):
-                    if self._holds(slot, words, at) if _is_long(high) else likely(slot.low == low):
+                if slot.high == high:
+                    if self._holds(slot, words, at) if _is_long(high) else slot.low == low:
                         ids[at] = slot.id
                         break
                 elif not slot.high:

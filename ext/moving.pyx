@@ -1,10 +1,25 @@
 """Loops that move the rows of column buffers: picking them, placing them, and narrowing integers on the way."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
 
 import numpy as np
+
+cdef extern from *:
+    """
+    // Copies up to 16 bytes with no branch, and leaves the rest of the 16 at `to` as they were.
+    static inline void blend_short(uint8_t* to, const uint8_t* from, int length) {
+        typedef int8_t Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+        const Bytes lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        const Bytes wanted = lanes < (int8_t)length;
+        *(Bytes*)to = (*(const Bytes*)from & wanted) | (*(Bytes*)to & ~wanted);
+    }
+    """
+    void blend_short(uint8_t*, const uint8_t*, int) noexcept nogil
+
+cdef enum:
+    PADDING = 64
 
 ctypedef fused item:
     int8_t
@@ -106,6 +121,28 @@ def packed(array, places=None):
     else:
         _place(values, to, <int64_t*>out, count)
     return result
+
+
+def placed_text(const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends, const int32_t[::1] places):
+    """Data and offsets, with row `i` at `places[i]`."""
+    cdef Py_ssize_t row, length, rows = starts.shape[0]
+    offsets = np.empty(rows + 1, np.int64)
+    cdef int64_t* at = <int64_t*>_address(offsets)
+    at[0] = 0
+    for row in range(rows):
+        at[places[row] + 1] = ends[row] - starts[row]
+    for row in range(rows):
+        at[row + 1] += at[row]
+    result = np.empty(at[rows] + PADDING, np.uint8)
+    cdef uint8_t* out = <uint8_t*>_address(result)
+    for row in range(rows):
+        length = ends[row] - starts[row]
+        if length <= 16:
+            blend_short(out + at[places[row]], &data[starts[row]], length)
+        else:
+            memcpy(out + at[places[row]], &data[starts[row]], length)
+    memset(out + at[rows], 0, PADDING)
+    return result, offsets
 
 
 def inverted(const int32_t[::1] places):

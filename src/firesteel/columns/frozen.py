@@ -15,7 +15,7 @@ import cloudpickle
 import numpy as np
 
 from firesteel._ext import convert
-from firesteel._ext.moving import inverted, packed
+from firesteel._ext.moving import inverted, packed, placed_text
 from firesteel.columns.column import (
     PADDING,
     Array,
@@ -165,12 +165,15 @@ def freeze(column: Column, cuts: Array | None = None, places: Array | None = Non
 def _freeze(column: Column, cuts: Array | None, places: Array | None = None) -> Frozen:
     arrays: tuple[Array, ...] = ()
     children: list[Frozen] = []
-    if places is not None and not isinstance(column, NumberColumn | StructColumn | NoneColumn):
+    if places is not None and not isinstance(column, NumberColumn | TextColumn | StructColumn | NoneColumn):
         column = column.take(inverted(places))
     if isinstance(column, NumberColumn):
         arrays = (packed(column.values, places),)
     elif isinstance(column, TextColumn):
-        data, offsets = convert.gather_text([column])
+        if places is None:
+            data, offsets = convert.gather_text([column])
+        else:
+            data, offsets = placed_text(column.data, column.starts, column.ends, places)
         arrays = (packed(offsets), data)
     elif isinstance(column, StructColumn):
         children = [_freeze(field, cuts, places) for field in column.fields]

@@ -26,6 +26,7 @@ from firesteel.columns import (
 )
 from firesteel.columns.column import Array
 from firesteel.columns.combine import fields_of
+from firesteel.columns.stream import sliced
 
 
 def unpair(batch: Column, exactly: bool = True) -> tuple[Column, Column]:
@@ -85,8 +86,8 @@ class KeyTable:
 
 def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Array:
     """Each key's bucket, of which a partition has `fan`. Another `salt` gives an independent choice among those."""
-    buckets: Array = keys.buckets(_native(column, None, False), partitions, fan, salt)
-    return buckets
+    parts = [keys.buckets(_native(part, None, False), partitions, fan, salt) for part in sliced(column)]
+    return np.concatenate(parts) if parts else np.empty(0, np.int32)
 
 
 def _native(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> Any:
