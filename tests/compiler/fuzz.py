@@ -27,7 +27,8 @@ EXPRESSIONS = {
         "({n} if {c} else {n})", "({n} or {n})", "({n} and {n})", "min({n}, {n})", "max({i}, default={n})",
         "len({s})", "sum({i})", "{l}[{k}]", "{t}[{k}]", "int({n})", "float({s})", "round({n}, 1)", "helper({n}, {n})",
         "(lambda i: {N})({n})", "next(iter({i}), {n})", "{l}.count({n})", "u.pop()", "({c})", "SCALE", "TABLE[{k}]",
-        "len({l})", "min({i}, key=lambda i: {N})", "(None if {c} else {n})",
+        "len({l})", "({n} * 2**45 % 1009)", "({n} * 2**62 >> 61)",
+        "min({i}, key=lambda i: {N})", "(None if {c} else {n})",
     ],
     "l": [
         "[{n}, {n}]", "[]", "[{N} for i in {i}]", "[i for i in {i} if {C}]", "list({i})", "sorted({i})", "{l}[{k}:]",
@@ -46,7 +47,8 @@ EXPRESSIONS = {
         "{l}[:6]", "{t}", "range({k})", "({N} for i in {i})", "map(lambda i: {N}, {i})", "filter(None, {i})",
         "reversed({l}[:6])", "evens({l}[:6])", "(i + j for i, j in zip({i}, {i}))",
         "(i * j for i, j in enumerate({i}))",
-        "itertools.chain({i}, {i})",
+        "itertools.chain({i}, {i})", "itertools.accumulate({i})", "(sum(run) for _, run in itertools.groupby({i}))",
+        "(sum(pair) for pair in zip(*[{l}, {l}][{k}:]))", "itertools.islice({i}, 1, 3)",
     ],
     "k": ["0", "1", "-1", "2", "len(u) % 3", "int({n}) % 4"],
 }  # fmt: skip

@@ -7,7 +7,6 @@ from differential import drain, same
 
 from firesteel.columns import INT, Stream, from_list
 from firesteel.columns.stream import sliced
-from firesteel.compiler import partitions
 from firesteel.compiler.pipeline import Pipeline
 from firesteel.compiler.report import Report
 from firesteel.compiler.rowwise import is_rowwise
@@ -96,10 +95,10 @@ STATEFUL = [
 ]  # fmt: skip
 
 
-def run(function, records):
+def run(function, records, **options):
     steps = [RowStep("map", abs), RowStep("mapPartitions", function), RowStep("map", lambda x: (x, 1))]
     report, batches = Report(), sliced(from_list(records), 300)
-    found = drain(Pipeline(steps, report, "always").run(Stream.of_batches(batches), steps, 0).rows())
+    found = drain(Pipeline(steps, report, "always", **options).run(Stream.of_batches(batches), steps, 0).rows())
     assert same(found, drain(interpret(steps, records)))
     return report
 
@@ -124,6 +123,5 @@ def test_an_error_upstream_comes_in_its_turn():
     run(until_zero, [*RECORDS, None, *RECORDS])
 
 
-def test_a_large_partition_is_not_held(monkeypatch):
-    monkeypatch.setattr(partitions, "MAX_WHOLE_BYTES", 3000)
-    assert run(running_total, RECORDS).interpreted_rows == len(RECORDS)
+def test_a_large_partition_is_not_held():
+    assert run(running_total, RECORDS, room=3000).interpreted_rows == len(RECORDS)

@@ -81,7 +81,7 @@ def run(function, batches, expected_rows=10**6):
 def test_a_step_that_keeps_replaying_goes_back_to_cpython():
     report = run(lambda x: x * 2**62, [list(range(5000))] * 4)
     assert (report.replayed_rows, report.interpreted_rows) == (4998, 15_000)
-    assert list(report.functions.values()) == ["too many rows had to be replayed"]
+    assert list(report.functions.values()) == ["a result of type int of over 64 bits"]
 
 
 def test_few_rows_compile_if_they_are_large_or_slow(monkeypatch):

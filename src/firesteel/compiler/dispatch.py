@@ -31,7 +31,7 @@ from firesteel.compiler.values import (
     Unsupported,
     Value,
 )
-from firesteel.compiler.wide import needs_width, wide_binary
+from firesteel.compiler.wide import Wide, needs_width, wide_binary
 
 # Values of classes from two different ones of these are never equal.
 _FAMILIES: dict[type, object] = {
@@ -54,7 +54,7 @@ def name_of(value: Value) -> str:
     """How to speak of `value` to the user."""
     if isinstance(value, Const):
         return str(getattr(value.known, "__qualname__", None) or type(value.known).__name__)
-    return value.kind.__name__
+    return "int of over 64 bits" if isinstance(value, Wide) else value.kind.__name__
 
 
 def _kinds(value: Value, name: str = "") -> tuple[type, ...]:

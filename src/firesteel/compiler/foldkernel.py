@@ -53,6 +53,11 @@ class FoldKernel:
         refuse_changing_captures(self._update.t, self._functions, [])
         self.words = self.state.size // 8
         self.is_flat = PTR not in self.state.layout  # so the array holds all there is to the states
+        self._update.load()
+        if loaded is not None:
+            self._load.load()
+        if self._plain(np.empty((0, self.words), np.int64)) is None:
+            self._export.load()
 
     def _emit(self, t: Trace) -> None:
         self._site = t.hints.site("state")
@@ -156,8 +161,11 @@ class FoldKernel:
         self._source.point_at(values)
         return self._update.call(rows.start, rows.stop, (), arena)[0], self._groups.known
 
+    def _plain(self, states: Array) -> Column | None:
+        return _plain_column(self.state, states, iter(range(self.words)))
+
     def export(self, states: Array, groups: int, arena: ArenaOwner) -> Column:
-        if (plain := _plain_column(self.state, states[:groups], iter(range(self.words)))) is not None:
+        if (plain := self._plain(states[:groups])) is not None:
             return plain
         self._states, parts, start = states, [], 0
         while start < groups:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,21 @@ class Refused(Exception):
         self.step, self.reason = step, reason
 
 
+@contextmanager
+def _refusing(step: Callable[[], int]) -> Iterator[None]:
+    try:
+        yield
+    except (TooComplex, RecursionError) as error:
+        raise Refused(step(), str(error)) from None
+    except Refused:
+        raise
+    except Exception as error:
+        # A fault of ours costs the user speed, and not the job.
+        if os.environ.get("FIRESTEEL_DEBUG_COMPILER"):
+            raise
+        raise Refused(step(), f"an error in the compiler: {error!r}") from None
+
+
 def traced(emit: Callable[[Trace], Any]) -> Any:
     """What `emit` gives on a trace whose types have settled. Raises Refused if there is no such trace."""
     last: list[Trace] = []
@@ -34,17 +49,8 @@ def traced(emit: Callable[[Trace], Any]) -> Any:
         last[:] = [t]
         return emit(t)
 
-    try:
+    with _refusing(lambda: last[0].step):
         return settle(attempt)
-    except (TooComplex, RecursionError) as error:
-        raise Refused(last[0].step, str(error)) from None
-    except Refused:
-        raise
-    except Exception as error:
-        # A fault of ours costs the user speed, and not the job.
-        if os.environ.get("FIRESTEEL_DEBUG_COMPILER"):
-            raise
-        raise Refused(last[0].step, f"an error in the compiler: {error!r}") from None
 
 
 def refuse_unless(t: Trace, is_viable: bool, furthest: int) -> None:
@@ -124,13 +130,11 @@ class RowLoop:
             self._finished.end = f"ret i64 {self._position.get()}"
         return self._finished
 
-    @cached_property
-    def arguments(self) -> Array:
-        return np.array(self.t.arguments, np.int64)
-
-    @cached_property
-    def _entry(self) -> Callable[[], int]:
-        return partial(native.load(self.t), self.arguments.ctypes.data)
+    def load(self) -> None:
+        """Makes the kernel ready to call, or raises Refused."""
+        with _refusing(lambda: self.t.step):
+            self.arguments: Array = np.array(self.t.arguments, np.int64)
+            self._entry = partial(native.load(self.t), self.arguments.ctypes.data)
 
     def relieve(self, status: int, rows_done: int) -> bool:
         """Removes the cause of an interruption, if that can be done."""

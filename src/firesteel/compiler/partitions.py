@@ -12,8 +12,6 @@ from firesteel.columns import Column, SeqColumn, Stream, concat, typed
 
 # One odd record sends this many to CPython; the function's set-up code runs once for this many.
 _LOT_ROWS = 64
-# A function that carries state from record to record is compiled only for partitions up to this size.
-MAX_WHOLE_BYTES = 160 << 20
 
 
 class OnList:
@@ -33,14 +31,14 @@ def in_lots(stream: Stream) -> Stream:
     return Stream.of_batches(cut(typed(batch), _LOT_ROWS) for batch in stream.batches())
 
 
-def as_one_list(stream: Stream) -> tuple[bool, Stream]:
-    """The records as one list. If they are too many, or one raises, gives False and the records as they were."""
+def as_one_list(stream: Stream, room: int) -> tuple[bool, Stream]:
+    """The records as one list. If they exceed `room` bytes, or one raises, gives False and the records as they were."""
     batches, held, size = stream.batches(), [], 0
     try:
         for batch in batches:
             held.append(typed(batch))
             size += held[-1].nbytes
-            if size > MAX_WHOLE_BYTES:
+            if size > room:
                 return False, Stream.of_batches(chain(_drained(held), batches))
     except Exception as error:
         return False, Stream.of_batches(_drained(held, error))

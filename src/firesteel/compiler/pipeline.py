@@ -29,12 +29,18 @@ class Pipeline:
     """Built once a stage, on a copy of the functions that nothing calls.
 
     `mode` overrides FIRESTEEL_COMPILE. `others` are the stage's other functions, which may change what these capture.
+    `room` is the size of the largest partition that may be held whole; temporaries may take a few times that.
     """
 
     def __init__(
-        self, steps: Sequence[RowStep], report: Report, mode: str | None = None, others: Sequence[Any] = ()
+        self,
+        steps: Sequence[RowStep],
+        report: Report,
+        mode: str | None = None,
+        others: Sequence[Any] = (),
+        room: int = 1 << 27,
     ) -> None:
-        self._others = others
+        self._others, self._room = others, room
         self.steps, self.report, self.mode = steps, report, policy.compile_mode(mode)
         self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
         self._seconds = 0.0  # spent on input that seemed small
@@ -113,7 +119,7 @@ class Pipeline:
             self._is_rowwise[first, type] = is_rowwise(self.steps[first].function, type)
         if self._is_rowwise[first, type]:
             return kernel, partitions.in_lots(stream)
-        fits, stream = partitions.as_one_list(stream)
+        fits, stream = partitions.as_one_list(stream, self._room)
         if not fits:
             self._note(first, "it keeps state over a partition that is too large to hold")
         return kernel if fits else None, stream
@@ -183,7 +189,9 @@ class Pipeline:
         steps, functions = _on_lists(self.steps), [step.function for step in self.steps]
         while stop > first:
             try:
-                kernel = RowKernel(steps[first:stop], sample, [*functions[:first], *functions[stop:], *self._others])
+                kernel = RowKernel(
+                    steps[first:stop], sample, [*functions[:first], *functions[stop:], *self._others], 4 * self._room
+                )
             except Refused as refusal:
                 stop = first + refusal.step
                 self._note(stop, refusal.reason)

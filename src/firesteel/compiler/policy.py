@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
@@ -12,6 +13,8 @@ from firesteel.errors import FiresteelError
 
 # With fewer rows than this on a rank, CPython is done before a kernel could be.
 MIN_ROWS = 50_000
+# The same, once the compiler has been imported for an earlier stage.
+MIN_ROWS_LATER = 15_000
 # Fewer rows are compiled all the same if a batch of them is larger than this, or once they have taken this long.
 MAX_BYTES, MAX_SECONDS = 1 << 19, 0.05
 _LONG_LOOP = 50_000
@@ -27,7 +30,8 @@ def compile_mode(override: str | None) -> str:
 def reason_to_interpret(mode: str, rows: int) -> str | None:
     if mode == "off":
         return "compilation is off"
-    return "too few rows to be worth compiling" if mode == "auto" and rows < MIN_ROWS else None
+    least = MIN_ROWS_LATER if "firesteel.compiler.kernel" in sys.modules else MIN_ROWS
+    return "too few rows to be worth compiling" if mode == "auto" and rows < least else None
 
 
 def loops_long(function: Any) -> bool:

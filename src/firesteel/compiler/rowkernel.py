@@ -27,24 +27,23 @@ from firesteel.compiler.writers import Finish, Output
 
 # The most that replayed rows may yield before it is passed on, without waiting to be merged with other rows.
 _MAX_MERGED = 1 << 16
-# A row whose temporaries take more is replayed.
-_MAX_ARENA = 1 << 30
 _SAMPLED = 512
 
 
 class RowKernel:
     """Raises Refused, unless all of `steps` compile for records of the type of `sample`."""
 
-    def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[Any]) -> None:
+    def __init__(self, steps: Sequence[RowStep], sample: Column, neighbours: Sequence[Any], room: int) -> None:
         self.steps, self._type = steps, sample.type
         self._sample: Column | None = sample
-        self._arena = ArenaOwner(_MAX_ARENA)
+        self._arena = ArenaOwner(room)  # a row whose temporaries take more is replayed
         self._takes_lots = isinstance(steps[0].function, OnList)
         self.rows = 0
         self.replays = [0] * len(steps)  # by the step at which the row left the kernel
         traced(self._emit)
         self._sample = None
         refuse_changing_captures(self._loop.t, [step.function for step in steps], neighbours)
+        self._loop.load()
 
     def reason_for_replays(self) -> str:
         step = self.replays.index(max(self.replays))

@@ -73,7 +73,7 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
     match steps[0]:
         case RowStep():
             others = [other for other in setting.functions if all(other is not step.function for step in steps)]
-            pipeline = Pipeline(steps, setting.report, setting.compile_mode, others)
+            pipeline = Pipeline(steps, setting.report, setting.compile_mode, others, store.room)
             return lambda own, _, data: pipeline.run(_as_stream(data), own, setting.expected_rows)
         case plan.WithIndex():
             return lambda own, index, data: _with_index(own[0].function, index, data)
