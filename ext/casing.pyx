@@ -33,6 +33,7 @@ cdef tuple METHODS = (str.lower, str.upper, str.casefold, str.title, str.capital
 cdef enum:
     CODES = 0x110000
     CAPITAL_SIGMA = 0x3A3
+    WORD = 32  # bytes
     UNKNOWN = 0
     IRREGULAR = 1  # changes size, or depends on its neighbours
 
@@ -69,11 +70,13 @@ cdef uint8_t[3][32][2] changing
 cdef void learn_row(Conversion conversion, char lead) noexcept:
     cdef uint8_t* bounds = changing[<int>conversion][lead & 31]
     cdef char[4] pair = [lead, 0, 0, 0]
+    cdef uint32_t entry
     cdef int second
     bounds[0] = bounds[1] = 0xFF  # which is no second byte
     for second in range(0x80, 0xC0):
         pair[1] = second
-        if learn(conversion, pair) != <uint8_t>lead | second << 8:
+        entry = conversions[<int>conversion][decode(pair)] = learn(conversion, pair)
+        if entry != <uint32_t>(<uint8_t>lead | second << 8):
             bounds[0], bounds[1] = min(bounds[0], second), second
 
 
@@ -121,6 +124,22 @@ cdef bint convert_wide(Conversion conversion, const char* p, int64_t n, char* ou
     return True
 
 
+cdef inline bint convert_word(Conversion conversion, const char* p, int64_t n, char* out) noexcept:
+    """Converts known characters of two bytes without the cost of masks, and says whether there are no others."""
+    cdef uint32_t entry
+    cdef int64_t at = 0
+    while at < n:
+        if <uint8_t>p[at] < 0x80:
+            at += 1
+            continue
+        entry = conversions[<int>conversion][(p[at] & 0x1F) << 6 | p[at + 1] & 0x3F]
+        if <uint8_t>p[at] >= 0xE0 or entry <= IRREGULAR:
+            return False
+        memcpy(out + at, &entry, 2)
+        at += 2
+    return True
+
+
 cdef inline const char* convert(Arena* arena, Conversion conversion, const char* p, int64_t n, int64_t* size) noexcept:
     cdef char* out = allocate(arena, n)
     cdef uint64_t wide = 0
@@ -130,7 +149,7 @@ cdef inline const char* convert(Arena* arena, Conversion conversion, const char*
     for at in range(0, n, 64):
         wide |= mask_high(p + at) & mask_first(n - at)
         flip_case(p + at, out + at, c"a" if conversion == UPPER else c"A")
-    if wide and not convert_wide(conversion, p, n, out):
+    if wide and not (n <= WORD and convert_word(conversion, p, n, out)) and not convert_wide(conversion, p, n, out):
         return convert_in_python(arena, conversion, p, n, size)
     size[0] = n
     return out
@@ -209,6 +228,9 @@ cdef inline int next_classes(const char** p) noexcept:
     cdef uint32_t code = <uint8_t>p[0][0]
     if code < 0x80:
         p[0] += 1
+    elif code < 0xE0:
+        code = (code & 0x1F) << 6 | p[0][1] & 0x3F
+        p[0] += 2
     else:
         code = decode(p[0])
         p[0] += char_size(p[0][0])

@@ -20,6 +20,7 @@ from differential import check
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from firesteel.compiler.text import fields
 from firesteel.records import Row
 
 ROUNDS = int(os.environ.get("FIRESTEEL_FUZZ_ROUNDS", "1"))
@@ -240,3 +241,13 @@ def test_every_character_changes_case_and_matches_as_in_cpython():
     check(
         lambda s: (s.lower(), s.upper(), s.isalpha(), len(s.split()), "".join(re.findall(r"\w+", s))), texts, replays=0
     )
+
+
+@pytest.mark.parametrize("may_deposit", [True, False])
+def test_fields_are_picked_from_anywhere_in_a_line(may_deposit, monkeypatch):
+    monkeypatch.setattr(fields, "has_fast_deposit", fields.has_fast_deposit if may_deposit else lambda: False)
+    texts = [
+        "x" * first + ", y" * count + "z" * last for first in range(70) for count in (2, 9, 33) for last in (0, 29)
+    ]
+    check(function_of("s", "(f := s.split(','))[2], len(f) > 9 and f[9], len(f) > 31 and f[31]"), texts, replays=0)
+    check(function_of("s", "(f := s.split())[2], len(f) > 9 and f[9], len(f) > 31 and f[31]"), texts, replays=0)

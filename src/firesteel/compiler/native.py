@@ -40,13 +40,13 @@ def cache_directory() -> str:
 
 
 @cache
-def _processor() -> str:
+def processor() -> str:
     with open("/proc/cpuinfo") as lines:
         return "".join(line for line in takewhile(str.strip, lines) if line.startswith(_PROCESSOR_FIELDS))
 
 
 def _object_code(code: Code) -> bytes:
-    key = f"firesteel kernel {_FORMAT}\n{_processor()}{code.fingerprint()}\0".encode()
+    key = f"firesteel kernel {_FORMAT}\n{processor()}{code.fingerprint()}\0".encode()
     path = os.path.join(cache_directory(), source_hash(key).hex())
     found = _read(path, key)
     if found is None:

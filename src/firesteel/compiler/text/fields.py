@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, I128, PTR, Reg
+from firesteel.compiler.native import processor
 from firesteel.compiler.sequences import Seq, SeqType
 from firesteel.compiler.text import views
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import SCALARS, Text, Type, Value
 
 _REACH = 128  # bytes that the mask covers
-_MAX_INDEX = 32
+_MAX_INDEX = 31
 
 
 class Form(NamedTuple):
@@ -65,18 +66,30 @@ class Fields(Seq):
 
         def from_mask() -> Text:
             number = 2 * index.literal + 1 if self.form.is_spaced else index.literal
-            earlier = marks = high.to(I128) << 64 | low.to(I128)
-            for _ in range(number):
-                earlier, marks = marks, marks & (marks - 1)
-            start = _lowest(t, earlier) + (0 if self.form.is_spaced else 1) if number else t.reg(0)
-            stop = size if index.literal == self.form.most else _lowest(t, marks)
+            start = _mark(t, low, high, number - 1) + (0 if self.form.is_spaced else 1) if number else t.reg(0)
+            stop = size if index.literal == self.form.most else _mark(t, low, high, number)
             return views.part(Text(data, size, self.form.kind), start, stop)
 
         return t.choose(array.is_null(), from_mask, lambda: SCALARS[self.form.kind].load(t, array + index * 16))
 
 
-def _lowest(t: Trace, marks: Reg) -> Reg:
+def _mark(t: Trace, low: Reg, high: Reg, number: int) -> Reg:
+    """The place of a mask's bit that has `number` others before it."""
+    if number > 1 and has_fast_deposit():
+        beyond = t.reg(number) - t.native("llvm.ctpop.i64", I64, low)
+        word, skipped = t.select(beyond < 0, low, high), t.select(beyond < 0, number, beyond)
+        bit = t.native("llvm.x86.bmi.pdep.64", I64, t.reg(1) << (skipped & 63), word)
+        return views.lowest_bit(t, bit) + t.select(beyond < 0, 0, 64)
+    marks = high.to(I128) << 64 | low.to(I128)
+    for _ in range(number):
+        marks &= marks - 1
     return t.native("llvm.cttz.i128", I128, marks, False).to(I64)
+
+
+def has_fast_deposit() -> bool:
+    """Whether there is a PDEP instruction, other than the slow one that AMD had until it also had VAES."""
+    traits = processor().split()
+    return "bmi2" in traits and ("GenuineIntel" in traits or "vaes" in traits)
 
 
 def split(t: Trace, text: Text, separator: int | None, most: Reg, in_full: Callable[[], tuple[Reg, Reg]]) -> Seq:

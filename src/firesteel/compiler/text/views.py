@@ -116,8 +116,9 @@ def length(t: Trace, text: Text) -> Reg:
         return text.size
     if text.is_constant:
         return t.reg(len(text.known))
-    counted = t.slot(text.size)
-    with t.when(~is_short_ascii(t, text)):
+    inner = bytes_within(t, text.data, [(0x80, 0xBF)], SHORT) & (t.reg(1) << (text.size & 63)) - 1
+    counted = t.slot(text.size - t.native("llvm.ctpop.i64", I64, inner))
+    with t.when(text.size > SHORT):
         # Remembering the last text spares a loop over its indices from counting it each time.
         data, size, result = t.slot(PTR), t.slot(I64), t.slot(I64)
         with t.inside(t.entry):
