@@ -44,6 +44,10 @@ cdef void* _address(array) except? NULL:
     return view.buf
 
 
+def address_of(array):
+    return <size_t>_address(array)
+
+
 cdef void _pick(const item* values, const index* rows, item* out, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t at
     for at in range(count):

@@ -1,8 +1,10 @@
 """`firesteel submit`: start the ranks, then run the user's program in this process."""
 
 import builtins
+import gc
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
@@ -46,6 +48,11 @@ def prepare(options: Options, directory: str) -> None:
     take_resources(options)
     libraries = [_import_root(name) for name in options.conf.get("spark.submit.pyFiles", "").split(",") if name]
     job.prestart(options.master_ranks())
+    # Imports make no garbage, and what they do make need not be scanned again at exit.
+    gc.disable()
+    import_module("firesteel.rdd.context")
+    gc.freeze()
+    gc.enable()
     sys.path[: 0 if sys.flags.safe_path else 1] = [directory, *libraries]
     aliases.install()
     if options.ignored:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext.arena import ArenaOwner
+from firesteel._ext.moving import address_of
 from firesteel.columns.column import Array
 from firesteel.compiler import instructions, library, native  # noqa: F401  (the first two fill the tables)
 from firesteel.compiler.ir import I64, PTR, Block, Reg
@@ -150,7 +151,7 @@ class RowLoop:
             effect.before(arguments, functions, stop - start)
         arrays = [fetch() for _, fetch in t.bindings]
         for (index, _), array in zip(t.bindings, arrays, strict=True):
-            arguments[index] = array.ctypes.data
+            arguments[index] = address_of(array)
         reached = self._entry()
         for effect in t.effects:
             effect.after(arguments, functions)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from firesteel import columns
+from firesteel._ext.moving import address_of
 from firesteel.columns import BATCH_ROWS, PADDING, Column
 from firesteel.columns.column import Array
 from firesteel.columns.stream import BATCH_BYTES
@@ -145,12 +146,12 @@ class _Home(Effect):
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         data = self.reader.column.data if self.reader else None
-        arguments[self._base_index] = 0 if data is None else data.ctypes.data
+        arguments[self._base_index] = 0 if data is None else address_of(data)
         arguments[self._size_index] = -1 if self.is_copying else 0 if data is None else len(data)
 
     def relieve(self, arguments: Array, rows_done: int) -> bool:
         stray = int(arguments[self.stray_index])
-        holders = [r for r in self.candidates if 0 <= stray - r.column.data.ctypes.data < len(r.column.data)]
+        holders = [r for r in self.candidates if 0 <= stray - address_of(r.column.data) < len(r.column.data)]
         self.reader = holders[0] if holders and self.reader is None else None
         self.is_copying = self.reader is None
         return True

@@ -15,7 +15,7 @@ from firesteel.io.decoding import undecodable
 from firesteel.io.splits import Split, too_large
 from firesteel.io.stores import File
 
-BLOCK = 256 << 10
+BLOCK = 512 << 10
 """Small enough that a block and what is made of it stay in L2. Reading into it is as fast as mapping the file."""
 SPARE = PADDING + 1
 """Room for the padding, and for the line break that a last line may lack."""
