@@ -149,14 +149,19 @@ class Pipeline:
         return Stream.of_rows(interpret(steps, chain(compress(stream.rows(), counter), tally())))
 
     def _compiled(self, batches: Iterator[Column], steps: Sequence[RowStep], first: int, stop: int) -> Iterator[Column]:
+        kernel, last_type = None, None
         for batch in map(typed, chain.from_iterable(map(sliced, batches))):
-            kernel = self._kernel(first, stop, batch)
+            if batch.type != last_type or self._given_up:
+                kernel, last_type = self._kernel(first, stop, batch), batch.type
             end = first + (len(kernel.steps) if kernel else 1)
-            if kernel:
-                output = Stream.of_batches(kernel.run(batch, steps[first:end], self.report))
+            if kernel and end == stop:
+                yield from kernel.run(batch, steps[first:end], self.report)
+            elif kernel:
+                output = kernel.run(batch, steps[first:end], self.report)
+                yield from self._run(Stream.of_batches(output), steps, end, stop).batches()
             else:
-                output = self._interpreted(Stream.of_batches([batch]), steps[first:end])
-            yield from self._run(output, steps, end, stop).batches()
+                rows = self._interpreted(Stream.of_batches([batch]), steps[first:end])
+                yield from self._run(rows, steps, end, stop).batches()
             if kernel and self.mode == "auto":
                 worst = max(kernel.replays)
                 if worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):

@@ -23,7 +23,7 @@ from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Const, Number, Unsupported, Value
 
 _WORDS, _OUTPUTS = 624, 640
-_STATE = Struct(f"{_WORDS}I")
+_STATE = Struct(f"{_WORDS + 1}I")  # the words, and the position in them
 _NO_SPARE = -1  # as a float, a NaN
 
 
@@ -36,6 +36,7 @@ class _Twister(Effect):
         super().__init__(t)
         self._path = generator.path
         self._words = np.empty(_OUTPUTS + _WORDS, np.uint32)
+        self._left: tuple[int, ...] = ()  # the state that is in `_words`, if known
         self._address = t.array(lambda: self._words)
         self._block_start = t.slot(0)
         self._block_start_index, _ = t.parameter(I64)
@@ -53,15 +54,19 @@ class _Twister(Effect):
         return [self._address.load(I32, first + (_OUTPUTS + offset)).to(I64) for offset in range(count)]
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
-        self._version, (*state, self._first), _ = follow(functions, self._path).getstate()
-        _STATE.pack_into(self._words.data, 0, *state)
+        self._version, state, _ = follow(functions, self._path).getstate()
+        if state != self._left:
+            _STATE.pack_into(self._words.data, 0, *state)
+        self._first, self._left = state[-1], ()
         arguments[self.index], arguments[self._block_start_index] = self._first, 0
 
     def after(self, arguments: Array, functions: Sequence[Any]) -> None:
         generator, drawn = follow(functions, self._path), int(arguments[self.index])
         position = drawn - int(arguments[self._block_start_index])
         if position >= 0:
-            generator.setstate((self._version, (*_STATE.unpack_from(self._words.data), position), generator.gauss_next))
+            self._words[_WORDS] = position
+            self._left = _STATE.unpack_from(self._words.data)
+            generator.setstate((self._version, self._left, generator.gauss_next))
             return
         # The state has been twisted past the row that was undone, so the generator makes its own way there.
         for start in range(self._first, drawn, 1 << 20):
