@@ -132,6 +132,8 @@ def box(request, slurm, tmp_path):
     box.scratch = slurm.disk
     del box.environment["PRTE_MCA_rmaps_default_mapping_policy"]
     box.environment |= {"FIRESTEEL_SCRATCH": str(slurm.disk), "UCX_TLS": "tcp,self"}
+    # Over UCX, MPICH 5's addresses are now and then too long for Slurm's PMI; see docs/clusters.md.
+    box.environment |= {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
     if box.library.is_open_mpi:
         box.environment |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}  # Saves a second a job.
     yield box

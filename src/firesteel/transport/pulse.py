@@ -12,7 +12,7 @@ from firesteel._ext.process import start_heartbeat
 
 JOINED = b"firesteel-joined"  # The line that a rank writes once it is part of MPI's world.
 _MARK = b"firesteel-beat "
-_STARTING = 10  # Ranks have this many times the limit for their first beat, as Python loads slowly at scale.
+_STARTING = 10  # Ranks have this many times the limit to join MPI, as Python loads slowly at scale.
 
 
 def silence_limit() -> float:
@@ -35,6 +35,7 @@ def listen(descriptor: int, ranks: int, on_silence: Callable[[str], None], on_ot
     interval, limit = _interval(), silence_limit()
     # Our clock runs only while we do, so that suspending the whole job does not condemn its ranks.
     clock = next_check = 0.0
+    joined = 0
     unfinished, before = b"", time.monotonic()
     while True:
         if stream.poll(1000 * interval):
@@ -46,12 +47,13 @@ def listen(descriptor: int, ranks: int, on_silence: Callable[[str], None], on_ot
                 if mark and name.endswith(b")"):
                     last_beats[name] = clock
                 else:
+                    joined += line.endswith(JOINED)
                     on_other(line)
         now = time.monotonic()
         clock, before = clock + min(now - before, 2 * interval), now
         if clock >= next_check:
             silent = [name.decode() for name, beat in last_beats.items() if clock - beat > limit]
-            if len(last_beats) < ranks and clock > _STARTING * limit:
+            if joined < ranks and clock > _STARTING * limit:
                 silent.append("a rank that was starting")
             next_check = float("inf") if silent else clock + interval
             if silent:
