@@ -38,6 +38,14 @@ static inline uint64_t mask_high(const char *p) { MASK_OF(v); }
 static inline uint64_t mask_space(const char *p) { MASK_OF(BETWEEN(v, 9, 13) | BETWEEN(v, 28, 32)); }
 static inline uint64_t mask_first(int64_t count) { return count >= 64 ? ~0ULL : (1ULL << count) - 1; }
 
+static inline int rank_among16(const char *p, int64_t n, int64_t at) {
+    const bytes16 places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    // An equal byte at an earlier place counts as less: a true comparison is -1.
+    bytes16 limits = (uint8_t)p[at] - (bytes16)(places < (uint8_t)at);
+    bytes16 less = (bytes16)((load16(p) < limits) & (places < (uint8_t)n)) & 1;
+    return (load_word((char *)&less) + load_word((char *)&less + 8)) * 0x0101010101010101 >> 56;
+}
+
 static inline void flip_case(const char *p, char *out, uint8_t first) {
     _Pragma("GCC unroll 4") for (int i = 0; i < 64; i += 16) {
         bytes16 v = load16(p + i);

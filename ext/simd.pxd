@@ -17,6 +17,9 @@ cdef extern from "simd.h" nogil:
     # Copies 64 bytes, changing the case of the 26 letters that start at `first` ('A' or 'a').
     void flip_case(const char* p, char* out, uint8_t first)
 
+    # Where p[at] goes in a stable sort of the first n bytes, which are ASCII and at most 16.
+    int rank_among16(const char* p, int64_t n, int64_t at)
+
     uint64_t load_word(const char* p)  # eight bytes, at any alignment
 
     int lowest_bit "__builtin_ctzll" (uint64_t mask)  # mask must not be 0

@@ -30,8 +30,8 @@ cdef Text* rsplit_whitespace(Arena* arena, const char* p, int64_t n, int64_t max
 # s.splitlines(keepends)
 cdef Text* split_lines(Arena* arena, const char* p, int64_t n, int64_t keepends, int64_t* count) noexcept nogil
 
-# list(s)
-cdef Text* split_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil
+# sorted(s)
+cdef Text* sorted_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil
 
 # next(csv.reader([s], delimiter=chr(delimiter), quotechar=chr(quote))), for ASCII bytes. NULL if s has a line break
 # or ends inside quotes.

@@ -1,9 +1,12 @@
 """str.split and its relatives."""
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libcpp.algorithm cimport sort
 
 from .arena cimport Arena, commit, reserve
-from .simd cimport count_bits, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_space
+from .simd cimport (
+    count_bits, lowest_bit, mask_between, mask_either, mask_equal, mask_first, mask_high, mask_space, rank_among16
+)
 from .text cimport text_count, text_find, text_length, text_rfind
 from .utf8 cimport Text, char_size, decode
 from .views cimport SPARE_VIEWS, add_fields, add_runs, wide_between
@@ -223,15 +226,25 @@ cdef Text* split_lines(Arena* arena, const char* p, int64_t n, int64_t keepends,
     return keep(arena, pieces, out, count)
 
 
-cdef Text* split_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil:
+cdef bint comes_before(const Text& a, const Text& b) noexcept nogil:
+    return decode(a.data) < decode(b.data)
+
+
+cdef Text* sorted_chars(Arena* arena, const char* p, int64_t n, int64_t* count) noexcept nogil:
     cdef Text* pieces = reserve_pieces(arena, n if n <= SHORT else text_length(p, n))
     cdef Text* out = pieces
     cdef const char* end = p + n
+    cdef int64_t at
     if pieces == NULL:
         return NULL
+    if n <= 16 and not mask_high(p) & mask_first(n):
+        for at in range(n):
+            pieces[rank_among16(p, n, at)] = Text(p + at, 1)
+        return keep(arena, pieces, pieces + n, count)
     while p < end:
         out = add(out, p, p + char_size(p[0]))
         p += char_size(p[0])
+    sort(pieces, out, comes_before)
     return keep(arena, pieces, out, count)
 
 

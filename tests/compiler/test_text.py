@@ -88,7 +88,7 @@ def text_rows():
     s[i:j], s[i:], s[:j], s[:], s[::-1], s[1:-1], s[:2]
     s[i], s[0], s[-1]
     s[i::j]
-    [c for c in s], list(reversed(s)), [s[k:k + 3] for k in range(len(s) - 2)]
+    [c for c in s], sorted(s), sorted(w), list(reversed(s)), [s[k:k + 3] for k in range(len(s) - 2)]
     [ord(c) for c in s], chr(abs(i) * 7777)
     s.lower(), s.upper(), s.casefold(), s.title(), s.capitalize(), s.swapcase(), str.lower(w)
     w.isalpha(), w.isalnum(), w.isdigit(), w.isdecimal(), w.isnumeric(), w.isspace(), w.isascii()

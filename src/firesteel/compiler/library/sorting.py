@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from firesteel.compiler.dispatch import call, compare, get_item, truth
+from firesteel.compiler.dispatch import call, call_method, compare, get_item, truth
 from firesteel.compiler.ir import F64, PTR, Reg
 from firesteel.compiler.library.lists import reverse as reverse_list
 from firesteel.compiler.sequences import List, Seq, collected
@@ -107,6 +107,8 @@ def sort(t: Trace, items: List, key: Value, reverse: Value) -> None:
 
 @function(sorted, splits=False)
 def _sorted(t: Trace, iterable: Value, /, *, key: Value = NONE, reverse: Value | None = None) -> Value:
+    if iterable.kind is str and key is NONE and reverse is None:
+        return call_method(t, iterable, "__sorted__")
     result = collected(t, iterable)
     sort(t, result, key, reverse or t.constant(False))
     return result

@@ -105,6 +105,11 @@ def _reversed(t: Trace, text: Text) -> Iter:
     return _iterate(t, views.made(t, "building.text_reverse", *text.parts))
 
 
+@method(str, "__sorted__")
+def _sorted(t: Trace, text: Text) -> Value:
+    return views.texts(t, *views.allocated(t, "splitting.sorted_chars", *text.parts))
+
+
 @function(ord)
 def _ord(t: Trace, text: Value) -> Reg:
     if not isinstance(text, Text):
