@@ -53,24 +53,3 @@ static inline void flip_case(const char *p, char *out, uint8_t first) {
         memcpy(out + i, &v, 16);
     }
 }
-
-static inline void masks_either_baseline(const char *p, int64_t blocks, uint8_t a, uint8_t b, uint64_t *out) {
-    for (int64_t i = 0; i < blocks; i++) out[i] = mask_either(p + 64 * i, a, b);
-}
-
-#if defined(__x86_64__) && !defined(FIRESTEEL_PORTABLE)
-typedef char bytes32 __attribute__((vector_size(32)));
-__attribute__((target("avx2")))
-static inline void masks_either_avx2(const char *p, int64_t blocks, char a, char b, uint64_t *out) {
-    for (int64_t i = 0; i < 2 * blocks; i++) {
-        bytes32 v;
-        memcpy(&v, p + 32 * i, 32);
-        uint32_t half = __builtin_ia32_pmovmskb256((bytes32)((v == a) | (v == b)));
-        memcpy((char *)out + 4 * i, &half, 4);
-    }
-}
-#define masks_either(...) \
-    (__builtin_cpu_supports("avx2") ? masks_either_avx2(__VA_ARGS__) : masks_either_baseline(__VA_ARGS__))
-#else
-#define masks_either masks_either_baseline
-#endif

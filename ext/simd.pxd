@@ -11,9 +11,6 @@ cdef extern from "simd.h" nogil:
     uint64_t mask_space(const char* p)  # ASCII bytes that str.isspace accepts
     uint64_t mask_first(int64_t count)  # the lowest `count` bits, count >= 0; all of them from 64 up
 
-    # mask_either for `blocks` blocks in a row, with AVX2 where the processor has it.
-    void masks_either(const char* p, int64_t blocks, uint8_t a, uint8_t b, uint64_t* out)
-
     # Copies 64 bytes, changing the case of the 26 letters that start at `first` ('A' or 'a').
     void flip_case(const char* p, char* out, uint8_t first)
 
