@@ -1,6 +1,6 @@
 """The Mersenne Twister of Python's `random`, a block at a time."""
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 ctypedef void (*Loop)(uint32_t*, int) noexcept nogil
 
@@ -38,6 +38,26 @@ cdef inline void twist_loop(uint32_t* words, int width) noexcept nogil:
         words[i] = mix(words[i], words[i + 1], words[i + FAR - WORDS])
     words[WORDS - 1] = mix(words[WORDS - 1], words[0], words[FAR - 1])
     temper_loop(words, width)
+
+
+cdef void seed(uint32_t* words, uint64_t number) noexcept nogil:
+    """The state of `Random(number)`, by the generator's own initialisation from a key of one or two words."""
+    cdef uint32_t length = 2 if number >> 32 else 1, i, turn, part
+    words[0] = 19650218
+    for i in range(1, WORDS):
+        words[i] = 1812433253U * (words[i - 1] ^ words[i - 1] >> 30) + i
+    i = 1
+    for turn in range(2 * WORDS - 1):
+        if turn < WORDS:
+            part = turn % length
+            part += <uint32_t>(number >> 32 * part)
+            words[i] = (words[i] ^ (words[i - 1] ^ words[i - 1] >> 30) * 1664525U) + part
+        else:
+            words[i] = (words[i] ^ (words[i - 1] ^ words[i - 1] >> 30) * 1566083941U) - i
+        i += 1
+        if i == WORDS:
+            words[0], i = words[WORDS - 1], 1
+    words[0] = 0x80000000U
 
 
 cdef void temper(uint32_t* words) noexcept nogil:

@@ -236,3 +236,10 @@ def test_explain_names_what_compiles_and_changes_nothing(sc2, capsys):
     assert "Shuffle" in first and any("double" in line and line.endswith(": compiled") for line in first.splitlines())
     assert any("uncompilable (" in line and not line.endswith(": compiled") for line in second.splitlines())
     assert calls.value == 0 and not sc2.metrics() and not sc2._scheduler.inventory.cached
+
+
+def test_a_function_of_index_and_partition_compiles(make_context):
+    sc = make_context(2)
+    scaled = sc.range(400_000, numSlices=4).mapPartitionsWithIndex(lambda index, numbers: (n * index for n in numbers))
+    assert scaled.sum() == sum(n * (n // 100_000) for n in range(400_000))
+    assert sc.metrics()[-1].compiler.interpreted_rows == 0

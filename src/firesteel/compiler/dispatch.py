@@ -21,6 +21,7 @@ from firesteel.compiler.values import (
     REALS,
     UNKNOWN,
     Const,
+    Instance,
     Iter,
     NoneType,
     Number,
@@ -59,6 +60,8 @@ def name_of(value: Value) -> str:
 
 def _kinds(value: Value, name: str = "") -> tuple[type, ...]:
     """The classes under which to look `value` up. A namedtuple or a Row has the methods that it inherits."""
+    if isinstance(value, Instance):
+        return (Instance,)
     kind = value.kind
     inherits = isinstance(value, Tuple) and kind is not tuple and issubclass(kind, tuple) and name not in vars(kind)
     return (kind, tuple) if inherits else (kind,)

@@ -18,7 +18,7 @@ from firesteel.compiler.values import Const, Dead, Static, Unsupported, Value
 # What a local holds before it is assigned, and what fills the stack where CPython keeps a NULL.
 UNBOUND, NULL = Const(inspect.Parameter.empty), Const(object())
 
-_MAX_DEPTH = 24
+_MAX_DEPTH, _MAX_RECURSION = 48, 20
 
 
 class Function(Static):
@@ -51,6 +51,7 @@ class Frame:
         self.on_yield: Callable[[Value], None] | None = None
         self.line = code.co_firstlineno
         self.block = self.blocks[0]
+        self.has_recursed = False
         self._arrivals: dict[int, Merge] = {}
         self._loops: dict[int, tuple[Block, dict[str, Variable]]] = {}
         self._open_loops: dict[int, int] = {}
@@ -61,8 +62,7 @@ class Frame:
     def run(self) -> None:
         """Emits the body. The paths that return are left in `returned`."""
         t = self.t
-        if any(isinstance(scope, Frame) and scope.function.code is self.function.code for scope in t.scopes):
-            raise Unsupported(f"the recursion of {self.function.code.co_name}")
+        self._limit_recursion()
         where = t.where
         t.scopes.append(self)
         try:
@@ -78,6 +78,17 @@ class Frame:
             t.where = where
         if any(len(t.gaps) > gaps for gaps in self._open_loops.values()):
             t.doomed.add(t.step)
+
+    def _limit_recursion(self) -> None:
+        """A function that calls itself in one place is inlined to some depth. Rows that go deeper are replayed."""
+        code = self.function.code
+        outer = [scope for scope in self.t.scopes if isinstance(scope, Frame) and scope.function.code is code]
+        if outer and (outer[-1].has_recursed or code.co_flags & inspect.CO_GENERATOR):
+            raise Unsupported(f"the recursion of {code.co_name}")
+        if outer:
+            outer[-1].has_recursed = True
+        if len(outer) >= _MAX_RECURSION:
+            raise Dead
 
     def _visit(self, block: BasicBlock) -> None:
         t, self.block = self.t, block
@@ -129,7 +140,6 @@ class Frame:
 
 
 _CONSTRUCTS = {
-    "store_attr": "assigning to an attribute",
     "before_with": "a with statement",
     "load_build_class": "a class statement",
     "match_class": "a match statement",

@@ -43,7 +43,7 @@ class Pipeline:
         self._others, self._room = others, room
         self.steps, self.report, self.mode = steps, report, policy.compile_mode(mode)
         self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
-        self._seconds = 0.0  # spent on input that seemed small
+        self._spent = policy.stopwatch([step.function for step in steps])
         self._kernels: dict[tuple[int, int, Type], RowKernel | None] = {}
         self._is_rowwise: dict[tuple[int, Type], bool] = {}
         self._given_up: set[int] = set()
@@ -54,7 +54,7 @@ class Pipeline:
         `expected_rows` guesses how many records this rank will see in the whole stage.
         """
         reason = policy.reason_to_interpret(self.mode, expected_rows)
-        if self.mode != "off" and (self._is_large or reason is None or self._seconds > policy.MAX_SECONDS):
+        if self.mode != "off" and (self._is_large or reason is None or self._spent.seconds > policy.MAX_SECONDS):
             return self._run(stream, steps, 0, len(steps))
         for step in steps:
             self.report.functions.setdefault(label(step.function), str(reason))
@@ -70,18 +70,18 @@ class Pipeline:
         records, can_switch = stream.rows(), all(step.kind != "mapPartitions" for step in steps)
 
         def while_quick() -> Iterator[Any]:
-            began, check_at = thread_time() - self._seconds, 1
+            began, check_at = thread_time() - self._spent.seconds, 1
             for taken, record in enumerate(records, 1):
                 yield record
                 if taken == check_at:
-                    self._seconds, check_at = thread_time() - began, taken + 1 + taken // 4
-                    if can_switch and self._seconds > policy.MAX_SECONDS:
+                    self._spent.seconds, check_at = thread_time() - began, taken + 1 + taken // 4
+                    if can_switch and self._spent.seconds > policy.MAX_SECONDS:
                         return
-            self._seconds = thread_time() - began
+            self._spent.seconds = thread_time() - began
 
         def parts() -> Iterator[Stream]:
             yield self._interpreted(Stream.of_rows(while_quick()), steps)
-            if can_switch and self._seconds > policy.MAX_SECONDS:
+            if can_switch and self._spent.seconds > policy.MAX_SECONDS:
                 yield self._run(Stream.of_rows(records), steps, 0, len(steps))
 
         return _Parts(parts())

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
+from opcode import opmap
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,6 +20,12 @@ MIN_ROWS_LATER = 15_000
 # Fewer rows are compiled all the same if a batch of them is larger than this, or once they have taken this long.
 MAX_BYTES, MAX_SECONDS = 1 << 19, 0.05
 _LONG_LOOP = 50_000
+
+
+class Stopwatch:
+    """The time that some functions have taken in CPython, on input that seemed small."""
+
+    seconds = 0.0
 
 
 def compile_mode(override: str | None) -> str:
@@ -34,8 +42,29 @@ def reason_to_interpret(mode: str, rows: int) -> str | None:
     return "too few rows to be worth compiling" if mode == "auto" and rows < least else None
 
 
+@lru_cache(256)
+def _stopwatch(_codes: tuple[Any, ...]) -> Stopwatch:
+    return Stopwatch()
+
+
+def stopwatch(functions: Sequence[Any]) -> Stopwatch:
+    """One for the same code in every stage, so that an iterative job on little data comes to compile too."""
+    codes = tuple([getattr(function, "__code__", None) for function in functions])
+    return _stopwatch(codes) if any(codes) else Stopwatch()
+
+
+def has_loop(function: Any) -> bool:
+    """Whether `function` has a loop, a comprehension or an inner function."""
+    if not isinstance(function, FunctionType):
+        return False
+    code = function.__code__
+    return opmap["FOR_ITER"] in code.co_code[::2] or any(isinstance(constant, CodeType) for constant in code.co_consts)
+
+
 def loops_long(function: Any) -> bool:
     """Whether `function` seems to run a long `range` loop, so that even one record is worth a kernel."""
+    while isinstance(function, partial):
+        function = function.func
     if not isinstance(function, FunctionType):
         return False
     codes, names, values = [function.__code__], set[str](), list(function.__defaults__ or ())

@@ -219,7 +219,7 @@ class TupleType(Type):
     def join(self, t: Trace, other: TupleType) -> TupleType:
         return TupleType(list(map(t.join, self.fields, other.fields)), self.kind, self.names)
 
-    def durable(self, t: Trace) -> Type:
+    def durable(self, t: Trace) -> TupleType:
         return TupleType([field.durable(t) for field in self.fields], self.kind, self.names)
 
     def convert(self, t: Trace, value: Tuple) -> Tuple:
@@ -242,6 +242,44 @@ class Tuple(Value):
     @property
     def parts(self) -> Sequence[Reg]:
         return [part for item in self.items for part in item.parts]
+
+
+class InstanceType(Type):
+    def __init__(self, cls: Const, names: tuple[str, ...], fields: TupleType) -> None:
+        self.cls, self.names, self.fields = cls, names, fields
+        self.shape, self.key = (InstanceType, cls.known), (cls.known, fields)
+        self.layout, self.lasting = fields.layout, fields.lasting
+
+    def _holding(self, fields: Tuple) -> Instance:
+        return Instance(self.cls, dict(zip(self.names, fields.items, strict=True)))
+
+    def build(self, t: Trace, parts: Iterator[Reg]) -> Instance:
+        return self._holding(self.fields.build(t, parts))
+
+    def join(self, t: Trace, other: InstanceType) -> InstanceType:
+        return InstanceType(self.cls, self.names, self.fields.join(t, other.fields))
+
+    def durable(self, t: Trace) -> Type:
+        return InstanceType(self.cls, self.names, self.fields.durable(t))
+
+    def convert(self, t: Trace, value: Instance) -> Instance:
+        return self._holding(self.fields.convert(t, value.fields))
+
+
+class Instance(Value):
+    """An object of one of the user's classes, whose attributes never change."""
+
+    def __init__(self, cls: Const, attributes: dict[str, Value]) -> None:
+        self.cls, self.kind, self.attributes = cls, cls.known, attributes
+        self.fields = Tuple(list(attributes.values()))
+
+    @property
+    def type(self) -> InstanceType:
+        return InstanceType(self.cls, tuple(self.attributes), self.fields.type)
+
+    @property
+    def parts(self) -> Sequence[Reg]:
+        return self.fields.parts
 
 
 class UnionType(Type):

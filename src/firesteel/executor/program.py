@@ -12,6 +12,7 @@ from firesteel.columns import Column, ObjectColumn, Stream
 from firesteel.columns.stream import sliced
 from firesteel.compiler.fold import Fold
 from firesteel.compiler.pipeline import Pipeline
+from firesteel.compiler.policy import has_loop
 from firesteel.compiler.report import Report
 from firesteel.compiler.steps import RowStep
 from firesteel.operators import aggregate, group, join, sort
@@ -72,9 +73,10 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
     store, batches = setting.store, Stream.of_batches
     match steps[0]:
         case RowStep():
-            others = [other for other in setting.functions if all(other is not step.function for step in steps)]
-            pipeline = Pipeline(steps, setting.report, setting.compile_mode, others, store.room)
+            pipeline = _pipeline(steps, [step.function for step in steps], setting)
             return lambda own, _, data: pipeline.run(_as_stream(data), own, setting.expected_rows)
+        case plan.WithIndex(is_barrier=False) if has_loop(steps[0].function):
+            return lambda own, index, data: _compiled_with_index(steps[0], own[0], index, data, setting)
         case plan.WithIndex():
             return lambda own, index, data: _with_index(own[0].function, index, data)
         case plan.MapBatches():
@@ -109,6 +111,11 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
     raise TypeError(f"Unknown step {steps[0]!r}")
 
 
+def _pipeline(steps: Sequence[RowStep], functions: Sequence[Any], setting: Setting) -> Pipeline:
+    others = [other for other in setting.functions if all(other is not function for function in functions)]
+    return Pipeline(steps, setting.report, setting.compile_mode, others, setting.store.room)
+
+
 def _as_stream(data: Data) -> Stream:
     return data if isinstance(data, Stream) else Stream.of_batches(data.batches())
 
@@ -132,6 +139,12 @@ class _SharedJoin:
         shared, other = (left, right) if self._left_is_shared else (right, left)
         self._table = self._table or join.JoinTable(shared, self._left_is_shared, *self._step)
         return Stream.of_batches(self._table.probe(other.batches()))
+
+
+def _compiled_with_index(step: plan.WithIndex, own: plan.WithIndex, index: int, data: Data, setting: Setting) -> Stream:
+    """The index is a capture, so each task has a pipeline of its own, though all share one kernel."""
+    unused, used = ([RowStep("mapPartitions", partial(each.function, index))] for each in (step, own))
+    return _pipeline(unused, [step.function], setting).run(_as_stream(data), used, setting.expected_rows)
 
 
 def _with_index(function: Callable[[int, Iterator[Any]], Iterable[Any]], index: int, data: Data) -> Stream:

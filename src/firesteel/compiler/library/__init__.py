@@ -33,7 +33,7 @@ site, as `sequences.List` does. It may also need `@captured`, `readers.STRUCTS` 
 A handler may change only what the kernel itself made; anything else is an `effects.Effect`.
 """
 
-from firesteel.compiler.containers import dicts, records, sets  # noqa: F401
+from firesteel.compiler.containers import dicts, instances, records, sets  # noqa: F401
 from firesteel.compiler.library import accumulators, callables, iteration, numeric, sorting  # noqa: F401
 from firesteel.compiler.tables import ON_DEMAND
 from firesteel.compiler.text import formatting, numerals  # noqa: F401

@@ -15,12 +15,13 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.compiler.captures import follow
-from firesteel.compiler.dispatch import binary, builtin, integer, length
+from firesteel.compiler.containers.objects import member_of_class
+from firesteel.compiler.dispatch import binary, builtin, integer, length, python_attribute
 from firesteel.compiler.effects import Effect
 from firesteel.compiler.ir import F64, I32, I64, VOID, Reg
-from firesteel.compiler.tables import function, method
+from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Const, Number, Unsupported, Value
+from firesteel.compiler.values import Const, Number, Static, Unsupported, Value
 
 _WORDS, _OUTPUTS = 624, 640
 _STATE = Struct(f"{_WORDS + 1}I")  # the words, and the position in them
@@ -89,20 +90,54 @@ class _Spare(Effect):
         follow(functions, self._path).gauss_next = None if bits == _NO_SPARE else float(bits.view(np.float64))
 
 
-def _words(t: Trace, generator: Const, count: int) -> list[Reg]:
-    if generator.kind is not Random or not generator.path:
+class _Local(Static):
+    """A generator that the function has made itself. It ends with the row, so nothing need be undone."""
+
+    def __init__(self, t: Trace, seed: Value) -> None:
+        if seed.kind is not int:
+            raise Unsupported("a seed that isn't an int")
+        number = integer(t, builtin(t, abs, seed))
+        self.kind, self._address = Random, t.allocate(4 * (_OUTPUTS + _WORDS))
+        self._position, self.spare = t.slot(_WORDS), t.slot(_NO_SPARE)
+        t.native("twister.seed", VOID, self._address, number)
+
+    def words(self, t: Trace, count: int) -> list[Reg]:
+        with t.when(self._position.get() > _WORDS - count, rarely=True):
+            t.native("twister.twist", VOID, self._address)
+            self._position.set(self._position.get() - _WORDS)
+        first = self._position.get()
+        self._position.set(first + count)
+        return [self._address.load(I32, first + (_OUTPUTS + offset)).to(I64) for offset in range(count)]
+
+
+function(Random)(lambda t, seed, /: _Local(t, seed))
+
+
+@attribute(Random, "__getattr__")
+def _member(t: Trace, generator: Value, name: str) -> Value:
+    return (
+        python_attribute(t, generator, name)
+        if isinstance(generator, Const)
+        else member_of_class(t, generator, Random, name)
+    )
+
+
+def _words(t: Trace, generator: Value, count: int) -> list[Reg]:
+    if isinstance(generator, _Local):
+        return generator.words(t, count)
+    if not isinstance(generator, Const) or generator.kind is not Random or not generator.path:
         raise Unsupported("this random generator")
     t.reads.append((t.step, id(generator.known)))
     return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator)).words(t, count)
 
 
 @method(Random, "random")
-def _random(t: Trace, generator: Const) -> Reg:
+def _random(t: Trace, generator: Value) -> Reg:
     high, low = _words(t, generator, 2)
     return (high >> 5 << 26 | low >> 6).to(F64) * 2.0**-53
 
 
-def _bits(t: Trace, generator: Const, count: Reg) -> Reg:
+def _bits(t: Trace, generator: Value, count: Reg) -> Reg:
     t.guard((count - 1).below(63))
     first = _words(t, generator, 1)[0]
     return t.choose(
@@ -115,7 +150,7 @@ def _bits(t: Trace, generator: Const, count: Reg) -> Reg:
 method(Random, "getrandbits")(lambda t, generator, count, /: _bits(t, generator, integer(t, count)))
 
 
-def _below(t: Trace, generator: Const, limit: Reg) -> Reg:
+def _below(t: Trace, generator: Value, limit: Reg) -> Reg:
     t.guard(limit > 0)
     count, drawn = -t.native("llvm.ctlz.i64", I64, limit, False) + 64, t.slot(I64)
     with t.loop() as done:
@@ -125,7 +160,7 @@ def _below(t: Trace, generator: Const, limit: Reg) -> Reg:
 
 
 @function(Random.randrange)
-def _randrange(t: Trace, generator: Const, *bounds: Value) -> Reg:
+def _randrange(t: Trace, generator: Value, *bounds: Value) -> Reg:
     if any(bound.kind is not int for bound in bounds):
         raise Unsupported("randrange() of anything but ints")
     numbers = builtin(t, range, *bounds)
@@ -134,8 +169,10 @@ def _randrange(t: Trace, generator: Const, *bounds: Value) -> Reg:
 
 
 @function(Random.gauss)
-def _gauss(t: Trace, generator: Const, mu: Value | None = None, sigma: Value | None = None) -> Value:
-    spare = t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count
+def _gauss(t: Trace, generator: Value, mu: Value | None = None, sigma: Value | None = None) -> Value:
+    spare: Any = generator.spare if isinstance(generator, _Local) else None
+    if isinstance(generator, Const):
+        spare = t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count
 
     def draw() -> Value:
         angle = _random(t, generator) * math.tau

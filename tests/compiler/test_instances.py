@@ -1,0 +1,148 @@
+"""The user's own classes, recursion, and generators that a function seeds itself."""
+
+import random
+from dataclasses import dataclass
+
+import pytest
+from differential import check, check_steps
+
+NUMBERS = [0, 1, -4, 7, 12, 2**40]
+
+
+class Reading:
+    SCALE = 10
+
+    def __init__(self, value, unit="m"):
+        self.unit = unit
+        if value < 0:
+            self.value = None
+        else:
+            self.value = value / 2 if value % 2 else value
+        self.tags = [self.unit, self.kind()]
+
+    def kind(self):
+        return "missing" if self.value is None else "known"
+
+    @property
+    def scaled(self):
+        return self.value * self.SCALE
+
+    @staticmethod
+    def double(x):
+        return 2 * x
+
+
+@dataclass
+class Point:
+    x: int
+    y: float = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    x: int
+
+
+class Partial:
+    def __init__(self, x):
+        if x:
+            self.x = x
+
+
+class Checked:
+    def __init__(self, x):
+        self.x = x
+
+    x = property(lambda self: self._x, lambda self, x: setattr(self, "_x", abs(x)))
+
+
+class Sized:
+    def __init__(self, x):
+        self.x = x
+
+    def __len__(self):
+        return self.x
+
+    def __eq__(self, other):
+        return True
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (Reading(x).value, Reading(x, unit="s").tags, Reading(x).double(x)),
+        lambda x: Reading(x).scaled,
+        lambda x: sum(p.x * p.y for p in [Point(i, x) for i in range(3)] + [Point(x)]),
+        lambda x: Frozen(x).x + isinstance(Frozen(x), Frozen) + isinstance(Frozen(x), tuple),
+        lambda x: Partial(x).x,
+        lambda x: max((Point(i * x % 5, i) for i in range(4)), key=lambda p: p.x).y,
+    ],
+)
+def test_instances(function):
+    check(function, NUMBERS)
+
+
+def test_an_instance_passes_from_step_to_step():
+    steps = [("map", lambda x: Reading(x) if x else None), ("filter", lambda r: r), ("map", lambda r: r.kind())]
+    assert check_steps(steps, NUMBERS).replayed_rows == 0
+
+
+def changed(x):
+    point = Point(x)
+    same = point
+    same.x += 1
+    return point.x
+
+
+def thawed(x):
+    Frozen(x).x = 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        Point,
+        changed,
+        thawed,
+        lambda x: Checked(x).x,
+        lambda x: bool(Sized(x)),
+        lambda x: (Sized(x) == 1, Sized(x) == None, Sized(x) in [1], Sized(x) != "a"),  # noqa: E711
+        lambda x: (Point(x) == Point(1), str(Point(x)), f"{Point(x)}"),
+        lambda x: len({Frozen(x), Frozen(1)}),
+        lambda x: Point(x) < Point(1),
+        lambda x: list(Point(x)),
+        lambda x: Point(x).z,
+        lambda x: Point(),
+    ],
+)
+def test_what_goes_beyond_plain_attributes_is_left_to_cpython(function):
+    check(function, NUMBERS, compiles=False)
+
+
+def gcd(a, b):
+    return a if b == 0 else gcd(b, a % b)
+
+
+def factorial(n):
+    return 1 if n <= 1 else n * factorial(n - 1)
+
+
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def test_recursion():
+    check(lambda x: gcd(x, 30030), NUMBERS, replays=0)
+    check(factorial, list(range(30)))
+    check(fibonacci, list(range(12)), compiles=False)
+
+
+def simulate(seed):
+    rng = random.Random(seed)
+    walk = sum(rng.choice([-1, 1]) * rng.random() for _ in range(700))
+    return walk, rng.randint(1, 2**40), rng.uniform(2, 3), [rng.gauss(0, 1) for _ in range(3)], rng.getrandbits(5)
+
+
+def test_a_generator_of_the_functions_own():
+    check(simulate, [*NUMBERS, 2**32, 2**63 - 1], replays=0, tolerance=1e-14)
+    check(simulate, ["text", 0.5, -(2**63)], compiles=False, tolerance=1e-14)
