@@ -1,7 +1,12 @@
 """`sc` runs a test in this process and on 1, 2, 3 and 7 MPI ranks. MPI stays out of pytest's own process."""
 
+import signal
+
 import cloudpickle
 import pytest
+
+# A shell starts background jobs with Ctrl-C ignored, and the jobs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", params=[0, 1, 2, 3, 7], ids=lambda ranks: f"{ranks}ranks" if ranks else "inprocess")
