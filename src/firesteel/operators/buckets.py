@@ -15,10 +15,10 @@ from firesteel.columns.stream import BATCH_BYTES, sliced
 from firesteel.operators.store import Block, Store
 
 # An operator works on about this many rows at once, which keeps its table in the processor's cache.
-CHUNK_ROWS = 1 << 18
+CHUNK_ROWS = 1 << 17
 CHUNK_BYTES = 8 << 20
 # A run is long, so that each of its buckets is worth fetching.
-RUN_ROWS = 1 << 19
+RUN_ROWS = 1 << 18
 RUN_BYTES = 16 << 20
 
 

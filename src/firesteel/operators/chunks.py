@@ -15,7 +15,7 @@ from firesteel.operators.store import Store
 
 _FAN = 64
 # Up to this size, a table that misses the cache costs less than another pass over the data would.
-UNSPLIT_ROWS = 4 * CHUNK_ROWS
+UNSPLIT_ROWS = 8 * CHUNK_ROWS
 
 
 class Held:
