@@ -11,7 +11,7 @@ requirements = $(BIN)/python -c 'import sys, tomllib; toml = tomllib.load(open("
 	print(*toml["build-system"]["requires"], *toml["project"]["dependencies"], \
 	      *(name for extra in sys.argv[1:] for name in extras[extra]), sep="\n")' $(1)
 
-.PHONY: build demo test lint clean
+.PHONY: build demo test sanitize lint clean
 
 build: $(VENV)/run.txt
 	$(BIN)/python setup.py build_ext --inplace
@@ -21,6 +21,13 @@ demo: build build/sample.txt
 
 test: build $(VENV)/dev.txt build/openmpi
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+# The native code under AddressSanitizer. The next `make build` puts the ordinary modules back.
+sanitize: $(VENV)/dev.txt
+	$(BIN)/python setup.py build_ext --inplace --sanitize
+	LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc $(BIN)/python -m pytest -k "not ranks" --capture=sys $(PYTEST_ARGS) \
+		tests/columns tests/operators tests/compiler tests/io tests/rdd/test_random_pipelines.py
 
 lint: $(VENV)/dev.txt
 	$(BIN)/ruff check

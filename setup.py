@@ -1,4 +1,4 @@
-"""`python setup.py build_ext --inplace [--bounds-checks]` builds ext/ into the checkout, by asking Meson.
+"""`python setup.py build_ext --inplace [--bounds-checks | --sanitize]` builds ext/ into the checkout, by asking Meson.
 
 Ranks then run from src/ with no import hook. To install the package, use pip.
 """
@@ -13,6 +13,11 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+VARIANTS = {
+    "": [],
+    "--bounds-checks": ["-Dbounds_checks=true"],
+    "--sanitize": ["-Db_sanitize=address", "-Db_lundef=false", "-Doptimization=1"],
+}
 
 
 def meson(*arguments: str | Path) -> None:
@@ -23,10 +28,10 @@ def meson(*arguments: str | Path) -> None:
         sys.exit(status)
 
 
-def build_in_place(bounds_checks: bool) -> None:
-    build = ROOT / "build" / (sys.implementation.cache_tag + ("-checked" if bounds_checks else ""))
+def build_in_place(variant: str) -> None:
+    build = ROOT / "build" / (sys.implementation.cache_tag + variant[1:])
     if not (build / "build.ninja").exists():
-        meson("setup", build, f"-Dbounds_checks={str(bounds_checks).lower()}")
+        meson("setup", build, *VARIANTS[variant])
     meson("compile", "-C", build)
     for target in json.loads((build / "meson-info" / "intro-targets.json").read_text()):
         if target["installed"]:
@@ -45,6 +50,7 @@ def publish(built: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:3] != ["build_ext", "--inplace"] or sys.argv[3:] not in ([], ["--bounds-checks"]):
+    variant = " ".join(sys.argv[3:])
+    if sys.argv[1:3] != ["build_ext", "--inplace"] or variant not in VARIANTS:
         sys.exit(__doc__)
-    build_in_place(bounds_checks="--bounds-checks" in sys.argv)
+    build_in_place(variant)

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
-from encoding cimport INTEGER, LONG_TEXT, REAL, TEXT
+from encoding cimport INTEGER, LONG_TEXT, OPAQUE, REAL, TEXT
 
 import numpy as np
 
@@ -303,6 +303,8 @@ def buckets(Keys keys, uint32_t partitions, uint32_t fan, uint64_t salt):
             mixed = fold_multiply(words.hash[at], multiplier)
             if words.high[at] != INT_WORD << 24:
                 partition = (mixed >> 32) * partitions >> 32
+                if words.high[at] >> 24 == ENCODED_WORD + 9:
+                    partition = _if_huge_integer(words.low[at], words.high[at], partitions, partition)
             elif likely(words.low[at] >> 32 == 0):
                 partition = _remainder(words.low[at], inverse, partitions)
             else:
@@ -320,6 +322,18 @@ cdef extern from *:
     }
     """
     uint32_t _remainder(uint32_t, uint64_t, uint32_t) noexcept nogil
+
+
+cdef uint32_t _if_huge_integer(uint64_t low, uint64_t high, int64_t partitions, uint32_t otherwise) except? 0:
+    """An integer beyond 64 bits is encoded as the float that equals it, or else by its hash, as any object is."""
+    cdef uint64_t payload = low >> 8 | high << 56
+    cdef double real = 0
+    memcpy(&real, &payload, 8)
+    if low & 0xff == OPAQUE:
+        return _python_bucket(<int64_t>payload % partitions + partitions, partitions)
+    if low & 0xff == REAL and abs(real) >= 9223372036854775808.0:
+        return _python_bucket(hash(real), partitions)
+    return otherwise
 
 
 cdef inline uint32_t _python_bucket(int64_t value, int64_t partitions) noexcept nogil:

@@ -42,7 +42,8 @@ cdef inline void twist_loop(uint32_t* words, int width) noexcept nogil:
 
 cdef void seed(uint32_t* words, uint64_t number) noexcept nogil:
     """The state of `Random(number)`, by the generator's own initialisation from a key of one or two words."""
-    cdef uint32_t length = 2 if number >> 32 else 1, i, turn, part
+    cdef uint32_t length = 2 if number >> 32 else 1, part
+    cdef int i, turn
     words[0] = 19650218
     for i in range(1, WORDS):
         words[i] = 1812433253U * (words[i - 1] ^ words[i - 1] >> 30) + i

@@ -71,7 +71,7 @@ def test_an_error_prints_as_python_prints_it(box, source):
         ("--resume=no job.py", "takes no value"),
         ("--memory 512 job.py", "give a unit"),
         ("--memory lots job.py", "512m or 4g"),
-        ("--archives a.zip job.py", "not supported"),
+        ("--remote sc://host job.py", "not supported"),
         ("--rank 2 job.py", "no option --rank"),
         ("--properties-file missing job.py", "properties file missing"),
     ],

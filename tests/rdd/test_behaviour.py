@@ -28,7 +28,7 @@ def test_keys_are_equal_as_in_python(sc):
 
 
 def test_partition_by(sc):
-    keys = [-7, -1, 0, 1, 5, 2**40 + 1, -(2**63)]
+    keys = [-7, -1, 0, 1, 5, 2**40 + 1, -(2**63), 2**63, 2**64, 2**64 + 1, -(3**50), 10**400]
     pairs = sc.parallelize([(key, None) for key in keys], 2)
     for placed, place in [(pairs.partitionBy(3), hash), (pairs.partitionBy(3, abs), abs)]:
         assert placed.keys().glom().collect() == [[key for key in keys if place(key) % 3 == at] for at in range(3)]

@@ -17,6 +17,7 @@ OPTIONS = {
     "--name": ("NAME", "spark.app.name", "the application's name"),
     "--master": ("URL", "spark.master", "local[N] asks for N ranks; other masters mean nothing here"),
     "--py-files": ("FILES", "spark.submit.pyFiles", ".py and .zip files to import from, with commas between"),
+    "--archives": ("FILES", "spark.archives", "archives to unpack for SparkFiles.get"),
     "--files": ("FILES", "spark.files", "files for SparkFiles.get, with commas between"),
     "--help": ("", "", "print this"),
     "--version": ("", "", "print the version"),
@@ -33,7 +34,6 @@ _MEANINGLESS = (
     *("--proxy-user", "--principal", "--keytab"),
 )
 _UNSUPPORTED = {
-    "--archives": "unpack the archive on a file system that every node sees",
     "--remote": "Firesteel has no Spark Connect client",
     "--kill": "use Ctrl-C or scancel",
     "--status": "use squeue",
