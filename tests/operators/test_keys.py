@@ -1,4 +1,5 @@
 import enum
+import os
 import subprocess
 import sys
 from collections import namedtuple
@@ -89,5 +90,5 @@ from firesteel.operators.keys import buckets_of
 Key = dataclasses.make_dataclass("Key", ["name", "parent"], frozen=True)
 print(buckets_of(from_list([Key("a", None), frozenset([None, "a"]), Key]), 1 << 20, 1))
 """
-    environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": ":".join(sys.path)}
+    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": ":".join(sys.path)}
     assert len({subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(3)}) == 1

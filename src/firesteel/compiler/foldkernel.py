@@ -18,7 +18,7 @@ from firesteel.compiler.bytecode import operations
 from firesteel.compiler.captures import capture, step_function
 from firesteel.compiler.dispatch import call
 from firesteel.compiler.effects import Effect
-from firesteel.compiler.ir import I32, I64, PTR, VOID, Reg
+from firesteel.compiler.ir import I32, I64, PTR, Reg
 from firesteel.compiler.kernel import Refused, RowLoop, refuse_changing_captures, refuse_unless, surviving, traced
 from firesteel.compiler.readers import COLUMN_TYPES, Reader
 from firesteel.compiler.steps import FromZero
@@ -111,9 +111,7 @@ class FoldKernel:
             finished, t.block = 1, folding
             if is_grouped:
                 ahead = t.array(lambda: self._ids).load(I32, t.least(loop.row + _PREFETCH_ROWS, loop.stop - 1))
-                t.native(
-                    "llvm.prefetch.p0", VOID, states + ahead.to(I64) * state.size, *[t.reg(n, I32) for n in (1, 3, 1)]
-                )
+                t.prefetch(states + ahead.to(I64) * state.size)
             old = place.get()
             t.spare = old if _uses_state_once(self._functions[0]) else None
             result = call(t, step_function(t, self._functions, 0), old, value)

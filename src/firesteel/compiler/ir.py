@@ -226,6 +226,9 @@ class Code:
             return self.undefined(VOID)
         return self.emit(returns, call)
 
+    def prefetch(self, address: Reg) -> None:
+        self.native("llvm.prefetch.p0", VOID, address, *[self.reg(number, I32) for number in (0, 3, 1)])
+
     def overflowing(self, opcode: str, left: Reg, right: Operand) -> tuple[Reg, Reg]:
         """The result of "add", "sub" or "mul" on 64-bit integers, and whether it overflowed."""
         pair = self.native(f"llvm.s{opcode}.with.overflow.i64", "{i64, i1}", left, right)

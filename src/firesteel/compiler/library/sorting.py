@@ -13,6 +13,7 @@ from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Number, Text, Tuple, Union, Unsupported, Value
 
 _RUN = 8  # runs of this length are sorted by insertion
+_AHEAD = 12
 
 
 def _require_total_order(t: Trace, key: Value) -> Value:
@@ -67,7 +68,12 @@ def _merge_sort(t: Trace, items: List, precedes: Callable[[Value, Value], Reg]) 
                 takes_right = t.slot(left.get() >= middle.get())
                 with t.when(~takes_right.get() & (right.get() < end.get())):
                     takes_right.set(precedes(get(right.get()), get(left.get())))
-                move(get(t.select(takes_right.get(), right.get(), left.get())), target.get(), index)
+                taken = t.select(takes_right.get(), right.get(), left.get())
+                move(get(taken), target.get(), index)
+                # Each comparison waits for the one before, so a string that misses the cache stalls them all.
+                for part in get(t.least(taken + _AHEAD, count - 1)).parts:
+                    if part.type == PTR:
+                        t.prefetch(part)
                 right.set(right.get() + takes_right.get().to("i64"))
                 left.set(left.get() + (~takes_right.get()).to("i64"))
             merged = target.get()
