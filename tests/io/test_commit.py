@@ -12,7 +12,7 @@ from firesteel.io.text import TextOutput, TextSource
 
 def run(program, directory):
     prelude = "from firesteel.columns import Stream\nfrom firesteel.io.text import TextOutput\n"
-    environment = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     command = [sys.executable, "-B", "-c", prelude + program]
     return subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True, timeout=60)
 

@@ -166,4 +166,6 @@ from firesteel.io.text import TextOutput, TextSource
 TextSource({str(tmp_path)!r}, 2, 2), TextOutput({str(tmp_path / "out")!r}, "gzip").begin()
 assert not {{"numpy", "pyarrow"}} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", program], check=True, env={"PYTHONPATH": os.pathsep.join(sys.path)})
+    subprocess.run(
+        [sys.executable, "-c", program], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    )

@@ -13,7 +13,8 @@ from firesteel.io.stores import File, Settings
 if TYPE_CHECKING:
     from firesteel.columns import Column
 
-PARTITION_BYTES = 32 << 20
+# Partitions grow once each rank has a few, since every map task repeats the common keys in its output.
+USUAL_BYTES, MOST_BYTES, TASKS_PER_RANK = 32 << 20, 128 << 20, 8
 WORTH_A_TASK = 1 << 20
 COMPRESSION_RATIO = 4
 MAX_RECORD = 1 << 30
@@ -111,7 +112,7 @@ class FileSource:
         spans = [file.size * self._expansion(file) for file in self._files]
         gaps = [file.store.open_cost for file in self._files[1:]] + [0]
         total = max(1, sum(spans) + sum(gaps))
-        count = -(-total // PARTITION_BYTES)
+        count = max(-(-total // MOST_BYTES), min(-(-total // USUAL_BYTES), TASKS_PER_RANK * parallelism))
         if total >= parallelism * WORTH_A_TASK:
             count += -count % parallelism
         else:
