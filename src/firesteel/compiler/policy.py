@@ -61,10 +61,15 @@ def has_loop(function: Any) -> bool:
     return opmap["FOR_ITER"] in code.co_code[::2] or any(isinstance(constant, CodeType) for constant in code.co_consts)
 
 
-def loops_long(function: Any) -> bool:
-    """Whether `function` seems to run a long `range` loop, so that even one record is worth a kernel."""
+def _unwrapped(function: Any) -> Any:
     while isinstance(function, partial):
         function = function.func
+    return function
+
+
+def loops_long(function: Any) -> bool:
+    """Whether `function` seems to run a long `range` loop, so that even one record is worth a kernel."""
+    function = _unwrapped(function)
     if not isinstance(function, FunctionType):
         return False
     codes, names, values = [function.__code__], set[str](), list(function.__defaults__ or ())
@@ -81,8 +86,7 @@ def loops_long(function: Any) -> bool:
 
 def label(function: Any) -> str:
     """How a Report names a function."""
-    while isinstance(function, partial):
-        function = function.func
+    function = _unwrapped(function)
     name = getattr(function, "__name__", None) or type(function).__name__
     code = getattr(function, "__code__", None)
     return f"{name} ({os.path.basename(code.co_filename)}:{code.co_firstlineno})" if code else name

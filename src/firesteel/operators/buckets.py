@@ -71,7 +71,7 @@ class Buckets:
         """All the records at once."""
         if not self.length:
             return concat([])
-        by_run = thaw_ranges([(block.frozen, start, stop) for block, start, stop in self.ranges()])
+        by_run = _thawed(self.ranges())
         if self.count == 1 or len(self.blocks) == 1:
             return by_run
         lengths = self.offsets[:, -1] - self.offsets[:, 0]
@@ -98,10 +98,14 @@ class Buckets:
                 last = min(stop, first + most)
                 pending.append((block, first, last))
                 if (share := share + (last - first) / most) >= 0.5:
-                    yield thaw_ranges([(block.frozen, first, last) for block, first, last in pending])
+                    yield _thawed(pending)
                     pending, share = [], 0.0
         if pending:
-            yield thaw_ranges([(block.frozen, first, last) for block, first, last in pending])
+            yield _thawed(pending)
+
+
+def _thawed(ranges: Iterable[tuple[Block, int, int]]) -> Column:
+    return thaw_ranges([(block.frozen, start, stop) for block, start, stop in ranges])
 
 
 def spans(rows: Array, nbytes: Array, most_rows: int, most_bytes: int) -> Iterator[tuple[int, int]]:
