@@ -17,6 +17,7 @@ modules = [
   'dates',
   'encoding',
   'foreign',
+  'grouped',
   'hashtables',
   'keys',
   'lines',
@@ -32,6 +33,7 @@ modules = [
   'tape',
   'text',
   'twister',
+  'vectors',
   'writables',
 ]
 

@@ -74,3 +74,60 @@ class CheckpointDamaged(FiresteelError):
 
 class CheckpointRefused(FiresteelError):
     """A checkpoint belongs to another user, or has a format that this version can't read."""
+
+
+class PySparkException(FiresteelError):
+    """The base of the errors that have PySpark's names. A message starts with Spark's `[CONDITION]`, if it has one."""
+
+    def getCondition(self) -> str | None:
+        text = str(self)
+        return text[1 : text.index("]")] if text.startswith("[") and "]" in text else None
+
+    getErrorClass = getCondition
+
+    def getMessage(self) -> str:
+        return str(self)
+
+
+class AnalysisException(PySparkException):
+    """A query makes no sense: an unknown column, say, or a value of the wrong type."""
+
+
+class ParseException(AnalysisException):
+    """SQL text, or the name of a type, can't be parsed."""
+
+
+class IllegalArgumentException(PySparkException, ValueError):
+    pass
+
+
+class NumberFormatException(IllegalArgumentException):
+    pass
+
+
+class ArithmeticException(PySparkException, ArithmeticError):
+    pass
+
+
+class DateTimeException(PySparkException, ValueError):
+    pass
+
+
+class ArrayIndexOutOfBoundsException(PySparkException, IndexError):
+    pass
+
+
+class SparkRuntimeException(PySparkException, RuntimeError):
+    pass
+
+
+class PySparkValueError(PySparkException, ValueError):
+    pass
+
+
+class PySparkTypeError(PySparkException, TypeError):
+    pass
+
+
+class PySparkAttributeError(PySparkException, AttributeError):
+    pass

@@ -81,6 +81,9 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
             return lambda own, index, data: _with_index(own[0].function, index, data)
         case plan.MapBatches():
             return lambda own, index, *inputs: batches(own[0].function(index, *[data.batches() for data in inputs]))
+        case plan.Operator(prepare):
+            run = prepare(setting)
+            return lambda _, index, *inputs: batches(run(index, *inputs))
         case plan.Combine(function, start, partly):
             begin, combiner = _folder(steps[0], setting), aggregate.Combiner(store)
             combine = partial(combiner.partly, values_are_states=not (function and start)) if partly else combiner.fully
@@ -90,8 +93,8 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
             return lambda own, _, data: batches(aggregate.fold_all(data.batches(), begin(own[0])))
         case plan.Group():
             return lambda _, __, *inputs: batches(group.group(inputs, store))
-        case plan.Join(keeps_left, keeps_right) if code.shared_side is None:
-            return lambda _, __, left, right: batches(join.join(left, right, keeps_left, keeps_right, store))
+        case plan.Join() if code.shared_side is None:
+            return lambda _, __, left, right: batches(join.join(left, right, join.Kind(*steps[0]), store))
         case plan.Join():
             return _SharedJoin(steps[0], code.shared_side == 0)
         case plan.FilterByKeys(wanted):
@@ -137,7 +140,7 @@ class _SharedJoin:
 
     def __call__(self, _own: Any, _index: int, left: Any, right: Any) -> Stream:
         shared, other = (left, right) if self._left_is_shared else (right, left)
-        self._table = self._table or join.JoinTable(shared, self._left_is_shared, *self._step)
+        self._table = self._table or join.JoinTable(shared, self._left_is_shared, join.Kind(*self._step))
         return Stream.of_batches(self._table.probe(other.batches()))
 
 

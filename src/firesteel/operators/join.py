@@ -2,84 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from firesteel._ext import arrange
-from firesteel.columns import BATCH_ROWS, Column, NoneColumn, Stream, concat, simplified
+from firesteel.columns import BATCH_ROWS, BOOL, Column, NoneColumn, NumberColumn, Stream
 from firesteel.columns.column import Array
 from firesteel.columns.stream import sliced
 from firesteel.operators.chunks import Input, Sized, chunks, fits, sized
-from firesteel.operators.keys import KeyTable, paired, unpair
+from firesteel.operators.keys import KeyTable, numbering, paired, unpair
 from firesteel.operators.store import Store
 
 
-class JoinTable:
-    """One side of a join. The flags say which side's records are kept even if they have no match."""
+class Kind(NamedTuple):
+    """The fields of the plan's `Join` step.
 
-    def __init__(self, data: Sized, is_left: bool, keeps_left: bool, keeps_right: bool) -> None:
-        self._is_left = is_left
-        self._keeps_own, self._keeps_others = (keeps_left, keeps_right) if is_left else (keeps_right, keeps_left)
-        self._table = KeyTable(min(data.length, 1 << 22), keeps_keys=False)
+    `test(left values, their rows, right values, their rows)` gives the positions of the pairs that pass, or None for all.
+    """
+
+    keeps_left: bool
+    keeps_right: bool
+    marks: bool = False
+    test: Callable[[Column, Array, Column, Array], Array | None] | None = None
+    gives_keys: bool = True
+
+
+class JoinTable:
+    """One side of a join, which the other streams past."""
+
+    def __init__(self, data: Sized, is_left: bool, kind: Kind) -> None:
+        self._is_left, self._kind = is_left, kind
+        self._keeps_own, self._keeps_others = kind[:2] if is_left else kind[1::-1]
         self._keys, self._values = unpair(data.column())
-        self._ids = self._table.add(self._keys)
-        # With no key twice, a key's id is its row.
+        self._table, ids = numbering(self._keys)
+        # With no key twice and ids in order, a key's id is its row.
         self._offsets: Array | None = None
-        if self._table.count < data.length:
-            order, self._offsets = arrange.by_bucket(self._ids, self._table.count + 1)
-            self._keys, self._values, self._ids = self._keys.take(order), self._values.take(order), self._ids[order]
-            self._offsets[-1] += 1
-        # A last row, of None, stands for no match.
-        self._partners = concat([self._values, NoneColumn(1)]) if self._keeps_others else self._values
+        self._only_marks_others = kind.marks and not is_left and kind.test is None
+        is_unique = self._table.count == data.length
+        if not self._only_marks_others and not (is_unique and (ids[1:] > ids[:-1]).all()):
+            order, offsets = arrange.by_bucket(ids, self._table.count)
+            self._values = self._values.take(order)
+            self._keys = self._keys.take(order) if kind.gives_keys else self._keys
+            self._offsets = None if is_unique else offsets
 
     def probe(self, batches: Iterable[Column]) -> Iterator[Column]:
-        matched = np.zeros(self._table.count + 1 if self._keeps_own else 0, bool)
+        marks, length = self._kind.marks, self._values.length
+        own_matched = np.zeros(length if self._keeps_own else 0, bool)
         for batch in batches:
             keys, values = unpair(batch)
-            ids = self._table.find(keys)
-            if self._keeps_own:
-                matched[ids] = True
+            if self._only_marks_others:
+                yield self._records(keys, None, values, NumberColumn(BOOL, self._table.find(keys) >= 0))
+                continue
+            matched = np.zeros(batch.length if self._keeps_others else 0, bool)
+            for rows, partners in self._matches(keys, values):
+                if self._keeps_own:
+                    own_matched[partners] = True
+                if self._keeps_others:
+                    matched[slice(None) if rows is None else rows] = True
+                if not marks:
+                    yield self._records(
+                        keys, rows, values if rows is None else values.take(rows), self._values.take(partners)
+                    )
             if self._keeps_others:
-                ids[ids < 0] = self._table.count
-            for rows, partners in self._matches(ids):
-                found = (keys, values) if rows is None else (keys.take(rows), values.take(rows))
-                yield self._records(*found, self._partners.take(partners))
+                yield from self._rest(keys, values, matched, False)
         if self._keeps_own:
-            rows = np.flatnonzero(~matched[self._ids])
-            yield from sliced(self._records(self._keys.take(rows), NoneColumn(len(rows)), self._values.take(rows)))
+            yield from self._rest(self._keys, self._values, own_matched, True)
 
-    def _matches(self, ids: Array) -> Iterable[tuple[Array | None, Array]]:
+    def _matches(self, keys: Column, values: Column) -> Iterator[tuple[Array | None, Array]]:
         """Rows of the batch, or None for all of them, and their partners' rows."""
-        if self._offsets is not None:
-            matches: Iterable[tuple[Array, Array]] = arrange.Matches(ids, self._offsets, BATCH_ROWS)
-            return matches
-        if ids.min() >= 0:
-            return [(None, ids)]
-        rows = np.flatnonzero(ids >= 0)
-        return [(rows, ids[rows])]
+        found, ids = self._table.matching(keys)
+        pairs = [(None, ids)] if self._offsets is None else arrange.Matches(ids, self._offsets, BATCH_ROWS)
+        for some, partners in pairs if len(ids) else ():
+            rows = found if some is None else some if found is None else found[some]
+            if test := self._kind.test:
+                rows = np.arange(keys.length) if rows is None else rows
+                sides = (
+                    (self._values, partners, values, rows) if self._is_left else (values, rows, self._values, partners)
+                )
+                if (passed := test(*sides)) is not None:
+                    rows, partners = rows[passed], partners[passed]
+            yield rows, partners
 
-    def _records(self, keys: Column, others: Column, own: Column) -> Column:
-        own = simplified(own) if self._keeps_others else own
+    def _rest(self, keys: Column, values: Column, matched: Array, is_own: bool) -> Iterator[Column]:
+        """For a side that is kept: its rows with their marks, or those that had no match."""
+        rows = None if self._kind.marks else np.flatnonzero(~matched)
+        own = values if rows is None else values.take(rows)
+        other = NumberColumn(BOOL, matched) if rows is None else NoneColumn(len(rows))
+        return sliced(self._records(keys, rows, *((other, own) if is_own else (own, other))))
+
+    def _records(self, keys: Column, rows: Array | None, others: Column, own: Column) -> Column:
+        keys = NoneColumn(own.length) if not self._kind.gives_keys else keys if rows is None else keys.take(rows)
         return paired(keys, paired(own, others) if self._is_left else paired(others, own))
 
 
-def join(left: Input, right: Input, keeps_left: bool, keeps_right: bool, store: Store) -> Iterator[Column]:
+def join(left: Input, right: Input, kind: Kind, store: Store) -> Iterator[Column]:
     """`(key, (left value, right value))`, with None in place of a missing match."""
     # A stream that meets a side of known and modest size need not be stored.
     if isinstance(right, Stream) and not isinstance(left, Stream) and fits([left], store):
-        yield from JoinTable(left, True, keeps_left, keeps_right).probe(right.batches())
+        yield from JoinTable(left, True, kind).probe(right.batches())
         return
     right = sized(right, store)
     if fits([right], store) and (isinstance(left, Stream) or (left.count == 1 and left.length >= right.length)):
-        yield from JoinTable(right, False, keeps_left, keeps_right).probe(left.batches())
+        yield from JoinTable(right, False, kind).probe(left.batches())
         return
     for first, second in chunks([left, right], store):
         is_short_of_memory = max(first.nbytes, second.nbytes) > store.room
         if first.nbytes < second.nbytes if is_short_of_memory else first.length < second.length:
-            yield from JoinTable(first, True, keeps_left, keeps_right).probe(second.batches())
+            yield from JoinTable(first, True, kind).probe(second.batches())
         else:
-            yield from JoinTable(second, False, keeps_left, keeps_right).probe(first.batches())
+            yield from JoinTable(second, False, kind).probe(first.batches())
 
 
 def filter_by_keys(pairs: Input, others: Input, wanted: bool, store: Store) -> Iterator[Column]:

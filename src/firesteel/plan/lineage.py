@@ -15,22 +15,24 @@ live: WeakSet[Lineage] = WeakSet()
 
 
 class Lineage:
-    __slots__ = ("__weakref__", "inputs", "steps")
+    """`shared_side` is as for a `Pipe`."""
 
-    def __init__(self, inputs: Sequence[Node], steps: tuple[Step, ...] = ()) -> None:
-        self.inputs, self.steps = inputs, steps
+    __slots__ = ("__weakref__", "inputs", "shared_side", "steps")
+
+    def __init__(self, inputs: Sequence[Node], steps: tuple[Step, ...] = (), shared_side: int | None = None) -> None:
+        self.inputs, self.steps, self.shared_side = inputs, steps, shared_side
         live.add(self)
 
     @property
     def partitions(self) -> int:
-        return self.inputs[0].partitions
+        return self.inputs[self.shared_side == 0].partitions
 
     def then(self, *steps: Step) -> Lineage:
-        return Lineage(self.inputs, self.steps + steps)
+        return Lineage(self.inputs, self.steps + steps, self.shared_side)
 
     def close(self) -> Node:
         """One node for it all. This is the moment at which the functions' captured values are fixed."""
-        return Pipe(self.inputs, Closure(self.steps)) if self.steps else self.inputs[0]
+        return Pipe(self.inputs, Closure(self.steps), self.shared_side) if self.steps else self.inputs[0]
 
     def closed(self) -> Lineage:
         return Lineage([self.close()])

@@ -31,6 +31,17 @@ class MapBatches(NamedTuple):
     row_wise: bool = False
 
 
+class Operator(NamedTuple):
+    """As `MapBatches`, for work that needs the rank's store or compiler, or that keeps something for a whole stage.
+
+    `prepare` is given the stage's `Setting`, and returns a function of a partition's index and its inputs.
+    """
+
+    prepare: Callable[[Any], Callable[..., Iterable[Column]]]
+    name: str
+    row_wise: bool = False
+
+
 class Combine(NamedTuple):
     """Folds each key's values, from the first or from `start` of it. With no function, keeps just the keys."""
 
@@ -51,8 +62,16 @@ class Group(NamedTuple):
 
 
 class Join(NamedTuple):
+    """Rows match if their keys are equal and they pass `test`. See `operators.join.JoinTable`.
+
+    If it `marks`, each left value comes once, with whether it has a match in place of the right value.
+    """
+
     keeps_left: bool
     keeps_right: bool
+    marks: bool = False
+    test: Callable[..., Any] | None = None
+    gives_keys: bool = True
 
 
 class FilterByKeys(NamedTuple):
@@ -98,6 +117,7 @@ Step = (
     RowStep
     | WithIndex
     | MapBatches
+    | Operator
     | Combine
     | FoldAll
     | Group
@@ -116,12 +136,14 @@ def ignores_partitions(step: Step) -> bool:
     """Whether the step would serve as well if its records were divided among partitions in another way."""
     if isinstance(step, RowStep):
         return step.kind != "mapPartitions"
-    if isinstance(step, MapBatches):
+    if isinstance(step, MapBatches | Operator):
         return step.row_wise
     return step.partly if isinstance(step, Combine) else isinstance(step, FoldAll | Count | Top)
 
 
 def label(step: Step) -> str:
+    if isinstance(step, Operator):
+        return step.name
     name = step.kind if isinstance(step, RowStep) else type(step).__name__
     function = getattr(step, "function", None)
     function = getattr(function, "func", function)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from copy import copy
 
 from firesteel.plan.nodes import Checkpoint, Given, Node, Pipe, Shuffle
+from firesteel.plan.routes import Whole
 from firesteel.plan.sealing import Basis
 from firesteel.plan.stage import Code, Stored
 from firesteel.scheduler import joins
@@ -53,7 +54,8 @@ class Cut:
         return self._copies[key]
 
     def _new_copy(self, node: Node, any_partitions: bool) -> Node:
-        self.is_pinned |= bool(node.storage) or isinstance(node, Shuffle | Given)
+        is_everywhere = isinstance(node, Shuffle) and isinstance(node.route, Whole) and node.route.everywhere
+        self.is_pinned |= bool(node.storage) or (isinstance(node, Shuffle | Given) and not is_everywhere)
         is_held = self._inventory.holds(node)
         if isinstance(node, Shuffle | Checkpoint) and not is_held:
             self.missing.append(node)
@@ -80,7 +82,7 @@ class Cut:
 
     def _code(self, node: Pipe, any_partitions: bool) -> Node:
         closure = node.closure
-        if any_partitions and closure.join:
+        if any_partitions and closure.join and node.shared_side is None:
             try:
                 node.improved = node.improved or joins.improved(node, self._expected_rows, self._memory // 16)
                 self.improved.append(node.improved)

@@ -1,14 +1,27 @@
-"""SparkSession and Row. DataFrames are not supported yet."""
+"""DataFrames and SQL."""
 
-from typing import NoReturn
+from importlib import import_module
+from typing import Any
 
-from firesteel.records import Row
-from firesteel.sql.session import SparkSession, not_yet
+# Each public name and its module, imported on first use: ranks, and RDD programs, need few of them.
+_EXPORTS = {
+    "Column": "firesteel.sql.column",
+    "DataFrame": "firesteel.sql.dataframe",
+    "Row": "firesteel.records",
+    "SparkSession": "firesteel.sql.session",
+}
 
-__all__ = ["Row", "SparkSession"]
+__all__ = list(_EXPORTS)
 
 
-def __getattr__(name: str) -> NoReturn:
-    if name[0].isupper() or name in ("functions", "types", "window"):
-        not_yet(f"pyspark.sql.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __getattr__(name: str) -> Any:
+    if name in ("functions", "types", "window"):
+        return import_module(f"{__name__}.{name}")
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_EXPORTS[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_EXPORTS})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
@@ -14,6 +15,7 @@ from firesteel.records import Row
 
 if TYPE_CHECKING:
     from firesteel.columns import Column
+    from firesteel.sql.builtins.registry import Builtin
 
 _NO_DEFAULT: Any = object()
 
@@ -111,6 +113,10 @@ class SparkSession(_Partial):
     def __init__(self, sparkContext: SparkContext) -> None:
         self.sparkContext = self._sc = sparkContext
         self.conf, self.version = RuntimeConfig(sparkContext._conf), sparkContext.version
+        # The functions that users have registered, by name in lower case.
+        self._routines: dict[str, Builtin] = {}
+        # Plans and expressions are trees, which are walked by recursion.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
         SparkSession._active = self.getActiveSession() or self
 
     @classmethod
@@ -123,6 +129,21 @@ class SparkSession(_Partial):
         if (session := cls.getActiveSession()) is None:
             raise FiresteelError("There is no active SparkSession; make one with SparkSession.builder.getOrCreate()")
         return session
+
+    def createDataFrame(self, data: Any, schema: Any = None) -> Any:
+        from firesteel.sql.dataframe import DataFrame
+        from firesteel.sql.tables.local import of_python_rows
+        from firesteel.sql.types import DataType
+
+        schema = DataType.fromDDL(schema) if isinstance(schema, str) else schema
+        return DataFrame(self, of_python_rows(self.sparkContext, data, schema).scan())
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> Any:
+        from firesteel.sql.dataframe import DataFrame
+        from firesteel.sql.tables.local import of_range
+
+        numbers = range(0, start, step) if end is None else range(start, end, step)
+        return DataFrame(self, of_range(self.sparkContext, numbers, numPartitions).scan())
 
     @property
     def read(self) -> DataFrameReader:

@@ -1,0 +1,80 @@
+"""Folding a column of numbers into an array of states, by group id."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+import numpy as np
+
+cdef extern from *:
+    bint __builtin_add_overflow(int64_t, int64_t, int64_t*) noexcept nogil
+    bint unlikely(bint) noexcept nogil
+
+
+def count(const int32_t[::1] ids, int64_t[::1] counts):
+    cdef Py_ssize_t row
+    if counts.shape[0] == 1:
+        counts[0] += ids.shape[0]
+        return
+    for row in range(ids.shape[0]):
+        counts[ids[row]] += 1
+
+
+def add_reals(const int32_t[::1] ids, const double[::1] values, double[::1] sums, seen_array):
+    """In the order of the rows, so that the rounding doesn't depend on where batches end."""
+    cdef uint8_t* seen = _flags(seen_array)
+    cdef const int32_t* groups = &ids[0]
+    cdef const double* terms = &values[0]
+    cdef double* states = &sums[0]
+    cdef double total = sums[0]
+    cdef Py_ssize_t row, rows = ids.shape[0]
+    if sums.shape[0] == 1:
+        for row in range(rows):
+            total += terms[row]
+        states[0], seen[0] = total, True
+        return
+    for row in range(rows):
+        states[groups[row]] += terms[row]
+        seen[groups[row]] = True
+
+
+def add_integers(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1] sums, seen_array, dict carried):
+    """A sum that would overflow is moved to `carried`, and starts again."""
+    cdef uint8_t* seen = _flags(seen_array)
+    cdef const int32_t* groups = &ids[0]
+    cdef const int64_t* terms = &values[0]
+    cdef int64_t* states = &sums[0]
+    cdef Py_ssize_t row, rows = ids.shape[0]
+    cdef int64_t total = 0
+    cdef int32_t group
+    for row in range(rows):
+        group = groups[row]
+        if unlikely(__builtin_add_overflow(states[group], terms[row], &total)):
+            carried[group], total = carried.get(group, 0) + <object>states[group], terms[row]
+        states[group], seen[group] = total, True
+
+
+def keep_extreme(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1] kept, seen_array, bint greatest):
+    cdef uint8_t* seen = _flags(seen_array)
+    cdef Py_ssize_t row
+    cdef int64_t value, old
+    for row in range(ids.shape[0]):
+        value = values[row]
+        old = kept[ids[row]] if seen[ids[row]] else value
+        kept[ids[row]], seen[ids[row]] = max(old, value) if greatest else min(old, value), True
+
+
+def first_rows(const int32_t[::1] ids, Py_ssize_t groups):
+    """The rows at which groups first come."""
+    seen_array, result = np.zeros(groups + 1, bool), np.empty(ids.shape[0] + 1, np.int64)
+    cdef uint8_t* seen = _flags(seen_array)
+    cdef int64_t[::1] rows = result
+    cdef Py_ssize_t row, found = 0
+    for row in range(ids.shape[0]):
+        rows[found] = row
+        found += not seen[ids[row]]
+        seen[ids[row]] = True
+    return result[:found]
+
+
+cdef uint8_t* _flags(array) except NULL:
+    cdef uint8_t[::1] view = array.view(np.uint8)
+    return &view[0]

@@ -1,0 +1,115 @@
+"""Loops over whole columns for SQL's operators. An operand of one item stands for a constant."""
+
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
+
+cdef extern from *:
+    bint __builtin_add_overflow(int64_t, int64_t, int64_t*) noexcept nogil
+    bint __builtin_sub_overflow(int64_t, int64_t, int64_t*) noexcept nogil
+    bint __builtin_mul_overflow(int64_t, int64_t, int64_t*) noexcept nogil
+
+cdef enum:
+    PADDING = 64
+
+
+def exactly(str operator, const int64_t[::1] left, const int64_t[::1] right):
+    """`left + right`, `-` or `*`; None if any result overflows."""
+    cdef Py_ssize_t row, rows = max(left.shape[0], right.shape[0])
+    cdef Py_ssize_t left_step = left.shape[0] > 1, right_step = right.shape[0] > 1
+    result = np.empty(rows, np.int64)
+    cdef int64_t[::1] view = result
+    cdef const int64_t* a = &left[0]
+    cdef const int64_t* b = &right[0]
+    cdef int64_t* out = &view[0]
+    cdef bint overflows = False
+    if operator == "+":
+        for row in range(rows):
+            overflows |= __builtin_add_overflow(a[row * left_step], b[row * right_step], out + row)
+    elif operator == "-":
+        for row in range(rows):
+            overflows |= __builtin_sub_overflow(a[row * left_step], b[row * right_step], out + row)
+    else:
+        for row in range(rows):
+            overflows |= __builtin_mul_overflow(a[row * left_step], b[row * right_step], out + row)
+    return None if overflows else result
+
+
+def narrowed(const int64_t[::1] halves):
+    """128-bit integers as 64-bit ones; None if any doesn't fit."""
+    cdef Py_ssize_t row, rows = halves.shape[0] // 2
+    result = np.empty(rows, np.int64)
+    cdef int64_t[::1] view = result
+    cdef const int64_t* words = &halves[0]
+    cdef int64_t* out = &view[0]
+    cdef int64_t lost = 0
+    for row in range(rows):
+        out[row] = words[2 * row]
+        lost |= words[2 * row + 1] ^ words[2 * row] >> 63
+    return None if lost else result
+
+
+cdef class _Texts:
+    cdef const uint8_t[::1] data
+    cdef const int64_t[::1] starts, ends
+    cdef Py_ssize_t step
+
+    def __init__(self, column):
+        self.data, self.starts, self.ends, self.step = column.data, column.starts, column.ends, column.length > 1
+
+
+cdef inline uint64_t _head(const uint8_t* text, int64_t length) noexcept nogil:
+    cdef uint64_t word = 0
+    memcpy(&word, text, 8)
+    return word & (1ULL << 8 * length) - 1 if length < 8 else word
+
+
+def equal_texts(left, right):
+    cdef _Texts a = _Texts(left), b = _Texts(right)
+    cdef Py_ssize_t row, rows = max(left.length, right.length)
+    result = np.empty(rows, np.uint8)
+    cdef uint8_t[::1] out = result
+    cdef const uint8_t* first
+    cdef const uint8_t* second
+    cdef int64_t length
+    cdef bint same
+    for row in range(rows):
+        first, second = &a.data[a.starts[row * a.step]], &b.data[b.starts[row * b.step]]
+        length = b.ends[row * b.step] - b.starts[row * b.step]
+        same = (a.ends[row * a.step] - a.starts[row * a.step] == length) & (_head(first, length) == _head(second, length))
+        out[row] = same if length <= 8 else same and memcmp(first, second, length) == 0
+    return result.view(bool)
+
+
+def compare_texts(left, right):
+    """-1, 0 or 1 for each row."""
+    cdef _Texts a = _Texts(left), b = _Texts(right)
+    cdef Py_ssize_t row, rows = max(left.length, right.length)
+    result = np.empty(rows, np.int8)
+    cdef int8_t[::1] out = result
+    cdef int64_t first, second, order
+    for row in range(rows):
+        first, second = a.ends[row * a.step] - a.starts[row * a.step], b.ends[row * b.step] - b.starts[row * b.step]
+        order = memcmp(&a.data[a.starts[row * a.step]], &b.data[b.starts[row * b.step]], min(first, second))
+        order = order or first - second
+        out[row] = (order > 0) - (order < 0)
+    return result
+
+
+def reverse_order(column):
+    """Data and offsets of bytes that sort the other way round from the strings. UTF-8 has no byte 255."""
+    cdef _Texts texts = _Texts(column)
+    cdef Py_ssize_t row, at, rows = column.length, size = 0
+    data = np.empty((column.ends - column.starts).sum() + rows + PADDING, np.uint8)
+    offsets = np.zeros(rows + 1, np.int64)
+    cdef uint8_t[::1] out = data
+    cdef int64_t[::1] ends = offsets
+    for row in range(rows):
+        for at in range(texts.starts[row], texts.ends[row]):
+            out[size] = 254 - texts.data[at]
+            size += 1
+        out[size] = 255
+        size += 1
+        ends[row + 1] = size
+    return data, offsets

@@ -1,0 +1,210 @@
+"""One function for each relational operation: it resolves the syntax against its inputs, and gives the new plan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from firesteel.errors import AnalysisException
+from firesteel.sql.analysis.expose import expose, is_grouped
+from firesteel.sql.analysis.resolve import Named, Resolver
+from firesteel.sql.analysis.scope import Scope
+from firesteel.sql.logical import plans, syntax
+from firesteel.sql.logical.expressions import (
+    Attribute,
+    Explode,
+    Expr,
+    Order,
+    Over,
+    attribute,
+    attribute_for,
+    literal,
+    operands,
+)
+from firesteel.sql.logical.plans import Aggregate, Plan, Project
+from firesteel.sql.logical.syntax import Syntax
+from firesteel.sql.types import LONG
+
+# Each set is the positions of the keys that it groups by.
+GroupingSets = Sequence[Sequence[int]]
+
+
+def select(plan: Plan, items: Sequence[Syntax]) -> Plan:
+    selection = Resolver(Scope(plan)).selection(items)
+    if any(is_grouped(named.expr) for named in selection):
+        plan = Aggregate((plan,), (), (), ())
+    return _projected(plan, selection)
+
+
+def aggregate(
+    plan: Plan,
+    keys: Sequence[Syntax],
+    items: Sequence[Syntax],
+    sets: GroupingSets | None = None,
+    having: Syntax | None = None,
+) -> Plan:
+    """`items` are the whole result, so they include the keys that are wanted."""
+    aliases = {item.names[0].lower(): item.child for item in items if isinstance(item, syntax.Alias)}
+    resolver = Resolver(Scope(plan), aliases)
+    selection, written = Resolver(Scope(plan)).selection(items), resolver.all(keys)
+    if bad := next((key for key in written if is_grouped(key.expr)), None):
+        raise AnalysisException(f"[GROUP_BY_AGGREGATE] An aggregate can't be a key, as {bad.shown} is")
+    plan, values = _computable(plan, [key.expr for key in written])
+    # An item that repeats a key with a window or a generator in it must mean the same column.
+    moved = {key.expr: value for key, value in zip(written, values, strict=True) if key.expr != value}
+    selection = [named._replace(expr=named.expr.substitute(moved)) for named in selection]
+    if sets is None:
+        values = list(dict.fromkeys(values))
+        made = [value if isinstance(value, Attribute) else attribute_for(value, "key") for value in values]
+        plan = Aggregate((plan,), tuple(made), tuple(values), ())
+    else:
+        plan = _over_sets(plan, values, sets)
+    if having is not None:
+        plan, (test,) = expose(plan, [resolver.condition(having)])
+        plan = plans.where(plan, operands(test))
+    return _projected(plan, selection)
+
+
+def rollup(count: int) -> GroupingSets:
+    return [range(size) for size in range(count, -1, -1)]
+
+
+def cube(count: int) -> GroupingSets:
+    return [chosen for size in range(count, -1, -1) for chosen in combinations(range(count), size)]
+
+
+def _over_sets(plan: Plan, values: Sequence[Expr], sets: GroupingSets) -> Aggregate:
+    keys = list(dict.fromkeys(values))
+    if len(keys) > 63 or len(sets) > 4096:
+        raise AnalysisException("Grouping sets are limited to 63 keys and 4,096 sets")
+    copies = [attribute_for(key).but(nullable=True) for key in keys]
+    # The second keeps a set that is given twice from being merged with itself.
+    made = (*copies, attribute("grouping_id", LONG, False), attribute("set", LONG, False))
+    projections = []
+    for number, positions in enumerate(sets):
+        chosen = {values[position] for position in positions}
+        mask = sum(1 << place for place, key in enumerate(reversed(keys)) if key not in chosen)
+        own = [key if key in chosen else literal(None, key.type) for key in keys]
+        projections.append((*plan.output, *own, literal(mask, LONG), literal(number, LONG)))
+    expanded = plans.Expand((plan,), plan.output + made, tuple(projections))
+    return Aggregate((expanded,), made, made, (), dict(zip(keys, copies, strict=True)))
+
+
+def _projected(plan: Plan, selection: Sequence[Named]) -> Plan:
+    plan, values = _computable(plan, [named.expr for named in selection], leaves_generators=True)
+    definitions: list[tuple[Attribute, Expr]] = []
+    for named, value in zip(selection, values, strict=True):
+        if isinstance(value, Explode):
+            plan = generate(plan, value, named.names if named.is_alias else ())
+            definitions += zip(plan.made, plan.made, strict=True)
+        elif len(named.names) > 1:
+            raise AnalysisException(f"[MULTI_ALIAS_WITHOUT_GENERATOR] One column can't have the names {named.names}")
+        elif isinstance(value, Attribute) and not named.is_alias:
+            definitions.append((value if value.name == named.name else value.but(name=named.name), value))
+        else:
+            definitions.append((attribute(named.name, value.type, value.nullable, named.metadata), value))
+    return plans.project(plan, definitions)
+
+
+def generate(plan: Plan, explode: Explode, names: Sequence[str] = ()) -> Plan:
+    array = explode.args[0]
+    fields = array.type.elementType.fields  # type: ignore[attr-defined]
+    if names and len(names) != len(fields):
+        raise AnalysisException(
+            f"[UDTF_ALIAS_NUMBER_MISMATCH] {len(fields)} columns can't have the names {list(names)}"
+        )
+    made = [
+        attribute(name, field.dataType, field.nullable or explode.is_outer)
+        for name, field in zip(names or [field.name for field in fields], fields, strict=True)
+    ]
+    return plans.Generate((plan,), tuple(made), array, explode.is_outer)
+
+
+def _computable(plan: Plan, exprs: Sequence[Expr], leaves_generators: bool = False) -> tuple[Plan, list[Expr]]:
+    """The expressions as functions of one row: aggregates, windows and generators become steps of the plan."""
+    plan, exprs = expose(plan, exprs)
+
+    def lifted(part: Expr) -> Expr:
+        nonlocal plan
+        if not part.args:
+            return part
+        part = part.with_args(map(lifted, part.args))
+        if isinstance(part, Over):
+            plan = _with_window(plan, part)
+            assert isinstance(plan, plans.Window)
+            return plan.made[plan.functions.index(part)]
+        if isinstance(part, Explode):
+            if len((plan := generate(plan, part)).made) > 1:
+                raise AnalysisException("[UNSUPPORTED_GENERATOR] A generator of several columns must be selected alone")
+            return plan.made[0]
+        return part
+
+    if any(isinstance(expr, Order) for expr in exprs) and leaves_generators:
+        raise AnalysisException("asc and desc can be used only to sort")
+    values = [
+        expr.with_args(map(lifted, expr.args)) if leaves_generators and isinstance(expr, Explode) else lifted(expr)
+        for expr in exprs
+    ]
+    return plan, values
+
+
+def _with_window(plan: Plan, function: Over) -> Plan:
+    made = attribute_for(function, function.reducer.name)
+    if isinstance(plan, plans.Window) and function.references.isdisjoint(plan.made):
+        if function in plan.functions:
+            return plan
+        if (plan.functions[0].partition, plan.functions[0].orders) == (function.partition, function.orders):
+            return plan.but(made=(*plan.made, made), functions=(*plan.functions, function))
+    return plans.Window((plan,), (made,), (function,))
+
+
+def _restored(plan: Plan, original: Plan) -> Plan:
+    return plan if plan.output == original.output else plans.only(plan, original.output)
+
+
+def where(plan: Plan, condition: Syntax, allows_windows: bool = False) -> Plan:
+    test = Resolver(Scope(plan, digs=True)).condition(condition)
+    if test.contains(Explode if allows_windows else Explode | Over):
+        raise AnalysisException("A filter can't hold a window function or a generator: select it as a column first")
+    wider, (test,) = _computable(plan, [test])
+    return _restored(plans.where(wider, operands(test)), plan)
+
+
+def sort(plan: Plan, keys: Sequence[Syntax], within_partitions: bool = False, partitions: int | None = None) -> Plan:
+    wider, orders = _computable(plan, Resolver(Scope(plan, digs=True)).orders(keys))
+    return _restored(plans.Sort((wider,), (), tuple(orders), within_partitions, partitions), plan)  # type: ignore[arg-type]
+
+
+def repartition(plan: Plan, partitions: int | None, keys: Sequence[Syntax] = ()) -> Plan:
+    wider, values = _computable(plan, [named.expr for named in Resolver(Scope(plan, digs=True)).all(keys)])
+    return _restored(plans.Repartition((wider,), (), partitions, tuple(values)), plan)
+
+
+def distinct(plan: Plan) -> Plan:
+    keys = tuple(dict.fromkeys(plan.output))
+    if not keys:
+        return plans.Limit((plan,), (), 1)
+    return _restored(Aggregate((plan,), keys, keys, ()), plan)
+
+
+def alias(plan: Plan, qualifier: Sequence[str], names: Sequence[str] = ()) -> Plan:
+    """Gives the columns a table's name, and perhaps new names of their own."""
+    if names and len(names) != len(plan.output):
+        raise AnalysisException(
+            f"[ASSIGNMENT_ARITY_MISMATCH] {len(plan.output)} columns can't have the names {list(names)}"
+        )
+    made = [column.renewed(name=name) for column, name in zip(plan.output, names, strict=False)] or plan.output
+    return Project((plan,), tuple([column.but(qualifier=tuple(qualifier)) for column in made]), plan.output, "alias")
+
+
+def with_columns(plan: Plan, columns: Mapping[str, Syntax]) -> Plan:
+    """Replaces the columns that have these names, and adds the others."""
+    aliases = {name.lower(): syntax.Alias(item, (name,)) for name, item in columns.items()}
+    if len(aliases) < len(columns):
+        raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] The names {list(columns)} differ only in letter case")
+    resolved = dict(zip(aliases, Resolver(Scope(plan)).selection(aliases.values()), strict=True))
+    selection = [resolved.get(old.name.lower()) or Named(old, old.name) for old in plan.output]
+    selection += [named for name, named in resolved.items() if name not in plan.by_name]
+    if any(is_grouped(named.expr) for named in resolved.values()):
+        plan = Aggregate((plan,), (), (), ())
+    return _projected(plan, selection)

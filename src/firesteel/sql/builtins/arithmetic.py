@@ -1,0 +1,163 @@
+"""+, -, *, /, % and div, which fail on overflow and on division by zero, and their `try_` forms, which give null."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from firesteel.columns.column import Array
+from firesteel.errors import ArithmeticException
+from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.coercion import coerced, decimal_operand, numeric, refuse, unified
+from firesteel.sql.builtins.registry import apply, builtin, call
+from firesteel.sql.logical.expressions import Expr, literal
+from firesteel.sql.runtime import integers
+from firesteel.sql.runtime.adapters import OnNumbers
+from firesteel.sql.types import (
+    DOUBLE,
+    FLOAT,
+    INTEGER,
+    LONG,
+    NULL,
+    STRING,
+    AnsiIntervalType,
+    DataType,
+    DecimalType,
+    IntegralType,
+    NumericType,
+)
+
+_NAMES = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "mod"}
+_ON_REALS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": np.fmod}
+
+
+def arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
+    if not all(isinstance(arg.type, NumericType) or arg.type in (STRING, NULL) for arg in (left, right)):
+        return apply("time_arithmetic", symbol, is_try, left, right)
+    kinds = {type(left.type), type(right.type)}
+    kernel: Any = partial(_on_integers, symbol)
+    if DecimalType in kinds and all(issubclass(kind, DecimalType | IntegralType) for kind in kinds):
+        left, right = decimal_operand(left), decimal_operand(right)
+        result: DataType = _decimal_result(symbol, left.type, right.type)
+        kernel = partial(_on_decimals, symbol, *[getattr(kind, "scale", 0) for kind in (left.type, right.type, result)])
+    else:
+        left, right = (
+            (coerced(arg, DOUBLE) for arg in (left, right)) if symbol == "/" else map(numeric, unified([left, right]))
+        )
+        result = left.type
+        if not isinstance(result, IntegralType):
+            kernel = _ON_REALS[symbol]
+    name = f"try_{_NAMES[symbol]}" if is_try else symbol
+    nullable = left.nullable or right.nullable or is_try or symbol in "/%"
+    return call(
+        name, OnNumbers(partial(checked, kernel, symbol, result, is_try)), [left, right], result, nullable=nullable
+    )
+
+
+def _decimal_result(symbol: str, left: Any, right: Any) -> DecimalType:
+    wholes = left.precision - left.scale, right.precision - right.scale
+    if symbol == "*":
+        whole, scale = sum(wholes) + 1, left.scale + right.scale
+    elif symbol == "/":
+        whole, scale = wholes[0] + right.scale, max(6, left.scale + right.precision + 1)
+    else:
+        whole, scale = min(wholes) if symbol == "%" else max(wholes) + 1, max(left.scale, right.scale)
+    if whole + scale > 38:
+        return DecimalType(38, max(38 - whole, min(scale, 6)))
+    return DecimalType(max(1, whole + scale), scale)
+
+
+def _on_integers(symbol: str, left: Array, right: Array) -> Array:
+    if symbol != "%":
+        return integers.exactly(symbol, left, right)
+    if object in (left.dtype, right.dtype):
+        return np.where(left < 0, -(abs(left) % abs(right)), abs(left) % abs(right))
+    if len(right) == 1 and right[0] > 0 and left.min() >= 0:
+        return left - left // right[0] * right[0]  # type: ignore[no-any-return]
+    return np.fmod(left, right)  # type: ignore[no-any-return]
+
+
+def _on_decimals(symbol: str, left_scale: int, right_scale: int, scale: int, left: Array, right: Array) -> Array:
+    if symbol == "*":
+        return integers.rescaled(integers.exactly("*", left, right), left_scale + right_scale, scale)
+    if symbol == "/":
+        wanted = max(left_scale, scale + right_scale)
+        return integers.divided(
+            integers.rescaled(left, left_scale, wanted), integers.rescaled(right, right_scale, wanted - scale)
+        )
+    both = max(left_scale, right_scale)
+    left, right = integers.rescaled(left, left_scale, both), integers.rescaled(right, right_scale, both)
+    return integers.rescaled(_on_integers(symbol, left, right), both, scale)
+
+
+def checked(kernel: Any, symbol: str, kind: DataType, is_try: bool, *operands: Array) -> tuple[Array, Array | None]:
+    """Runs a kernel for `OnNumbers`, and deals with a last operand of zero in a division, and with overflow."""
+    nulls = None
+    if symbol in ("/", "%", "div") and not operands[-1].all():
+        if not is_try:
+            condition, safe = ("REMAINDER_BY_ZERO", "try_mod") if symbol == "%" else ("DIVIDE_BY_ZERO", "try_divide")
+            raise ArithmeticException(f"[{condition}] Division by zero. Use {safe} to get NULL instead.")
+        nulls = (operands[-1] == 0).astype(bool)
+        operands = (*operands[:-1], np.where(nulls, 1, operands[-1]))
+    values = kernel(*operands)
+    if values.dtype == np.float64:
+        return values.astype(np.float32) if kind == FLOAT else values, nulls
+    if (outside := integers.out_of_range(values, kind)) is None:
+        return values, nulls
+    if not is_try:
+        condition = "NUMERIC_VALUE_OUT_OF_RANGE" if isinstance(kind, DecimalType) else "ARITHMETIC_OVERFLOW"
+        raise ArithmeticException(
+            f"[{condition}] The result of {symbol} overflows {kind._sql()}. "
+            "Cast to a wider type first, or use a try_ function to get NULL instead."
+        )
+    return np.where(outside, 0, values), outside if nulls is None else outside | nulls
+
+
+for _symbol, _name in _NAMES.items():
+    builtin(_symbol, shown=f"({{}} {_symbol} {{}})")(partial(arithmetic, _symbol, False))
+    builtin(f"try_{_name}")(partial(arithmetic, _symbol, True))
+builtin("mod")(partial(arithmetic, "%", False))
+
+
+@builtin("div", shown="({} div {})")
+def _div(left: Expr, right: Expr) -> Expr:
+    left, right = unified([left, right])
+    if not isinstance(left.type, IntegralType | DecimalType | AnsiIntervalType):
+        raise refuse(left, "integers, decimals or intervals")
+    return call(
+        "div", OnNumbers(partial(checked, _whole_quotient, "div", LONG, False)), [left, right], LONG, nullable=True
+    )
+
+
+def _whole_quotient(left: Array, right: Array) -> Array:
+    whole = integers.exactly("-", left, _on_integers("%", left, right))
+    return whole.astype(object) // right if (right == -1).any() else whole // right
+
+
+@builtin("pmod")
+def _pmod(left: Expr, right: Expr) -> Expr:
+    rest = apply("%", left, right)
+    wrapped = cast(apply("%", apply("+", rest, right), right), rest.type)
+    return apply("when", apply("<", rest, literal(0, INTEGER)), wrapped, rest)
+
+
+def _signed(name: str, kernel: Any, value: Expr) -> Expr:
+    value = value if isinstance(value.type, AnsiIntervalType) else numeric(value)
+    return call(name, OnNumbers(partial(checked, kernel, name, value.type, False)), [value], value.type)
+
+
+def _negated(values: Array) -> Array:
+    return -values if values.dtype == np.float64 else integers.exactly("-", integers.one(0), values)
+
+
+def _absolute(values: Array) -> Array:
+    return abs(values.astype(object) if values.dtype == np.int64 and values.min() == -(2**63) else values)
+
+
+builtin("negate", shown="(- {})")(partial(_signed, "negative", _negated))
+builtin("negative")(partial(_signed, "negative", _negated))
+builtin("abs")(partial(_signed, "abs", _absolute))
+builtin("positive", shown="(+ {})")(partial(_signed, "positive", np.asarray))

@@ -1,0 +1,3 @@
+"""The functions of `pyspark.sql.functions`. Each only names a call; `sql.builtins` says what it does."""
+
+from firesteel.sql.functions.basics import *

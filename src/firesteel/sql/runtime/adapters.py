@@ -1,0 +1,74 @@
+"""Ways to make a kernel out of a function of NumPy arrays, of Arrow arrays, or of one row's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from firesteel.columns import Column
+from firesteel.errors import SparkRuntimeException
+from firesteel.sql.logical.expressions import Expr
+from firesteel.sql.runtime.values import nulled, numbers, of_numbers, of_values
+from firesteel.sql.types import DataType
+
+
+def takes_constants(kernel: Any) -> Any:
+    """Marks a kernel that can be given `Constant`s, though never only those."""
+    kernel.takes_constants = True
+    return kernel
+
+
+class Adapter:
+    """`call` tells it the types."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+        self.types: Sequence[DataType] = ()
+        self.result: DataType
+
+    def typed(self, args: Sequence[Expr], result: DataType) -> Callable[..., Column]:
+        bound: Any = type(self)(self.function)
+        bound.types, bound.result = [arg.type for arg in args], result
+        return bound  # type: ignore[no-any-return]
+
+
+class OnNumbers(Adapter):
+    """A function of arrays, which gives an array, or an array and where it is null. A constant has one item."""
+
+    takes_constants = True
+
+    def __call__(self, *columns: Column) -> Column:
+        with np.errstate(all="ignore"):
+            result = self.function(*map(numbers, columns))
+        values, nulls = result if isinstance(result, tuple) else (result, None)
+        length = columns[0].length
+        if len(values) != length:
+            values = np.broadcast_to(values, length)
+        return nulled(of_numbers(values), None if nulls is None else np.broadcast_to(nulls, length).copy())
+
+
+class OnArrow(Adapter):
+    """The name of a function in pyarrow.compute, or a function of that module and of arrays."""
+
+    def __call__(self, *columns: Column) -> Column:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from firesteel.sql.runtime.arrow import from_arrow, to_arrow
+
+        arrays = list(map(to_arrow, columns, self.types))
+        try:
+            if isinstance(self.function, str):
+                return from_arrow(pc.call_function(self.function, arrays))
+            return from_arrow(self.function(pc, *arrays))
+        except pa.ArrowInvalid as error:
+            raise SparkRuntimeException(str(error)) from None
+
+
+class OnRows(Adapter):
+    """A function of one row's stored values, run by CPython. For what is rarely used, or has no vector form."""
+
+    def __call__(self, *columns: Column) -> Column:
+        return of_values(list(map(self.function, *[column.to_list() for column in columns])), self.result)

@@ -1,0 +1,143 @@
+"""Evaluates expressions over one batch of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from firesteel._ext.moving import pick
+from firesteel.columns import Column, NoneColumn, StructColumn, UnionColumn
+from firesteel.columns.column import Array
+from firesteel.errors import AnalysisException
+from firesteel.sql.logical.expressions import Attribute, Call, Expr, Literal
+from firesteel.sql.runtime.values import Constant, all_present, field_of, full, of_values, spread, truths
+
+if TYPE_CHECKING:
+    from firesteel.executor.program import Setting
+
+# How a record holds its columns: a column, None for something unused, or a tuple of layouts.
+Layout = Any
+
+
+class Task:
+    """What the batches of one partition share. A kernel may keep what it likes in `state`, or for longer in `stage`."""
+
+    def __init__(self, partition: int = 0, setting: Setting | None = None, stage: dict[Any, Any] | None = None) -> None:
+        self.partition, self.setting = partition, setting
+        self.state: dict[Any, Any] = {}
+        self.stage = {} if stage is None else stage
+
+
+class Batch:
+    """Rows whose columns are picked out, and whose expressions are computed, only when first asked for."""
+
+    __slots__ = ("_fetch", "_known", "_origin", "length", "task")
+
+    def __init__(self, fetch: Callable[[Attribute], Column], length: int, task: Task) -> None:
+        self._fetch, self.length, self.task = fetch, length, task
+        self._known: dict[Expr, Column] = {}
+        self._origin: tuple[Batch, Array] | None = None
+
+    @classmethod
+    def of_records(cls, records: Column, paths: dict[Attribute, tuple[int, ...]], task: Task) -> Batch:
+        def fetch(column: Attribute) -> Column:
+            part = records
+            for index in paths[column]:
+                part = field_of(part, index)
+            return part
+
+        return cls(fetch, records.length, task)
+
+    def take(self, rows: Array | None) -> Batch:
+        """These rows, which may repeat; None is all."""
+        if rows is None:
+            return self
+        taken = Batch(self._fetch, len(rows), self.task)
+        taken._origin = self, rows
+        return taken
+
+    def define(self, column: Attribute, values: Column) -> None:
+        self._known[column] = values
+
+    def where(self, conditions: Sequence[Expr]) -> Batch:
+        """The rows that pass. A condition sees only those that passed the ones before, so it can't fail on others."""
+        return self.take(self.passing(conditions))
+
+    def passing(self, conditions: Sequence[Expr]) -> Array | None:
+        batch, rows = self, None
+        for condition in conditions:
+            if not (passed := truths(batch.evaluate(condition))).all():
+                some = np.flatnonzero(passed)
+                batch, rows = batch.take(some), some if rows is None else pick(rows, some)
+        return rows
+
+    def values(self, expr: Expr) -> Column:
+        """As `evaluate`, but never a `Constant`."""
+        return full(self.evaluate(expr))
+
+    def records(self, layout: Layout) -> Column:
+        """The values of nested tuples of expressions."""
+        if isinstance(layout, tuple):
+            return StructColumn([self.records(part) for part in layout], self.length)
+        return NoneColumn(self.length) if layout is None else self.values(layout)
+
+    def evaluate(self, expr: Expr) -> Column:
+        if (column := self._known.get(expr)) is not None:
+            return column
+        if isinstance(expr, Attribute):
+            column = self._column(expr)
+        elif isinstance(expr, Literal):
+            return NoneColumn(self.length) if expr.value is None else Constant(self._one(expr), self.length)
+        elif not isinstance(expr, Call):
+            raise AnalysisException(f"{expr} can't be computed here, one row at a time")
+        elif not self.length:
+            return NoneColumn(0)
+        else:
+            column = self._call(expr)
+        self._known[expr] = column
+        return column
+
+    def _column(self, column: Attribute) -> Column:
+        # Indices are composed on the way up, so that the values move once.
+        batch, rows = self, None
+        while batch._origin is not None and column not in batch._known:
+            batch, outer = batch._origin
+            rows = outer if rows is None else pick(outer, rows)
+        values = batch._known[column] if column in batch._known else batch._fetch(column)
+        return values if rows is None else values.take(rows)
+
+    def _one(self, expr: Literal) -> Column:
+        if (one := self.task.stage.get(expr)) is None:
+            one = self.task.stage[expr] = of_values([expr.value], expr.type)
+        return one
+
+    def _call(self, call: Call) -> Column:
+        if call.convention == "lazy":
+            result: Column = call.kernel(self, *call.args)
+            return result
+        columns, rows = [self.evaluate(arg) for arg in call.args], None
+        if call.convention == "strict" and any(isinstance(column, UnionColumn | NoneColumn) for column in columns):
+            rows, columns = all_present(columns, [arg.type for arg in call.args])
+            if rows is not None and not len(rows):
+                return NoneColumn(self.length)
+        if not getattr(call.kernel, "takes_constants", False) or all(isinstance(c, Constant) for c in columns):
+            columns = list(map(full, columns))
+        return spread(call.kernel(*columns), rows, self.length)
+
+
+def paths_in(layout: Layout, path: tuple[int, ...] = ()) -> dict[Attribute, tuple[int, ...]]:
+    if not isinstance(layout, tuple):
+        return {} if layout is None else {layout: path}
+    paths = {}
+    for index, part in enumerate(layout):
+        paths.update(paths_in(part, (*path, index)))
+    return paths
+
+
+def value_of(expr: Expr) -> Any:
+    """The stored value of an expression that reads no column."""
+    if isinstance(expr, Literal):
+        return expr.value
+    return Batch.of_records(NoneColumn(1), {}, Task()).evaluate(expr).to_list()[0]

@@ -1,0 +1,66 @@
+"""What the planner needs of anything that it can scan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from firesteel.plan.lineage import Lineage
+from firesteel.sql.logical.expressions import attributes_of
+from firesteel.sql.logical.plans import Scan
+from firesteel.sql.types import StructType
+
+if TYPE_CHECKING:
+    from firesteel.sql.lowering.flow import Flow
+
+
+class Range(NamedTuple):
+    """A column's least and greatest values, in their stored form."""
+
+    least: Any
+    greatest: Any
+
+
+class Table:
+    """Lives on the driver."""
+
+    schema: StructType
+
+    def expected_rows(self) -> int:
+        raise NotImplementedError
+
+    def range_of(self, field: int) -> Range | None:
+        """For estimates only."""
+        return None
+
+    def read(self, scan: Scan) -> Flow:
+        """Rows with at least the columns `scan.made`, which stand for the fields `scan.fields`."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+    def files(self) -> Sequence[str]:
+        return ()
+
+    def scan(self) -> Scan:
+        return Scan((), attributes_of(self.schema), self, tuple(range(len(self.schema))))
+
+
+class Records(Table):
+    """A lineage whose records are tuples of stored values."""
+
+    def __init__(self, schema: StructType, lineage: Lineage, label: str) -> None:
+        self.schema, self._lineage, self._label = schema, lineage, label
+
+    def expected_rows(self) -> int:
+        return sum(node.expected_rows for node in self._lineage.inputs)
+
+    def read(self, scan: Scan) -> Flow:
+        from firesteel.sql.lowering.flow import Flow
+
+        wanted = dict(zip(scan.fields, scan.made, strict=True))
+        return Flow(self._lineage, tuple(map(wanted.get, range(len(self.schema)))))
+
+    def describe(self) -> str:
+        return self._label
