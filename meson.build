@@ -11,6 +11,7 @@ project(
 modules = [
   'arena',
   'arrange',
+  'bitmaps',
   'building',
   'casing',
   'convert',

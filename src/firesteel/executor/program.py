@@ -96,7 +96,7 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
         case plan.Join() if code.shared_side is None:
             return lambda _, __, left, right: batches(join.join(left, right, join.Kind(*steps[0]), store))
         case plan.Join():
-            return _SharedJoin(steps[0], code.shared_side == 0)
+            return _SharedJoin(join.Kind(*steps[0]), code.shared_side == 0, store)
         case plan.FilterByKeys(wanted):
             return lambda _, __, pairs, others: batches(join.filter_by_keys(pairs, others, wanted, store))
         case plan.Merge(descending):
@@ -134,13 +134,13 @@ def _folder(step: plan.Combine | plan.FoldAll, setting: Setting) -> Callable[[An
 class _SharedJoin:
     """A join with a side that every rank holds whole, and whose table serves all of the rank's tasks."""
 
-    def __init__(self, step: plan.Join, left_is_shared: bool) -> None:
-        self._step, self._left_is_shared = step, left_is_shared
+    def __init__(self, kind: join.Kind, left_is_shared: bool, store: Store) -> None:
+        self._kind, self._left_is_shared, self._store = kind, left_is_shared, store
         self._table: join.JoinTable | None = None
 
     def __call__(self, _own: Any, _index: int, left: Any, right: Any) -> Stream:
         shared, other = (left, right) if self._left_is_shared else (right, left)
-        self._table = self._table or join.JoinTable(shared, self._left_is_shared, join.Kind(*self._step))
+        self._table = self._table or join.shared_table(shared, self._left_is_shared, self._kind, self._store)
         return Stream.of_batches(self._table.probe(other.batches()))
 
 

@@ -12,14 +12,15 @@ from firesteel.columns import BATCH_ROWS, BOOL, Column, NoneColumn, NumberColumn
 from firesteel.columns.column import Array
 from firesteel.columns.stream import sliced
 from firesteel.operators.chunks import Input, Sized, chunks, fits, sized
-from firesteel.operators.keys import KeyTable, numbering, paired, unpair
+from firesteel.operators.keys import KeyTable, paired, unpair
+from firesteel.operators.lookup import Lookup
 from firesteel.operators.store import Store
 
 
 class Kind(NamedTuple):
     """The fields of the plan's `Join` step.
 
-    `test(left values, their rows, right values, their rows)` gives the positions of the pairs that pass, or None for all.
+    `test` takes the left values, their rows, and the same of the right. It gives the pairs that pass, or None for all.
     """
 
     keeps_left: bool
@@ -32,11 +33,12 @@ class Kind(NamedTuple):
 class JoinTable:
     """One side of a join, which the other streams past."""
 
-    def __init__(self, data: Sized, is_left: bool, kind: Kind) -> None:
+    def __init__(self, data: Sized, is_left: bool, kind: Kind, spare_bits: int = 0) -> None:
         self._is_left, self._kind = is_left, kind
         self._keeps_own, self._keeps_others = kind[:2] if is_left else kind[1::-1]
         self._keys, self._values = unpair(data.column())
-        self._table, ids = numbering(self._keys)
+        self._table = Lookup(self._keys, spare_bits)
+        ids = self._table.ids
         # With no key twice and ids in order, a key's id is its row.
         self._offsets: Array | None = None
         self._only_marks_others = kind.marks and not is_left and kind.test is None
@@ -52,9 +54,6 @@ class JoinTable:
         own_matched = np.zeros(length if self._keeps_own else 0, bool)
         for batch in batches:
             keys, values = unpair(batch)
-            if self._only_marks_others:
-                yield self._records(keys, None, values, NumberColumn(BOOL, self._table.find(keys) >= 0))
-                continue
             matched = np.zeros(batch.length if self._keeps_others else 0, bool)
             for rows, partners in self._matches(keys, values):
                 if self._keeps_own:
@@ -73,6 +72,9 @@ class JoinTable:
     def _matches(self, keys: Column, values: Column) -> Iterator[tuple[Array | None, Array]]:
         """Rows of the batch, or None for all of them, and their partners' rows."""
         found, ids = self._table.matching(keys)
+        if self._only_marks_others:
+            yield found, ids
+            return
         pairs = [(None, ids)] if self._offsets is None else arrange.Matches(ids, self._offsets, BATCH_ROWS)
         for some, partners in pairs if len(ids) else ():
             rows = found if some is None else some if found is None else found[some]
@@ -95,6 +97,11 @@ class JoinTable:
     def _records(self, keys: Column, rows: Array | None, others: Column, own: Column) -> Column:
         keys = NoneColumn(own.length) if not self._kind.gives_keys else keys if rows is None else keys.take(rows)
         return paired(keys, paired(own, others) if self._is_left else paired(others, own))
+
+
+def shared_table(data: Sized, is_left: bool, kind: Kind, store: Store) -> JoinTable:
+    """For a side that serves all of a rank's tasks, which repays a larger table."""
+    return JoinTable(data, is_left, kind, min(1 << 26, 2 * store.room))
 
 
 def join(left: Input, right: Input, kind: Kind, store: Store) -> Iterator[Column]:

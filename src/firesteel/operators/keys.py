@@ -78,22 +78,10 @@ class KeyTable:
         ids: Array = self._table.ids(_native(column, self._surrogates, False), False)[0]
         return ids
 
-    def matching(self, column: Column) -> tuple[Array | None, Array]:
-        """The rows whose keys it has, or None for all, and their ids."""
-        ids = self.find(column)
-        rows = np.flatnonzero(ids >= 0)
-        return (None, ids) if len(rows) == len(ids) else (rows, ids[rows])
-
     def keys(self) -> Column:
         """By id. Of equal keys, such as 1 and 1.0, the first stands for all."""
         assert self._keys is not None
         return concat(self._keys)
-
-
-def numbering(column: Column) -> tuple[KeyTable, Array]:
-    """A table of just these keys, and their ids."""
-    table = KeyTable(min(column.length, 1 << 22), keeps_keys=False)
-    return table, table.add(column)
 
 
 def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Array:

@@ -154,6 +154,11 @@ class Join(Plan):
     conditions: tuple[Expr, ...]
     _reads = ("conditions",)
 
+    @property
+    def keeps(self) -> tuple[bool, bool]:
+        """For each side, whether the join must tell which of its rows have no match."""
+        return self.how not in ("inner", "right"), self.how in ("right", "full")
+
     def _output(self) -> Attributes:
         left, right = (child.output for child in self.children)
         if self.how in ("semi", "anti", "mark"):

@@ -1,4 +1,4 @@
-"""A join. The side that should be smaller runs first; if it turns out small, every rank gets it, and nothing else moves."""
+"""A join. The side that should be smaller runs first; if it is small, every rank gets it, and nothing else moves."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ from firesteel.sql.logical import plans
 from firesteel.sql.logical.expressions import Attribute, references_of
 from firesteel.sql.logical.plans import Join, Plan
 from firesteel.sql.lowering.flow import Flow, key_of
+from firesteel.sql.lowering.reduction import reduced
 from firesteel.sql.optimizer.terms import Equality, split_join
-from firesteel.sql.runtime.steps import PairTest, measure
+from firesteel.sql.runtime.steps import PairTest
 from firesteel.sql.runtime.values import nulls_of
 from firesteel.sql.settings import setting
 from firesteel.sql.types import NULL
@@ -42,9 +43,9 @@ class Side(NamedTuple):
 
 
 def lower_join(planner: Planner, plan: Join, wanted: frozenset[Attribute] | None = None) -> Flow:
+    plan = reduced(planner, plan)
     keys, others = split_join(plan)
-    marks = plan.how in ("semi", "anti", "mark")
-    keeps = marks or plan.how in ("left", "full"), plan.how in ("right", "full")
+    marks, keeps = plan.how in ("semi", "anti", "mark"), plan.keeps
     needed = (plan.columns if wanted is None else wanted) | references_of(others)
 
     def side(which: int) -> Side:
@@ -121,10 +122,7 @@ def _measured(planner: Planner, plan: Join, which: int, pairs: Lineage, must_sha
         return pairs, True
     nbytes = 8.0 * rows * len(child.output)
     if planner.runs:
-        pairs = pairs.closed()
-        pairs.inputs[0].storage = "either"
-        sizes = context._scheduler.run(pairs.then(steps.Operator(measure, "Measure")).close())
-        rows, nbytes = (sum(size[part] for (size,) in sizes) for part in (0, 1))
+        pairs, rows, nbytes = planner.stored(pairs)
     fits = nbytes + _TABLE_BYTES * rows <= min(_MOST_SHARED_BYTES, context._scheduler.cluster.memory // 8)
     pays = rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + other_rows)
     return pairs, fits and (pays or must_share or _is_hinted(child))

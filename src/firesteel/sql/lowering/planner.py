@@ -10,14 +10,14 @@ from firesteel.plan.lineage import Lineage
 from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, literal
+from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, literal, references_of
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.lowering.aggregates import lower_aggregate
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.lowering.joins import lower_join
 from firesteel.sql.optimizer import optimize
 from firesteel.sql.optimizer.estimates import Estimates
-from firesteel.sql.runtime.steps import CalculateEach, Unnest, skip
+from firesteel.sql.runtime.steps import CalculateEach, Unnest, measure, skip, unchanged
 from firesteel.sql.settings import setting
 
 # A second partition repays its task above about this many rows.
@@ -37,7 +37,8 @@ class Planner:
         best = optimize(plan)
         return self.lower(best).records(best.output)
 
-    def lower(self, plan: Plan) -> Flow:
+    def lower(self, plan: Plan, wanted: frozenset[Attribute] | None = None) -> Flow:
+        """The rows need have only the `wanted` columns, if those are given."""
         if any(expr.contains(Subquery) for expr in plan.expressions()):
             plan = plan.map_expressions(lambda expr: expr.rewrite(self._subquery_value))
         match plan:
@@ -47,12 +48,12 @@ class Planner:
                 flow = self.lower(plan.child)
                 return flow._replace(conditions=flow.conditions + plan.conditions)
             case plans.Project():
-                flow = self.lower(plan.child)
+                flow = self.lower(plan.child, references_of(plan.values))
                 if plan.made == plan.values:
                     return flow
                 return Flow(flow.records(plan.values), plan.made, (), flow.hashed_by)
             case plans.Join():
-                return lower_join(self, plan)
+                return lower_join(self, plan, wanted)
             case plans.Aggregate():
                 return lower_aggregate(self, plan)
             case plans.Window():
@@ -91,6 +92,13 @@ class Planner:
         """After a shuffle of these rows."""
         most = int(setting("spark.sql.shuffle.partitions") or 0) or self.context.defaultParallelism
         return max(1, min(most, int(sum(self.estimates.most_rows(plan) for plan in inputs)) // _ROWS_A_PARTITION))
+
+    def stored(self, lineage: Lineage) -> tuple[Lineage, int, int]:
+        """Runs it, and keeps its records on the ranks. Also gives their number and their bytes."""
+        lineage = lineage.then(steps.MapBatches(unchanged)).closed()
+        lineage.inputs[0].storage = "either"
+        sizes = self.context._scheduler.run(lineage.then(steps.Operator(measure, "Measure")).close())
+        return lineage, sum(rows for ((rows, _),) in sizes), sum(nbytes for ((_, nbytes),) in sizes)
 
     def _inputs(self, plan: plans.Union | plans.Opaque) -> list[Lineage]:
         return [self.lower(child).records(values) for child, values in zip(plan.children, plan.inputs, strict=True)]

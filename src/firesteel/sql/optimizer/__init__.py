@@ -13,6 +13,7 @@ from firesteel.sql.logical.plans import Plan
 from firesteel.sql.optimizer.expand_distinct import expand_distinct
 from firesteel.sql.optimizer.fold_constants import fold_constants
 from firesteel.sql.optimizer.merge_projections import merge_projections
+from firesteel.sql.optimizer.order_joins import order_joins
 from firesteel.sql.optimizer.prune_columns import prune_columns
 from firesteel.sql.optimizer.push_filters import push_filters
 from firesteel.sql.optimizer.push_limits import push_limits
@@ -23,6 +24,7 @@ RULES: list[Callable[[Plan], Plan]] = [
     expand_distinct,
     fold_constants,
     push_filters,
+    order_joins,
     prune_columns,
     merge_projections,
     push_limits,

@@ -184,3 +184,7 @@ def skip(count: int, _index: int, batches: Iterable[Column]) -> Iterator[Column]
 def measure(_setting: Setting) -> Runner:
     """Of a stored partition, its rows and bytes."""
     return lambda _, stored: [ObjectColumn([(stored.length, stored.nbytes)])]
+
+
+def unchanged(_index: int, batches: Iterable[Column]) -> Iterable[Column]:
+    return batches

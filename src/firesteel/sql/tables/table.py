@@ -50,11 +50,11 @@ class Table:
 class Records(Table):
     """A lineage whose records are tuples of stored values."""
 
-    def __init__(self, schema: StructType, lineage: Lineage, label: str) -> None:
-        self.schema, self._lineage, self._label = schema, lineage, label
+    def __init__(self, schema: StructType, lineage: Lineage, label: str, rows: int | None = None) -> None:
+        self.schema, self._lineage, self._label, self._rows = schema, lineage, label, rows
 
     def expected_rows(self) -> int:
-        return sum(node.expected_rows for node in self._lineage.inputs)
+        return sum(node.expected_rows for node in self._lineage.inputs) if self._rows is None else self._rows
 
     def read(self, scan: Scan) -> Flow:
         from firesteel.sql.lowering.flow import Flow
