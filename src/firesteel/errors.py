@@ -131,3 +131,27 @@ class PySparkTypeError(PySparkException, TypeError):
 
 class PySparkAttributeError(PySparkException, AttributeError):
     pass
+
+
+class PySparkIndexError(PySparkException, IndexError):
+    pass
+
+
+class PySparkKeyError(PySparkException, KeyError):
+    pass
+
+
+class PySparkRuntimeError(PySparkException, RuntimeError):
+    pass
+
+
+class PySparkAssertionError(PySparkException, AssertionError):
+    pass
+
+
+class PySparkNotImplementedError(PySparkException, NotImplementedError):
+    pass
+
+
+class PythonException(PySparkException):
+    """Never raised, as an exception in a user's function keeps its own class. Programs import it."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql.analysis.literals import literal_of
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.syntax import Syntax
-from firesteel.sql.types import DataType
+from firesteel.sql.types import DataType, as_type
 
 if TYPE_CHECKING:
     from firesteel.sql.window import WindowSpec
@@ -29,9 +30,20 @@ def as_column(column: Any) -> Syntax:
     return syntax.column_named(column) if isinstance(column, str) else as_value(column)
 
 
+def unpacked(args: Sequence[Any]) -> list[Any]:
+    return list(args[0] if len(args) == 1 and isinstance(args[0], list | tuple | set) else args)
+
+
+def checked(column: Any, name: str) -> Syntax:
+    """For an argument that only a Column will do for."""
+    if not isinstance(column, Column):
+        raise PySparkTypeError(f"[NOT_COLUMN] `{name}` must be a Column, not {column!r}; see col() and lit()")
+    return column._syntax
+
+
 def as_columns(columns: Any) -> list[Syntax]:
     """For `*cols`, which may also be given as one list."""
-    columns = columns[0] if len(columns) == 1 and isinstance(columns[0], list | tuple | set) else columns
+    columns = unpacked(columns)
     if wrong := [column for column in columns if not isinstance(column, str | Column)]:
         raise PySparkTypeError(f"[NOT_COLUMN_OR_STR] Expected a Column or a name, not {wrong[0]!r}; see lit()")
     return list(map(as_column, columns))
@@ -46,7 +58,11 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., Column]:
 
 
 def _ordering(descending: bool, nulls_first: bool) -> Callable[[Column], Column]:
-    return lambda self: Column(syntax.Ordering(self._syntax, descending, nulls_first))
+    def method(self: Column) -> Column:
+        key = self._syntax.child if isinstance(self._syntax, syntax.Ordering) else self._syntax
+        return Column(syntax.Ordering(key, descending, nulls_first))
+
+    return method
 
 
 class Column:
@@ -74,8 +90,8 @@ class Column:
     )
     bitwiseAND, bitwiseOR, bitwiseXOR = _operator("&"), _operator("|"), _operator("^")
     contains, startswith, endswith = _operator("contains"), _operator("startswith"), _operator("endswith")
-    getItem = __getitem__ = _operator("getitem")
-    getField = _operator("getfield")
+    like, ilike, rlike = _operator("like"), _operator("ilike"), _operator("rlike")
+    getItem, getField = _operator("getitem"), _operator("getfield")
 
     asc = asc_nulls_first = _ordering(False, True)
     desc = desc_nulls_last = _ordering(True, False)
@@ -87,19 +103,44 @@ class Column:
     name = alias
 
     def cast(self, dataType: DataType | str) -> Column:
-        return Column(syntax.Cast(self._syntax, DataType.fromDDL(dataType) if isinstance(dataType, str) else dataType))
+        return Column(syntax.Cast(self._syntax, as_type(dataType)))
 
     astype = cast
 
+    def try_cast(self, dataType: DataType | str) -> Column:
+        return Column(syntax.Cast(self._syntax, as_type(dataType), is_try=True))
+
+    def substr(self, startPos: int | Column, length: int | Column) -> Column:
+        return _operator("substring")(self, startPos, length)
+
+    def withField(self, fieldName: str, col: Column) -> Column:
+        return _operator("with_field")(self, fieldName, Column(checked(col, "col")))
+
+    def dropFields(self, *fieldNames: str) -> Column:
+        return _operator("drop_fields")(self, *fieldNames)
+
+    def transform(self, f: Callable[[Column], Column]) -> Column:
+        return f(self)
+
+    def outer(self) -> Column:
+        """In a subquery, a column of the query around it."""
+        own = self._syntax
+        return Column(replace(own, is_outer=True)) if isinstance(own, syntax.Name | syntax.Bound) else self
+
     def isin(self, *cols: Any) -> Column:
-        choices = cols[0] if len(cols) == 1 and isinstance(cols[0], list | tuple | set) else cols
-        return _operator("in")(self, *choices)
+        from firesteel.sql.dataframe.base import DataFrameBase
+
+        if len(cols) == 1 and isinstance(frame := cols[0], DataFrameBase):
+            own = self._syntax
+            values = own.args if isinstance(own, syntax.Function) and own.target == "struct" else (own,)
+            return Column(syntax.Query("in", lambda: frame._plan, values))
+        return _operator("in")(self, *unpacked(cols))
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
         return (self >= lowerBound) & (self <= upperBound)
 
     def when(self, condition: Column, value: Any) -> Column:
-        return self._more_cases(condition, value)
+        return self._more_cases(Column(checked(condition, "condition")), value)
 
     def otherwise(self, value: Any) -> Column:
         return self._more_cases(value)
@@ -112,6 +153,21 @@ class Column:
 
     def over(self, window: WindowSpec) -> Column:
         return Column(syntax.Windowed(self._syntax, window._partition, window._orders, window._frame))
+
+    def __getitem__(self, key: Any) -> Column:
+        if not isinstance(key, slice):
+            return self.getItem(key)
+        if key.step is not None:
+            raise PySparkValueError("[SLICE_WITH_STEP] A slice of a Column is its start and length, with no step")
+        return self.substr(key.start, key.stop)
+
+    def __repr__(self) -> str:
+        from firesteel.sql.analysis.printing import printed
+
+        return f"Column<'{printed(self._syntax)}'>"
+
+    def __contains__(self, item: object) -> NoReturn:
+        raise PySparkValueError("[CANNOT_APPLY_IN_FOR_COLUMN] On a Column, use contains or array_contains, not `in`")
 
     def __getattr__(self, item: str) -> Column:
         if item.startswith("__"):

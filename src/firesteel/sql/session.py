@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet
@@ -148,6 +149,22 @@ class SparkSession(_Partial):
     @property
     def read(self) -> DataFrameReader:
         return DataFrameReader(self.sparkContext)
+
+    @cached_property
+    def catalog(self) -> Any:
+        from firesteel.sql.catalog import Catalog
+
+        return Catalog(self)
+
+    def sql(self, sqlQuery: str, args: Any = None) -> Any:
+        from firesteel.sql.statements import execute
+
+        return execute(self, sqlQuery, args)
+
+    def table(self, tableName: str) -> Any:
+        from firesteel.sql.dataframe import DataFrame
+
+        return DataFrame(self, self.catalog.table_plan(tableName))
 
     def stop(self) -> None:
         self.sparkContext.stop()

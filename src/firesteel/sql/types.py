@@ -324,6 +324,11 @@ def _tree_lines(kind: DataType, lead: str, depth: int) -> Iterator[str]:
         yield from _tree_lines(part, lead + "    |", depth - 1)
 
 
+def as_type(kind: DataType | str) -> DataType:
+    """For an argument that may be a type's name, or a schema in DDL."""
+    return DataType.fromDDL(kind) if isinstance(kind, str) else _checked(kind)
+
+
 def from_json(value: Any) -> DataType:
     """The inverse of `jsonValue`."""
     if isinstance(value, str):

@@ -154,12 +154,14 @@ class Resolver:
             return Named(column, name, (name,), column.metadata)
         if outer and (column := outer.locate(bound)):
             return Named(Outer(column.type, column.nullable, (), column), name, (name,))
-        raise AnalysisException(
+        raise (NeedsEnclosingQuery if bound.is_outer and not outer else AnalysisException)(
             f"[MISSING_ATTRIBUTES] The column `{name}` belongs to another DataFrame, or has since been replaced. "
             f"To look it up by name, use col({name!r})."
         )
 
     def _star(self, star: syntax.Star) -> list[Named]:
+        if star.columns is not None:
+            return list(map(self._bound, star.columns))
         columns = self._scope.qualified(star.parts) if star.parts else self._scope.plan.output
         every = [Named(column, column.name, (column.name,), column.metadata) for column in columns]
         if star.parts and not columns:
@@ -177,7 +179,7 @@ class Resolver:
     def _function(self, function: syntax.Function, is_windowed: bool = False) -> Named:
         target, items = function.target, function.args
         entry = _routine(target) if isinstance(target, str) else target
-        if entry.name == "count" and items in ((), (syntax.Star(),)) and not function.is_distinct:
+        if entry.name == "count" and not function.is_distinct and all(map(_is_whole_row, items)):
             items = (syntax.Known(literal(1, INTEGER)),)
         rows = copy(self)
         rows._scope = self._scope if is_windowed else self._scope.of_aggregated_rows()
@@ -274,6 +276,10 @@ class Resolver:
         names = ", ".join(column.name for column in outer)
         texts = {"scalar": "scalarsubquery({1})", "exists": "exists({1})", "in": "({0} IN (listquery({1})))"}
         return Named(value, texts[query.kind].format(", ".join(value.shown for value in values), names))
+
+
+def _is_whole_row(item: Syntax) -> bool:
+    return isinstance(item, syntax.Star) and not (item.parts or item.without or item.pattern)
 
 
 def outer_columns(plan: Any) -> tuple[Attribute, ...]:

@@ -1,14 +1,22 @@
-"""Columns, literals, orderings and conditions."""
+"""Columns, literals, orderings, conditions and checked arithmetic."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from firesteel.sql.column import Column, as_column
+from firesteel.sql.column import Column, as_column, checked, unpacked
 from firesteel.sql.functions.calling import ColumnOrName, call, lit, unary
+from firesteel.sql.logical import syntax
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
 
 __all__ = [
-    "asc", "avg", "coalesce", "col", "column", "count", "desc", "isnull", "lit", "max", "min", "sum", "when",
+    "asc", "asc_nulls_first", "asc_nulls_last", "avg", "broadcast", "call_function", "call_udf", "coalesce", "col",
+    "column", "count", "desc", "desc_nulls_first", "desc_nulls_last", "equal_null", "expr", "ifnull", "isnotnull",
+    "isnull", "lit", "max", "min", "nullif", "nullifzero", "nvl", "nvl2", "struct", "sum", "try_add", "try_divide",
+    "try_mod", "try_multiply", "try_subtract", "when", "zeroifnull",
 ]  # fmt: skip
 
 
@@ -17,20 +25,58 @@ def col(col: str) -> Column:
 
 
 column = col
-isnull, count, sum, avg, min, max = map(unary, ["isnull", "count", "sum", "avg", "min", "max"])
+count, sum, avg, min, max = map(unary, ["count", "sum", "avg", "min", "max"])
+isnull, isnotnull, nullifzero, zeroifnull = map(unary, ["isnull", "isnotnull", "nullifzero", "zeroifnull"])
 
 
-def asc(col: ColumnOrName) -> Column:
-    return Column(as_column(col)).asc()
+def _ordering(name: str) -> Callable[[ColumnOrName], Column]:
+    return lambda col: getattr(Column(as_column(col)), name)()
 
 
-def desc(col: ColumnOrName) -> Column:
-    return Column(as_column(col)).desc()
+def _of_two(name: str) -> Callable[[ColumnOrName, ColumnOrName], Column]:
+    return lambda col1, col2: call(name, col1, col2)
+
+
+def _arithmetic(name: str) -> Callable[[ColumnOrName, ColumnOrName], Column]:
+    return lambda left, right: call(name, left, right)
+
+
+asc, asc_nulls_first, asc_nulls_last = map(_ordering, ["asc", "asc_nulls_first", "asc_nulls_last"])
+desc, desc_nulls_first, desc_nulls_last = map(_ordering, ["desc", "desc_nulls_first", "desc_nulls_last"])
+equal_null, ifnull, nullif, nvl = map(_of_two, ["equal_null", "ifnull", "nullif", "nvl"])
+try_add, try_subtract, try_multiply = map(_arithmetic, ["try_add", "try_subtract", "try_multiply"])
+try_divide, try_mod = map(_arithmetic, ["try_divide", "try_mod"])
 
 
 def when(condition: Column, value: Any) -> Column:
-    return call("when", condition, lit(value))
+    return call("when", Column(checked(condition, "condition")), lit(value))
 
 
 def coalesce(*cols: ColumnOrName) -> Column:
     return call("coalesce", *cols)
+
+
+def nvl2(col1: ColumnOrName, col2: ColumnOrName, col3: ColumnOrName) -> Column:
+    return call("nvl2", col1, col2, col3)
+
+
+def struct(*cols: Any) -> Column:
+    return call("struct", *unpacked(cols))
+
+
+def expr(str: str) -> Column:
+    from firesteel.sql.parser import parse_expression
+
+    return Column(parse_expression(str))
+
+
+def broadcast(df: DataFrame) -> DataFrame:
+    return df.hint("broadcast")
+
+
+def call_function(funcName: str, *cols: ColumnOrName) -> Column:
+    return Column(syntax.Function(funcName, tuple(map(as_column, cols))))
+
+
+def call_udf(udfName: str, *cols: ColumnOrName) -> Column:
+    return call_function(udfName, *cols)

@@ -29,11 +29,15 @@ class Name:
 
 @dataclass(frozen=True)
 class Star:
-    """Every column, or those of a table or a struct, but for `without`; or those whose names match `pattern`."""
+    """Every column, or those of a table or a struct, but for `without`; or those whose names match `pattern`.
+
+    `df["*"]` gives its `columns` outright.
+    """
 
     parts: tuple[str, ...] = ()
     without: tuple[Name, ...] = ()
     pattern: str | None = None
+    columns: tuple[Bound, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Bound:
 
     column: Attribute
     plan: Plan
+    is_outer: bool = False
 
 
 @dataclass(frozen=True)

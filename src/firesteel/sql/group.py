@@ -1,0 +1,90 @@
+"""`GroupedData`: a DataFrame and the keys to aggregate it by."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+from firesteel.errors import AnalysisException, PySparkValueError
+from firesteel.sql.analysis import build
+from firesteel.sql.column import Column, as_column, checked
+from firesteel.sql.logical import syntax
+from firesteel.sql.logical.plans import Plan
+from firesteel.sql.logical.syntax import Syntax
+from firesteel.sql.settings import setting
+from firesteel.sql.types import NumericType
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
+
+_SYNONYMS = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
+
+
+def _of_numbers(name: str) -> Callable[..., DataFrame]:
+    def method(self: GroupedData, *cols: str) -> DataFrame:
+        """Of the named columns, or else of all that are numeric."""
+        columns = self._frame._named(cols or None)
+        if cols and (wrong := [c for c, e in zip(cols, columns, strict=True) if not isinstance(e.type, NumericType)]):
+            raise AnalysisException(f"{wrong[0]!r} is not a numeric column; use agg({name}(...)) for it")
+        numeric = [syntax.Known(column) for column in columns if isinstance(column.type, NumericType)]
+        return self._aggregated([syntax.Function(name, (each,)) for each in list(map(as_column, cols)) or numeric])
+
+    return method
+
+
+class GroupedData:
+    """`shown` are the keys that the result has, by default all."""
+
+    def __init__(
+        self,
+        frame: DataFrame,
+        keys: list[Syntax],
+        sets: build.GroupingSets | None = None,
+        shown: list[Syntax] | None = None,
+    ) -> None:
+        self._frame, self._keys, self._sets = frame, keys, sets
+        self._shown = keys if shown is None else shown
+        self._pivot: tuple[Syntax, Sequence[Any]] | None = None
+
+    def __repr__(self) -> str:
+        return f"GroupedData[grouping expressions: {list(map(Column, self._keys))}, value: {self._frame}]"
+
+    def agg(self, *exprs: Column | dict[str, str]) -> DataFrame:
+        if not exprs:
+            raise PySparkValueError("[CANNOT_BE_EMPTY] Give agg at least one aggregate")
+        if len(exprs) == 1 and isinstance(exprs[0], dict):
+            calls = [(_SYNONYMS.get(name.lower(), name), as_column(column)) for column, name in exprs[0].items()]
+            return self._aggregated([syntax.Function(name, (column,)) for name, column in calls])
+        return self._aggregated([checked(expr, "exprs") for expr in exprs])
+
+    def count(self) -> DataFrame:
+        return self._aggregated([syntax.Alias(syntax.Function("count"), ("count",))])
+
+    avg = mean = _of_numbers("avg")
+    sum, min, max = _of_numbers("sum"), _of_numbers("min"), _of_numbers("max")
+
+    def _aggregated(self, items: list[Syntax]) -> DataFrame:
+        def plan() -> Plan:
+            if self._pivot is None:
+                return build.aggregate(self._frame._plan, self._keys, self._shown + items, self._sets)
+            from firesteel.sql.analysis.reshape import pivot
+
+            return pivot(self._frame._plan, self._keys, *self._pivot, items)
+
+        return self._frame._derive_or_defer(plan)
+
+    def pivot(self, pivot_col: Column | str, values: Sequence[Any] | None = None) -> GroupedData:
+        """Without `values`, this runs a query to find them."""
+        if self._pivot or self._sets is not None:
+            raise AnalysisException("[REPEATED_CLAUSE] pivot can be used once, and only after groupBy")
+        if values is None:
+            most = int(setting("spark.sql.pivotMaxValues") or 10_000)
+            values = [row[0] for row in self._frame.select(pivot_col).distinct().sort(1).take(most + 1)]
+            if len(values) > most:
+                raise AnalysisException(
+                    f"The pivot column has over {most:,} distinct values; to allow it, raise spark.sql.pivotMaxValues"
+                )
+        pivoted = copy(self)
+        pivoted._pivot = as_column(pivot_col), values
+        return pivoted
