@@ -3,8 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator
+from fnmatch import translate
+from typing import NamedTuple
 
 from firesteel.errors import InputError, PathNotFound
 from firesteel.io.stores import LOCAL, File, Settings, Store, locate
@@ -17,6 +18,13 @@ MAX_ALTERNATIVES = 100_000
 """The most patterns that the braces of one glob may stand for."""
 
 
+class Listed(NamedTuple):
+    """Files that have been found already, and what the user called them."""
+
+    location: str
+    files: list[File]
+
+
 def list_files(location: Location, settings: Settings) -> list[File]:
     """The items of a comma list keep their order; the files of each item are sorted."""
     text = os.fspath(location)
@@ -27,7 +35,7 @@ def list_files(location: Location, settings: Settings) -> list[File]:
     files: list[File] = []
     for item in items:
         try:
-            files += [file for match in _matches(item, settings) for file in _contents(match, recursive)]
+            files += [file for match in matches(item, settings) for file in _contents(match, recursive)]
         except PathNotFound:
             raise
         except OSError as error:
@@ -35,7 +43,8 @@ def list_files(location: Location, settings: Settings) -> list[File]:
     return files
 
 
-def _matches(item: str, settings: Settings) -> list[File]:
+def matches(item: str, settings: Settings) -> list[File]:
+    """The files and directories that one path or glob names."""
     if not item:
         raise PathNotFound("An input path is empty.")
     store, path = locate(item, settings)
@@ -48,6 +57,12 @@ def _matches(item: str, settings: Settings) -> list[File]:
     if not found:
         raise PathNotFound(f"Input pattern {store.prefix}{store.absolute(path)} matches no files.")
     return [found[path] for path in sorted(found)]
+
+
+def name_matcher(pattern: str) -> Callable[[str], object]:
+    """Tests a file's name against a glob."""
+    choices = [translate(re.sub(r"\\(.)|\[\^", _for_fnmatch, choice)) for choice in _alternatives(pattern)]
+    return re.compile("|".join(choices)).match
 
 
 def _is_hidden(file: File) -> bool:
@@ -74,14 +89,14 @@ def _glob(store: Store, pattern: str) -> list[File]:
     found: list[File] | None = None
     for part in filter(None, pattern.split("/")):
         if re.search(r"[*?\[\\]", part):
-            wanted = re.sub(r"\\(.)|\[\^", _for_fnmatch, part)
+            is_wanted = name_matcher(part)
             parents = _existing(store, paths) if found is None else found
             found = [
                 child
                 for parent in parents
                 if parent.is_directory
                 for child in store.children(parent.path)
-                if fnmatchcase(child.name, wanted) and STAGING_MARK not in child.name
+                if is_wanted(child.name) and STAGING_MARK not in child.name
             ]
             paths = [file.path for file in found]
         else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from firesteel.errors import InputError, PathNotFound
 from firesteel.io.codecs import codec_of
-from firesteel.io.listing import Location, list_files
+from firesteel.io.listing import Listed, Location, list_files
 from firesteel.io.stores import File, Settings
 
 if TYPE_CHECKING:
@@ -75,15 +75,15 @@ class FileSource:
 
     def __init__(
         self,
-        path: Location,
+        path: Location | Listed,
         min_partitions: int | None,
         parallelism: int,
         settings: Settings | None = None,
         strict: bool = True,
     ) -> None:
         self._strict = strict
-        self._location = os.fspath(path)
-        self._files = list_files(path, settings or {})
+        listed = path if isinstance(path, Listed) else Listed(os.fspath(path), list_files(path, settings or {}))
+        self._location, self._files = listed
         self.nbytes = sum(file.size * self._expansion(file) for file in self._files)
         self._splits = self._cut(max(1, min_partitions or 1), max(1, parallelism))
         self.partitions = len(self._splits)

@@ -7,6 +7,7 @@ from typing import Any
 _EXPORTS = {
     "Column": "firesteel.sql.column",
     "DataFrame": "firesteel.sql.dataframe",
+    "DataFrameReader": "firesteel.sql.readwriter",
     "GroupedData": "firesteel.sql.group",
     "Row": "firesteel.records",
     "SparkSession": "firesteel.sql.session",

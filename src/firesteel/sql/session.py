@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet
-from firesteel.plan.steps import MapBatches
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.context import SparkContext
-from firesteel.rdd.rdd import RDD
-from firesteel.records import Row
 
 if TYPE_CHECKING:
-    from firesteel.columns import Column
     from firesteel.sql.builtins.registry import Builtin
+    from firesteel.sql.readwriter import DataFrameReader
 
 _NO_DEFAULT: Any = object()
 
@@ -148,7 +145,9 @@ class SparkSession(_Partial):
 
     @property
     def read(self) -> DataFrameReader:
-        return DataFrameReader(self.sparkContext)
+        from firesteel.sql.readwriter import DataFrameReader
+
+        return DataFrameReader(self)
 
     @cached_property
     def catalog(self) -> Any:
@@ -177,25 +176,3 @@ class SparkSession(_Partial):
 
     def __reduce__(self) -> NoReturn:
         raise FiresteelError("a SparkSession can be used only on the driver")
-
-
-class DataFrameReader(_Partial):
-    def __init__(self, context: SparkContext) -> None:
-        self._context = context
-
-    def text(self, paths: str | list[str], *others: Any, **options: Any) -> DataFrame:
-        if any(others) or any(options.values()):
-            not_yet("An option of DataFrameReader.text")
-        lines = self._context.textFile(",".join(map(str, paths)) if isinstance(paths, list) else paths)
-        return DataFrame(lines._then(MapBatches(_as_rows, row_wise=True)))
-
-
-class DataFrame(_Partial):
-    def __init__(self, rdd: RDD) -> None:
-        self.rdd = rdd
-
-
-def _as_rows(_index: int, batches: Iterator[Column]) -> Iterator[Column]:
-    from firesteel.columns import StructColumn
-
-    return (StructColumn([lines], lines.length, Row, ("value",)) for lines in batches)

@@ -1,0 +1,115 @@
+"""What Parquet and ORC share: files that Arrow reads, and whose own schemas may differ from the table's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn
+from firesteel.errors import AnalysisException, InputError
+from firesteel.io.splits import Split
+from firesteel.io.stores import LOCAL, File
+from firesteel.sql import types
+from firesteel.sql.runtime.arrow import arrow_type, from_arrow, sql_type
+from firesteel.sql.runtime.values import item_type, numbers, of_numbers, present, spread
+from firesteel.sql.types import ArrayType, DataType, DecimalType, IntegralType, MapType, StructField, StructType
+
+
+@contextmanager
+def opened(split: Split | File, format_name: str) -> Iterator[Any]:
+    """A file for Arrow to read. What goes wrong meanwhile is reported with its name."""
+    split = split if isinstance(split, Split) else Split(split, 0, split.size)
+    with split.open() as file:
+        try:
+            with pa.OSFile(split.file.path) if split.file.store is LOCAL else pa.PythonFile(file, "r") as source:
+                yield source
+        except (pa.ArrowException, OSError, Mismatch) as error:
+            raise InputError(f"[FAILED_READ_FILE] Cannot read {split.file} as {format_name}: {error}") from None
+
+
+class Mismatch(Exception):
+    pass
+
+
+def position_of(name: str, names: Sequence[str]) -> int | None:
+    """Case matters only where it tells two names apart."""
+    if name in names:
+        return names.index(name)
+    return next((at for at, other in enumerate(names) if other.lower() == name.lower()), None)
+
+
+def as_column(array: Any, name: str, kind: DataType) -> Column:
+    """A file's values as those of the table's type, which may be wider, or have other fields."""
+    return _conformed(from_arrow(array), sql_type(array.type), kind, name)
+
+
+def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Column:
+    if own == kind or isinstance(column, NoneColumn) or _is_stored_alike(own, kind):
+        return column
+    rows, values = present(column, own)
+    if isinstance(own, StructType) and isinstance(kind, StructType):
+        fields = [
+            NoneColumn(values.length)
+            if (at := position_of(field.name, own.names)) is None
+            else _conformed(values.fields[at], own[at].dataType, field.dataType, f"{name}.{field.name}")
+            for field in kind
+        ]
+        values = StructColumn(fields, values.length)
+    elif isinstance(own, ArrayType | MapType) and type(kind) is type(own):
+        values = SeqColumn(_conformed(values.items, item_type(own), item_type(kind), name), values.starts, values.ends)
+    elif isinstance(own, IntegralType) and own.bits <= 32 and kind == types.DOUBLE:
+        values = of_numbers(numbers(values).astype(float))
+    elif isinstance(kind, DecimalType) and (scale := _scale_within(own, kind)) is not None:
+        values = of_numbers(numbers(values).astype(object) * 10 ** (kind.scale - scale))
+    elif own == types.DATE and kind == types.TIMESTAMP_NTZ:
+        values = of_numbers(numbers(values) * 86_400_000_000)
+    elif {own, kind} == {types.STRING, types.BINARY}:
+        from firesteel.sql.runtime.arrow import to_arrow
+
+        values = from_arrow(to_arrow(values, own).cast(arrow_type(kind)))
+    else:
+        raise Mismatch(
+            f"its column {name} is {own.simpleString()}, not {kind.simpleString()}. "
+            "Read it with its own type, and cast it afterwards."
+        )
+    return spread(values, rows, column.length)
+
+
+def _is_stored_alike(own: DataType, kind: DataType) -> bool:
+    if isinstance(own, IntegralType):
+        return own.bits <= kind.bits if isinstance(kind, IntegralType) else isinstance(kind, types.AnsiIntervalType)
+    return (own, kind) == (types.FLOAT, types.DOUBLE) or {own, kind} == {types.TIMESTAMP, types.TIMESTAMP_NTZ}
+
+
+def _scale_within(own: DataType, kind: DecimalType) -> int | None:
+    """The scale of a type all of whose values fit the decimal."""
+    if isinstance(own, IntegralType):
+        own = DecimalType(len(str(2 ** (own.bits - 1))))
+    fits = isinstance(own, DecimalType) and 0 <= kind.scale - own.scale <= kind.precision - own.precision
+    return own.scale if fits and isinstance(own, DecimalType) else None
+
+
+def merged(first: Any, second: Any, name: str = "") -> Any:
+    """For mergeSchema: fields are matched by name, and their types must agree."""
+    if first == second or types.NULL in (first, second):
+        return second if first == types.NULL else first
+    if isinstance(first, StructType) and isinstance(second, StructType):
+        fields = {field.name.lower(): field for field in first}
+        for field in second:
+            old = fields.get(field.name.lower(), field)
+            kind = merged(old.dataType, field.dataType, field.name)
+            fields[field.name.lower()] = StructField(old.name, kind, True, old.metadata)
+        return StructType(list(fields.values()))
+    if isinstance(first, ArrayType) and isinstance(second, ArrayType):
+        return ArrayType(merged(first.elementType, second.elementType, name))
+    if isinstance(first, MapType) and isinstance(second, MapType):
+        return MapType(merged(first.keyType, second.keyType, name), merged(first.valueType, second.valueType, name))
+    if isinstance(first, DecimalType) and isinstance(second, DecimalType) and first.scale == second.scale:
+        return first if first.precision > second.precision else second
+    raise AnalysisException(
+        f"[CANNOT_MERGE_SCHEMAS] The column {name} is {first.simpleString()} in one file and "
+        f"{second.simpleString()} in another. Give a schema, or read them apart."
+    )

@@ -1,0 +1,127 @@
+"""Reads Parquet on a rank. A split has the row groups whose middle is in its range of bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from firesteel.columns import Column, NoneColumn, StructColumn
+from firesteel.io.splits import Split
+from firesteel.sql import types
+from firesteel.sql.formats.columnar import as_column, opened, position_of
+from firesteel.sql.formats.format import Wanted
+from firesteel.sql.formats.statistics import Statistics, may_pass
+from firesteel.sql.logical.expressions import Attribute
+from firesteel.sql.types import DataType, DecimalType, IntegralType
+
+BATCH_ROWS = 1 << 15
+# Text that takes fewer bytes a value than this in the file must be little but indices into a dictionary.
+_DICTIONARY_BYTES = 3
+
+
+def open_parquet(source: Any, **options: Any) -> Any:
+    return pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
+
+
+def leaves_of(file: Any) -> dict[str, list[int]]:
+    """For each column, the numbers of the chunks that hold it in a row group."""
+    leaves: dict[str, list[int]] = {}
+    for leaf, path in enumerate(file.reader.column_paths):
+        leaves.setdefault(path[0], []).append(leaf)
+    return leaves
+
+
+def read_parquet(wanted: Wanted, splits: Sequence[Split]) -> Iterator[Column]:
+    for split in splits:
+        with opened(split, "Parquet") as source:
+            yield from _read_split(wanted, split, source)
+
+
+def _read_split(wanted: Wanted, split: Split, source: Any) -> Iterator[Column]:
+    file = open_parquet(source)
+    metadata, leaves = file.metadata, leaves_of(file)
+    names = list(leaves)
+    positions = [position_of(wanted.schema[field].name, names) for field in wanted.fields]
+    found = {column: names[at] for column, at in zip(wanted.columns, positions, strict=True) if at is not None}
+    first_leaves = {column: leaves[name][0] for column, name in found.items()}
+
+    groups = {at: group for at in range(metadata.num_row_groups) if _is_in(group := metadata.row_group(at), split)}
+    for condition in wanted.filters:
+        groups = {
+            at: group
+            for at, group in groups.items()
+            if may_pass(condition, partial(_statistics_of_column, group, first_leaves))
+        }
+    if not groups or not found:
+        rows = sum(group.num_rows for group in groups.values())
+        for start in range(0, rows, BATCH_ROWS):
+            length = min(BATCH_ROWS, rows - start)
+            yield StructColumn([NoneColumn(length) for _ in wanted.columns], length)
+        return
+
+    sample = next(iter(groups.values()))
+    if coded := [leaf for column, leaf in first_leaves.items() if _is_coded(sample.column(leaf), column.type)]:
+        file = open_parquet(source, metadata=metadata, read_dictionary=coded)
+    chunks = [leaf for name in dict.fromkeys(found.values()) for leaf in leaves[name]]
+    # Arrow can't give a batch of nested or dictionary columns that spans row groups.
+    for at in groups:
+        for batch in file.reader.iter_batches(BATCH_ROWS, [at], chunks, use_threads=False):
+            fields = [
+                as_column(batch[found[column]], found[column], column.type)
+                if column in found
+                else NoneColumn(batch.num_rows)
+                for column in wanted.columns
+            ]
+            yield StructColumn(fields, batch.num_rows)
+
+
+def _is_in(group: Any, split: Split) -> bool:
+    if not group.num_rows or not group.num_columns:
+        return group.num_rows > 0 and split.start == 0
+    first, last = group.column(0), group.column(group.num_columns - 1)
+    middle: int = (first.data_page_offset + last.data_page_offset + last.total_compressed_size) // 2
+    return split.start <= min(middle, split.file.size - 1) < split.end
+
+
+def _is_coded(chunk: Any, kind: DataType) -> bool:
+    is_text = kind in (types.STRING, types.BINARY) and chunk.physical_type == "BYTE_ARRAY"
+    return (
+        is_text and chunk.has_dictionary_page and chunk.total_uncompressed_size < _DICTIONARY_BYTES * chunk.num_values
+    )
+
+
+def _statistics_of_column(group: Any, leaves: dict[Attribute, int], column: Attribute) -> Statistics:
+    if column not in leaves:
+        return Statistics(may_have_values=False)
+    return statistics_of(group.column(leaves[column]), column.type)
+
+
+def statistics_of(chunk: Any, kind: DataType) -> Statistics:
+    if not isinstance(kind, types.AtomicType) or (known := chunk.statistics) is None:
+        return Statistics()
+    nulls = known.null_count if known.has_null_count else None
+    bounds = _bounds(known, kind) if known.has_min_max else None
+    return Statistics(*(bounds or (None, None)), nulls != 0, nulls != chunk.num_values)
+
+
+def _bounds(known: Any, kind: DataType) -> tuple[Any, Any] | None:
+    """Only if the file's values are stored as the table's are."""
+    least, greatest, physical, logical = known.min_raw, known.max_raw, known.physical_type, str(known.logical_type)
+    if isinstance(kind, DecimalType):
+        if not logical.endswith(f"scale={kind.scale})"):
+            return None
+        if isinstance(least, bytes):
+            return int.from_bytes(least, signed=True), int.from_bytes(greatest, signed=True)
+        return least, greatest
+    if isinstance(kind, IntegralType):
+        is_alike = physical in ("INT32", "INT64") and (logical == "None" or "isSigned=true" in logical)
+    elif kind in (types.FLOAT, types.DOUBLE):
+        is_alike = physical in ("FLOAT", "DOUBLE") and least <= greatest
+    elif kind in (types.TIMESTAMP, types.TIMESTAMP_NTZ):
+        is_alike = logical.startswith("Timestamp") and "timeUnit=microseconds" in logical
+    else:
+        is_alike = (kind, logical) in ((types.DATE, "Date"), (types.STRING, "String"))
+    return (least, greatest) if is_alike else None
