@@ -1,4 +1,4 @@
-"""Sets of integers that lie close together, which number their members with no hashing."""
+"""Numbering integers that lie close together, with no hashing."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
@@ -68,3 +68,32 @@ cdef class Bitmap:
             bit = <uint64_t>values[rows[at]] - least
             ids[at] = words[bit >> 5].before + ones_in(words[bit >> 5].bits & (1U << (bit & 31)) - 1)
         return rows_array[:found], ids_array[:found]
+
+
+def append_digit(int32_t[::1] codes, const int64_t[::1] digits, int64_t least, int64_t greatest):
+    """Adds a place to mixed-radix numbers. Tells whether all the digits were within the bounds."""
+    cdef int32_t* out = &codes[0]
+    cdef const int64_t* values = &digits[0]
+    cdef uint32_t base = greatest - least + 1
+    cdef uint64_t digit, outside = 0
+    cdef Py_ssize_t row
+    for row in range(codes.shape[0]):
+        digit = <uint64_t>values[row] - <uint64_t>least
+        outside |= digit | (base - 1 - digit)
+        out[row] = <uint32_t>out[row] * base + <uint32_t>digit
+    return not outside >> 63
+
+
+def look_up(const int32_t[::1] codes, int32_t[::1] table):
+    """`table[codes]`, and the first row of each code whose entry is -1. Those entries are changed."""
+    cdef Py_ssize_t row, unknown = 0, rows = codes.shape[0]
+    result, firsts = np.empty(rows, np.int32), np.empty(rows, np.int64)
+    cdef int32_t[::1] ids = result
+    cdef int64_t[::1] new_rows = firsts
+    cdef int32_t* entries = &table[0]
+    for row in range(rows):
+        ids[row] = entries[codes[row]]
+        if ids[row] == -1:
+            entries[codes[row]], new_rows[unknown] = -2, row
+            unknown += 1
+    return result, firsts[:unknown]

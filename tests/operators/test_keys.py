@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firesteel.columns import ObjectColumn, Row, from_list
+from firesteel.columns import ObjectColumn, Row, StructColumn, from_list
 from firesteel.operators.keys import KeyTable, buckets_of
+from firesteel.operators.lookup import Lookup
 
 Pair = namedtuple("Pair", "a b")
 Level = enum.IntEnum("Level", "LOW HIGH")
@@ -87,8 +88,31 @@ def test_an_object_that_holds_none_hashes_alike_in_every_process():
 import dataclasses
 from firesteel.columns import from_list
 from firesteel.operators.keys import buckets_of
+from firesteel.operators.lookup import Lookup
 Key = dataclasses.make_dataclass("Key", ["name", "parent"], frozen=True)
 print(buckets_of(from_list([Key("a", None), frozenset([None, "a"]), Key]), 1 << 20, 1))
 """
     environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": ":".join(sys.path)}
     assert len({subprocess.check_output([sys.executable, "-c", program], env=environment) for _ in range(3)}) == 1
+
+
+def test_few_valued_keys_get_the_ids_that_a_dict_gives():
+    rng, table, model = np.random.default_rng(1), KeyTable(), {}
+    for batch in range(12):
+        words = from_list(["", "a", "ab", "b", None][:: 1 if batch % 3 else -1]).take(rng.integers(0, 5, 3000))
+        nullable = from_list([7, None, -2 - batch]).take(rng.integers(0, 3, 3000))
+        flags = from_list([True, False] if batch % 2 else [1, 0, 2**62 * (batch == 10)]).take(rng.integers(0, 2, 3000))
+        keys = StructColumn([nullable, flags, words if batch > 5 else from_list(["a"]).take(np.zeros(3000, int))], 3000)
+        assert table.add(keys).tolist() == [model.setdefault(key, len(model)) for key in keys.to_list()]
+
+
+@pytest.mark.parametrize(
+    "own", [[5, -3, 5, 90], [2**63 - 1, 2**63 - 2], [-(2**63), 2**63 - 1], [(1, "a"), (4, "b"), (1, "c")], []]
+)
+def test_a_lookup_finds_equal_keys_of_any_type(own):
+    lookup = Lookup(from_list(own))
+    ids = dict(zip(own, lookup.ids.tolist(), strict=True))
+    for others in ([5, 4, -3, 2**63 - 1, -(2**63)], [90, None], [5.0, "5", True], [(1, "c"), (2, "c")], [(4.0, "b")]):
+        rows, found = lookup.matching(from_list(others))
+        expected = {row: ids[key] for row, key in enumerate(others) if key in ids}
+        assert dict(zip(range(len(others)) if rows is None else rows.tolist(), found.tolist(), strict=True)) == expected

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from firesteel.transport.comm import Comm
 
 T = TypeVar("T")
-_OURS = (os.path.dirname(firesteel.__file__) + os.sep, "ext/", "../")
+_OURS = os.path.dirname(firesteel.__file__) + os.sep
 
 
 class Lockstep:
@@ -73,7 +73,9 @@ def _tracebacks(error: BaseException | None) -> list[tuple[str, list[tuple[str, 
     chain: list[tuple[str, list[tuple[str, int, str, None]]]] = []
     while error is not None and len(chain) < 5:
         frames = [(at.f_code.co_filename, line, at.f_code.co_name, None) for at, line in walk_tb(error.__traceback__)]
-        users = [frame for frame in frames if not frame[0].startswith(_OURS) and not frame[0].endswith(".pyx")]
+        users = [
+            frame for frame in frames if not frame[0].startswith(_OURS) and not frame[0].endswith((".pyx", ".pxd"))
+        ]
         # With no line of the user's and no record to blame, the fault may be ours.
         is_explained = users or isinstance(error, FiresteelError) or hasattr(error, "__notes__")
         chain.append((f"{type(error).__name__}: {error}", users[-30:] if is_explained else frames[-30:]))

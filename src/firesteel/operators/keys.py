@@ -27,6 +27,7 @@ from firesteel.columns import (
 from firesteel.columns.column import Array
 from firesteel.columns.combine import fields_of
 from firesteel.columns.stream import sliced
+from firesteel.operators.shortcut import Shortcut
 
 
 def unpair(batch: Column, exactly: bool = True) -> tuple[Column, Column]:
@@ -55,6 +56,7 @@ class KeyTable:
         self._surrogates: dict[Any, int] = {}
         self._keys: list[Column] | None = [] if keeps_keys else None
         self._key_bytes = 0
+        self._shortcut = Shortcut()
 
     @property
     def count(self) -> int:
@@ -66,6 +68,10 @@ class KeyTable:
 
     def add(self, column: Column) -> Array:
         """Each key's int32 id."""
+        ids = self._shortcut.ids(column, self._hash_and_add)
+        return self._hash_and_add(column) if ids is None else ids
+
+    def _hash_and_add(self, column: Column) -> Array:
         ids: Array
         ids, new_rows = self._table.ids(_native(column, self._surrogates, True), True)
         if self._keys is not None and len(new_rows):
