@@ -1,0 +1,62 @@
+"""Arrays of days since 1970 to years, months and days, and back."""
+
+from libc.stdint cimport int64_t, uint8_t
+
+import numpy as np
+
+
+def years(const int64_t[:] days):
+    result = np.empty(len(days), np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row
+    for row in range(days.shape[0]):
+        out[row] = civil_of(days[row]).year
+    return result
+
+
+def months(const int64_t[:] days):
+    result = np.empty(len(days), np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row
+    for row in range(days.shape[0]):
+        out[row] = civil_of(days[row]).month
+    return result
+
+
+def days_of_month(const int64_t[:] days):
+    result = np.empty(len(days), np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row
+    for row in range(days.shape[0]):
+        out[row] = civil_of(days[row]).day
+    return result
+
+
+def dates(const int64_t[:] year, const int64_t[:] month, const int64_t[:] day):
+    """Also where there is no such date."""
+    result, failed = np.zeros(len(year), np.int64), np.zeros(len(year), bool)
+    cdef int64_t[::1] out = result
+    cdef uint8_t[::1] bad = failed
+    cdef Py_ssize_t row
+    for row in range(year.shape[0]):
+        if is_date(year[row], month[row], day[row]):
+            out[row] = days_of(year[row], month[row], day[row])
+        else:
+            bad[row] = True
+    return result, failed
+
+
+def months_later(const int64_t[:] days, const int64_t[:] counts, int64_t day=0):
+    """On `day` of that month, or else the same day. A day that the month lacks becomes its last."""
+    result = np.empty(len(days), np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row
+    cdef Civil date
+    cdef int64_t total, year, month
+    for row in range(days.shape[0]):
+        date = civil_of(days[row])
+        total = date.year * 12 + date.month - 1 + counts[row]
+        year = floored(total, 12)
+        month = total - 12 * year + 1
+        out[row] = days_of(year, month, min(day if day else date.day, month_length(year, month)))
+    return result

@@ -1,0 +1,238 @@
+"""Numbers from text and to text, as Spark SQL spells them.
+
+A reader takes a text column's buffers, and gives values and where it failed. A printer gives data and offsets.
+"""
+
+from libc.math cimport INFINITY, NAN, fabs, isinf, isnan, signbit
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdlib cimport atoi
+from libc.string cimport memcpy, memset, strlen
+
+import numpy as np
+
+from .parsing cimport PARSED, parse_float
+from .spelling cimport is_digit, is_word, trim
+
+
+cdef extern from "charconv.h" nogil:
+    char* write_int(char* p, int64_t value)
+
+cdef extern from * nogil:
+    """
+    template <class T> static char* write_shortest(char* p, T value) {
+        return std::to_chars(p, p + 32, value, std::chars_format::scientific).ptr;
+    }
+    """
+    char* write_shortest[T](char* p, T value)
+    bint add_overflows "__builtin_add_overflow"(uint64_t a, uint64_t b, uint64_t* result)
+    bint product_overflows "__builtin_mul_overflow"(uint64_t a, uint64_t b, uint64_t* result)
+
+cpdef enum:
+    MALFORMED = 1
+    TOO_WIDE = 2
+
+cdef enum:
+    PADDING = 64
+
+
+cdef inline bint read_sign(const char** p, const char* end) noexcept nogil:
+    cdef bint negative = p[0] < end and p[0][0] == c"-"
+    p[0] += negative or p[0] < end and p[0][0] == c"+"
+    return negative
+
+
+cdef inline bint append_overflows(uint64_t* number, uint64_t digit) noexcept nogil:
+    return product_overflows(number[0], 10, number) or add_overflows(number[0], digit, number)
+
+
+cdef inline bint read_integer(const char* p, const char* end, int64_t* value) noexcept nogil:
+    trim(&p, &end)
+    cdef bint negative = read_sign(&p, end)
+    cdef uint64_t number = 0
+    if p == end:
+        return False
+    while p < end:
+        if not is_digit(p[0]) or append_overflows(&number, p[0] - c"0"):
+            return False
+        p += 1
+    value[0] = -number if negative else number
+    return number < (1ULL << 63) + negative
+
+
+def read_integers(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends):
+    result, failed = np.zeros(len(starts), np.int64), np.empty(len(starts), bool)
+    cdef int64_t[::1] out = result
+    cdef uint8_t[::1] bad = failed
+    cdef const char* text = <const char*>&data[0]
+    cdef Py_ssize_t row
+    for row in range(starts.shape[0]):
+        bad[row] = not read_integer(text + starts[row], text + ends[row], &out[row])
+    return result, failed
+
+
+cdef int read_decimal(const char* p, const char* end, int64_t scale, int64_t* value) noexcept nogil:
+    trim(&p, &end)
+    cdef bint negative = read_sign(&p, end)
+    cdef const char* stop = p
+    cdef int64_t whole = 0, digits = 0, exponent = 0, wanted
+    cdef bint has_point = False
+    cdef uint64_t number = 0
+    while stop < end and (is_digit(stop[0]) or stop[0] == c"." and not has_point):
+        has_point |= stop[0] == c"."
+        digits += stop[0] != c"."
+        whole += not has_point
+        stop += 1
+    if not digits:
+        return MALFORMED
+    if stop < end and (stop[0] | 32 != c"e" or stop[1] <= 32 or not read_integer(stop + 1, end, &exponent)):
+        return MALFORMED
+    wanted = whole + max(-(1 << 30), min(exponent, 1 << 30)) + scale
+    while p < stop and wanted >= 0:
+        if p[0] != c".":
+            if wanted == 0:
+                number += p[0] >= c"5" and not number >> 63
+            elif append_overflows(&number, p[0] - c"0"):
+                return TOO_WIDE
+            wanted -= 1
+        p += 1
+    while wanted > 0 and number:
+        if append_overflows(&number, 0):
+            return TOO_WIDE
+        wanted -= 1
+    value[0] = -number if negative else number
+    return TOO_WIDE if number >> 63 else 0
+
+
+def read_decimals(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, int64_t scale):
+    """Unscaled and rounded half up. A failure is MALFORMED, or TOO_WIDE for 64 bits."""
+    result, failed = np.zeros(len(starts), np.int64), np.empty(len(starts), np.uint8)
+    cdef int64_t[::1] out = result
+    cdef uint8_t[::1] bad = failed
+    cdef const char* text = <const char*>&data[0]
+    cdef Py_ssize_t row
+    for row in range(starts.shape[0]):
+        bad[row] = read_decimal(text + starts[row], text + ends[row], scale, &out[row])
+    return result, failed
+
+
+cdef inline bint read_double(const char* p, const char* end, double* value) noexcept:
+    trim(&p, &end)
+    cdef const char* rest = p
+    cdef bint negative
+    if p == end:
+        return False
+    if (end - 1)[0] > c"9":
+        negative = read_sign(&rest, end)
+        if is_word(rest, end, b"inf") or is_word(rest, end, b"infinity"):
+            value[0] = -INFINITY if negative else INFINITY
+            return True
+        if is_word(rest, end, b"nan"):
+            value[0] = NAN
+            return rest == p or rest[0] == c"N" and rest[1] == c"a" and rest[2] == c"N"
+        end -= (end - 1)[0] | 32 == c"d" or (end - 1)[0] | 32 == c"f"
+    # Python's float, unlike Java's, takes underscores and the digits of other scripts.
+    while rest < end:
+        if not c"+" <= rest[0] <= c"9" and rest[0] | 32 != c"e":
+            return False
+        rest += 1
+    return parse_float(p, end - p, value) == PARSED
+
+
+def read_doubles(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends):
+    result, failed = np.zeros(len(starts), np.float64), np.empty(len(starts), bool)
+    cdef double[::1] out = result
+    cdef uint8_t[::1] bad = failed
+    cdef const char* text = <const char*>&data[0]
+    cdef Py_ssize_t row
+    for row in range(starts.shape[0]):
+        bad[row] = not read_double(text + starts[row], text + ends[row], &out[row])
+    return result, failed
+
+
+def find_words(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, list words):
+    """Which of the lower-case words each text is, whatever its case and the blanks around it; -1 if none."""
+    result = np.full(len(starts), -1, np.int64)
+    cdef int64_t[::1] out = result
+    cdef const char* text = <const char*>&data[0]
+    cdef const char* p
+    cdef const char* end
+    cdef Py_ssize_t row, index
+    for row in range(starts.shape[0]):
+        p, end = text + starts[row], text + ends[row]
+        trim(&p, &end)
+        for index in range(len(words)):
+            if is_word(p, end, <bytes>words[index]):
+                out[row] = index
+                break
+    return result
+
+
+cdef inline char* write_point(char* out, const char* digits, int64_t count, int64_t whole) noexcept nogil:
+    """Puts a point after `whole` of the digits, with zeros as needed to have something on each side."""
+    if whole <= 0:
+        memset(out, c"0", 2 - whole)
+        out[1] = c"."
+        return <char*>memcpy(out + 2 - whole, digits, count) + count
+    memset(out, c"0", whole + 2)
+    memcpy(out, digits, min(count, whole))
+    out[whole] = c"."
+    if count <= whole:
+        return out + whole + 2
+    return <char*>memcpy(out + whole + 1, digits + whole, count - whole) + count - whole
+
+
+def print_decimals(const int64_t[:] values, int64_t scale):
+    data, offsets = np.empty(len(values) * (22 + scale) + PADDING, np.uint8), np.zeros(len(values) + 1, np.int64)
+    cdef uint8_t[::1] room = data
+    cdef int64_t[::1] ends = offsets
+    cdef char* start = <char*>&room[0]
+    cdef char* out = start
+    cdef char digits[32]
+    cdef int64_t count, negative
+    cdef Py_ssize_t row
+    for row in range(values.shape[0]):
+        if scale:
+            out[0], negative = c"-", values[row] < 0
+            count = write_int(digits, values[row]) - <char*>digits - negative
+            out = write_point(out + negative, digits + negative, count, count - scale)
+        else:
+            out = write_int(out, values[row])
+        ends[row + 1] = out - start
+    return data[: out - start + PADDING], offsets
+
+
+cdef inline char* write_real(char* out, double value, bint is_single) noexcept nogil:
+    cdef char digits[40]
+    cdef const char* word = "NaN" if isnan(value) else "Infinity"
+    cdef char* mark
+    cdef int exponent
+    out[0] = c"-"
+    out += signbit(value) and not isnan(value)
+    if isnan(value) or isinf(value):
+        return <char*>memcpy(out, word, strlen(word)) + strlen(word)
+    mark = write_shortest[float](digits, fabs(value)) if is_single else write_shortest[double](digits, fabs(value))
+    mark[0] = 0
+    while mark[0] != c"e":
+        mark -= 1
+    exponent = atoi(mark + 1)
+    cdef char* first = digits + <int>(digits[1] == c".")
+    first[0] = digits[0]
+    if -3 <= exponent < 7:
+        return write_point(out, first, mark - first, exponent + 1)
+    out = write_point(out, first, mark - first, 1)
+    out[0] = c"E"
+    return write_int(out + 1, exponent)
+
+
+def print_reals(const double[:] values, bint is_single):
+    """As Java's Double.toString, or Float.toString."""
+    data, offsets = np.empty(len(values) * 26 + PADDING, np.uint8), np.zeros(len(values) + 1, np.int64)
+    cdef uint8_t[::1] room = data
+    cdef int64_t[::1] ends = offsets
+    cdef char* start = <char*>&room[0]
+    cdef char* out = start
+    cdef Py_ssize_t row
+    for row in range(values.shape[0]):
+        out = write_real(out, values[row], is_single)
+        ends[row + 1] = out - start
+    return data[: out - start + PADDING], offsets

@@ -1,0 +1,168 @@
+"""Values to text, as CAST and `show` print them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from firesteel._ext import numerals, timetext
+from firesteel.columns import PADDING, STR, Column, SeqColumn, TextColumn, concat
+from firesteel.columns.column import Array
+from firesteel.sql.runtime import zones
+from firesteel.sql.runtime.datetime_patterns import letters_of, program_of
+from firesteel.sql.runtime.parsing import interval_separators, interval_units
+from firesteel.sql.runtime.values import dense, full, interleaved, item_type, numbers, of_values, present
+from firesteel.sql.runtime.zones import DAY, SECOND
+from firesteel.sql.types import (
+    BINARY,
+    BOOLEAN,
+    DATE,
+    DOUBLE,
+    FLOAT,
+    STRING,
+    TIMESTAMP,
+    TIMESTAMP_NTZ,
+    AnsiIntervalType,
+    ArrayType,
+    DataType,
+    MapType,
+    StructType,
+)
+
+
+def texts_of(values: Sequence[str]) -> TextColumn:
+    texts: TextColumn = dense(of_values(list(values), STRING), STRING)
+    return texts
+
+
+def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = False) -> TextColumn:
+    """A dense column as text. If it `is_shown`, nulls within it are in capitals, and bytes are in hexadecimal."""
+    if isinstance(column, TextColumn):
+        if kind != BINARY:
+            return column
+        if is_shown:
+            return texts_of([f"[{value.hex(' ').upper()}]" for value in column.to_list()])
+        return _decoded(column)
+    if isinstance(kind, StructType):
+        return _structs(column, kind, ("{", ", ", "}"), zone, is_shown)
+    if isinstance(column, SeqColumn):
+        items, offsets = column.flatten()
+        if isinstance(kind, MapType):
+            entries = _structs(dense(items, item_type(kind)), kind._entry(), ("", " -> ", ""), zone, is_shown)
+            return joined(["{", _listed(entries, offsets), "}"], column.length)
+        assert isinstance(kind, ArrayType)
+        return joined(
+            ["[", _listed(printed_or_null(items, kind.elementType, zone, is_shown), offsets), "]"], column.length
+        )
+    values = numbers(column)
+    if kind == BOOLEAN:
+        return texts_of(["false", "true"]).take(values.astype(np.int64))
+    if kind in (FLOAT, DOUBLE):
+        return print_reals(values, kind == FLOAT)
+    if kind == DATE:
+        return print_dates(values)
+    if kind in (TIMESTAMP, TIMESTAMP_NTZ):
+        return print_timestamps(values, zone if kind == TIMESTAMP else "UTC")
+    if isinstance(kind, AnsiIntervalType):
+        return texts_of([print_interval(value, kind) for value in values.tolist()])
+    return print_decimals(values, getattr(kind, "scale", 0))
+
+
+def printed_or_null(column: Column, kind: DataType, zone: str, is_shown: bool) -> TextColumn:
+    """As `printed`, but a null is spelt out."""
+    rows, values = present(full(column), kind)
+    texts = printed(values, kind, zone, is_shown) if values.length else texts_of([])
+    if rows is None:
+        return texts
+    positions = np.full(column.length, len(rows))
+    positions[rows] = np.arange(len(rows))
+    return _stacked([texts, texts_of(["NULL" if is_shown else "null"])]).take(positions)
+
+
+def _decoded(column: TextColumn) -> TextColumn:
+    column = column.compact()
+    if column.data[:-PADDING].max(initial=0) < 0x80:
+        return TextColumn(STR, column.data, column.starts, column.ends)
+    return texts_of([value.decode(errors="replace") for value in column.to_list()])
+
+
+def _stacked(parts: Sequence[Column]) -> TextColumn:
+    stacked: TextColumn = dense(concat(list(parts)), STRING)
+    return stacked
+
+
+def joined(parts: Sequence[TextColumn | str], length: int) -> TextColumn:
+    """Each row's parts, end to end."""
+    columns = [texts_of([part]) if isinstance(part, str) else part for part in parts]
+    positions, first = np.empty((length, len(parts)), np.int64), 0
+    for index, part in enumerate(columns):
+        positions[:, index] = np.arange(first, first + part.length)
+        first += part.length
+    pieces = _stacked(columns).take(positions.ravel()).compact()
+    return TextColumn(
+        STR, pieces.data, pieces.starts[:: len(parts)].copy(), pieces.ends[len(parts) - 1 :: len(parts)].copy()
+    )
+
+
+def _structs(column: Column, kind: StructType, marks: tuple[str, str, str], zone: str, is_shown: bool) -> TextColumn:
+    parts: list[TextColumn | str] = []
+    for values, field in zip(column.children, kind, strict=True):
+        parts += [marks[1], printed_or_null(values, field.dataType, zone, is_shown)]
+    return joined([marks[0], *parts[1:], marks[2]], column.length)
+
+
+def _listed(items: TextColumn, offsets: Array) -> TextColumn:
+    """The items between each offset and the next, with commas."""
+    pieces = joined([items, ", "], items.length)
+    bounds = np.append(0, pieces.ends)[offsets]
+    return TextColumn(STR, pieces.data, bounds[:-1], np.maximum(bounds[1:] - 2, bounds[:-1]))
+
+
+def print_decimals(unscaled: Array, scale: int = 0) -> TextColumn:
+    """Integers too."""
+    if unscaled.dtype != object:
+        return TextColumn.of_offsets(STR, *numerals.print_decimals(unscaled, scale))
+    parts = [("-" * (value < 0), *divmod(abs(value), 10**scale)) for value in unscaled.tolist()]
+    return texts_of([f"{sign}{whole}.{rest:0{scale}}" if scale else f"{sign}{whole}" for sign, whole, rest in parts])
+
+
+def print_reals(values: Array, is_single: bool = False) -> TextColumn:
+    return TextColumn.of_offsets(STR, *numerals.print_reals(values, is_single))
+
+
+def print_dates(days: Array, pattern: str | None = None) -> TextColumn:
+    zeros = np.broadcast_to(np.int64(0), len(days))
+    program = program_of("yyyy-MM-dd" if pattern is None else pattern, False, "UTC", "UTC")
+    return TextColumn.of_offsets(STR, *timetext.print_times(days, zeros, zeros, program))
+
+
+def print_timestamps(moments: Array, zone: str = "UTC", pattern: str | None = None) -> TextColumn:
+    """For local times, leave the zone as UTC."""
+    offsets = zones.offsets_at(moments, zone)
+    if pattern is None:
+        return _times(moments, offsets, program_of("yyyy-MM-dd HH:mm:ss", False) + b".\0")
+    if "z" not in letters_of(pattern) or not len(moments):
+        return _times(moments, offsets, program_of(pattern, False, zone))
+    parts = []
+    for offset in np.unique(offsets):
+        rows = np.flatnonzero(np.broadcast_to(offsets == offset, len(moments)))
+        name = str(zones.moment_in(zone, int(moments[rows[0]]) // SECOND).tzname())
+        name = zone if name[3:4] in ("+", "-") else name
+        parts.append((rows, _times(moments[rows], np.array([offset]), program_of(pattern, False, zone, name))))
+    return _stacked([interleaved(parts, len(moments))])
+
+
+def _times(moments: Array, offsets: Array, program: bytes) -> TextColumn:
+    days = (local := moments + offsets) // DAY
+    seconds = np.broadcast_to(offsets // SECOND, len(days))
+    return TextColumn.of_offsets(STR, *timetext.print_times(days, local - days * DAY, seconds, program))
+
+
+def print_interval(value: int, kind: AnsiIntervalType) -> str:
+    text, rest = "-" * (value < 0), abs(value)
+    for separator, unit in zip(["", *interval_separators(kind)], interval_units(kind), strict=True):
+        count, rest = divmod(rest, unit)
+        text += f"{separator}{count:0{2 if SECOND <= unit < DAY else 1}}"
+    fraction = f".{rest:06}".rstrip("0") if rest and unit == SECOND else ""
+    return f"INTERVAL '{text}{fraction}' {kind._sql().removeprefix('INTERVAL ')}"
