@@ -37,6 +37,8 @@ _FAMILIES = [
     "comparison",
     "arithmetic",
     "access",
+    "strings",
+    "patterns",
     "aggregates",
 ]
 _TABLE: dict[str, Builtin] = {}

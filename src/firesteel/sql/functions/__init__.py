@@ -1,3 +1,4 @@
 """The functions of `pyspark.sql.functions`. Each only names a call; `sql.builtins` says what it does."""
 
 from firesteel.sql.functions.basics import *
+from firesteel.sql.functions.strings import *
