@@ -155,10 +155,10 @@ class SparkSession(_Partial):
 
         return Catalog(self)
 
-    def sql(self, sqlQuery: str, args: Any = None) -> Any:
+    def sql(self, sqlQuery: str, args: Any = None, **kwargs: Any) -> Any:
         from firesteel.sql.statements import execute
 
-        return execute(self, sqlQuery, args)
+        return execute(self, sqlQuery, args, kwargs)
 
     def table(self, tableName: str) -> Any:
         from firesteel.sql.dataframe import DataFrame

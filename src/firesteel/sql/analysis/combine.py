@@ -30,8 +30,8 @@ from firesteel.sql.types import LONG
 
 def apart(left: Plan, right: Plan) -> Plan:
     """`right`, with new ids for the columns that `left` has too."""
-    taken = _with_hidden(left).columns
-    whole = _with_hidden(right)
+    taken = with_hidden(left).columns
+    whole = with_hidden(right)
     if taken.isdisjoint(whole.columns):
         return right
     renewed = {column: column.renewed() if column in taken else column for column in whole.output}
@@ -41,12 +41,12 @@ def apart(left: Plan, right: Plan) -> Plan:
     return _hiding(plan, plan.made[: len(right.output)])
 
 
-def _with_hidden(plan: Plan) -> Plan:
+def with_hidden(plan: Plan) -> Plan:
     """With the columns that a join by names hid, after the others."""
     if not (isinstance(plan, Project) and plan.role == "hide"):
         return plan
-    more = tuple([column for column in _with_hidden(plan.child).output if column not in plan.columns])
-    return Project((_with_hidden(plan.child),), plan.made + more, plan.values + more)
+    more = tuple([column for column in with_hidden(plan.child).output if column not in plan.columns])
+    return Project((with_hidden(plan.child),), plan.made + more, plan.values + more)
 
 
 def _hiding(plan: Plan, visible: Sequence[Attribute]) -> Plan:
@@ -55,7 +55,7 @@ def _hiding(plan: Plan, visible: Sequence[Attribute]) -> Plan:
 
 def join(left: Plan, right: Plan, how: How, condition: Syntax | None = None) -> Plan:
     right = apart(left, right)
-    sides = _with_hidden(left), _with_hidden(right)
+    sides = with_hidden(left), with_hidden(right)
     visible = plans.join(left, right, how).output
     if condition is None:
         return _hiding(plans.join(*sides, how), visible)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from firesteel.sql.logical import plans
 from firesteel.sql.logical.plans import Plan
+from firesteel.sql.optimizer.decorrelate_subqueries import decorrelate_subqueries
 from firesteel.sql.optimizer.expand_distinct import expand_distinct
 from firesteel.sql.optimizer.fold_constants import fold_constants
 from firesteel.sql.optimizer.merge_projections import merge_projections
@@ -21,6 +22,7 @@ from firesteel.sql.optimizer.renumber_columns import renumber_columns
 
 RULES: list[Callable[[Plan], Plan]] = [
     renumber_columns,
+    decorrelate_subqueries,
     expand_distinct,
     fold_constants,
     push_filters,
