@@ -37,6 +37,7 @@ modules = [
   'showing',
   'slicing',
   'splitting',
+  'statistics',
   'summing',
   'tape',
   'text',

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from firesteel.columns import FLOAT, INT
+from firesteel.columns import FLOAT, INT, Column
 from firesteel.sql.builtins.access import field_at, struct_of
 from firesteel.sql.builtins.arithmetic import checked
 from firesteel.sql.builtins.casting import cast
@@ -40,6 +41,13 @@ GREATEST = Reducer("max", partial(accumulators.IntegerExtreme, True))
 FIRST = Reducer("first", accumulators.Pick)
 LAST = Reducer("last", partial(accumulators.Pick, True))
 COLLECT = Reducer("collect", accumulators.Collect, Reducer("flatten", partial(accumulators.Collect, True)))
+
+
+def finished(
+    name: str, kernel: Callable[..., Column], state: Expr, result: DataType, detail: Any = None, nullable: bool = True
+) -> Expr:
+    """The value of a reduction whose state is large. Over a window, the kernel runs before the rows move on."""
+    return call("finish", kernel, [state], result, nullable=nullable, detail=(name, detail))
 
 
 @builtin("count")

@@ -40,6 +40,17 @@ _FAMILIES = [
     "strings",
     "patterns",
     "aggregates",
+    "arrays",
+    "generators",
+    "statistics",
+    "folds",
+    "quantiles",
+    "lambdas",
+    "array_values",
+    "maps",
+    "sequences",
+    "sketches",
+    "vectors",
 ]
 _TABLE: dict[str, Builtin] = {}
 

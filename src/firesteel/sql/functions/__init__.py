@@ -1,4 +1,6 @@
 """The functions of `pyspark.sql.functions`. Each only names a call; `sql.builtins` says what it does."""
 
+from firesteel.sql.functions.aggregates import *
 from firesteel.sql.functions.basics import *
+from firesteel.sql.functions.collections import *
 from firesteel.sql.functions.strings import *

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from firesteel.sql.column import Column, as_column, checked, unpacked
+from firesteel.sql.column import Column, as_column, checked
 from firesteel.sql.functions.calling import ColumnOrName, call, lit, unary
 from firesteel.sql.logical import syntax
 
@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
 
 __all__ = [
-    "asc", "asc_nulls_first", "asc_nulls_last", "avg", "broadcast", "call_function", "call_udf", "coalesce", "col",
-    "column", "count", "desc", "desc_nulls_first", "desc_nulls_last", "equal_null", "expr", "ifnull", "isnotnull",
-    "isnull", "lit", "max", "min", "nullif", "nullifzero", "nvl", "nvl2", "struct", "sum", "try_add", "try_divide",
+    "asc", "asc_nulls_first", "asc_nulls_last", "broadcast", "call_function", "call_udf", "coalesce", "col",
+    "column", "desc", "desc_nulls_first", "desc_nulls_last", "equal_null", "expr", "ifnull", "isnotnull",
+    "isnull", "lit", "nullif", "nullifzero", "nvl", "nvl2", "try_add", "try_divide",
     "try_mod", "try_multiply", "try_subtract", "when", "zeroifnull",
 ]  # fmt: skip
 
@@ -25,7 +25,6 @@ def col(col: str) -> Column:
 
 
 column = col
-count, sum, avg, min, max = map(unary, ["count", "sum", "avg", "min", "max"])
 isnull, isnotnull, nullifzero, zeroifnull = map(unary, ["isnull", "isnotnull", "nullifzero", "zeroifnull"])
 
 
@@ -58,10 +57,6 @@ def coalesce(*cols: ColumnOrName) -> Column:
 
 def nvl2(col1: ColumnOrName, col2: ColumnOrName, col3: ColumnOrName) -> Column:
     return call("nvl2", col1, col2, col3)
-
-
-def struct(*cols: Any) -> Column:
-    return call("struct", *unpacked(cols))
 
 
 def expr(str: str) -> Column:

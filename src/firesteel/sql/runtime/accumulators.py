@@ -12,9 +12,10 @@ from firesteel._ext import arrange, grouped
 from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, concat
 from firesteel.columns.column import Array
 from firesteel.operators.sort import order_of
-from firesteel.sql.logical.expressions import Order
+from firesteel.sql.logical.expressions import Order, Reducer
 from firesteel.sql.runtime.keys import sort_keys
-from firesteel.sql.runtime.values import field_of, nulled, of_numbers, spread
+from firesteel.sql.runtime.values import all_present, field_of, nulled, of_numbers, spread
+from firesteel.sql.types import DataType
 
 
 class Groups:
@@ -43,6 +44,24 @@ class Accumulator:
     def finish(self, count: int) -> Column:
         """A value for each of `count` groups, some of which may have had no rows."""
         raise NotImplementedError
+
+
+def feed(
+    accumulator: Accumulator, reducer: Reducer, groups: Groups, columns: Sequence[Column], kinds: Sequence[DataType]
+) -> None:
+    """Updates the reducer's accumulator with the rows that it takes."""
+    if reducer.skips_nulls:
+        rows, columns = all_present(columns, kinds)
+        groups = groups.take(rows)
+    if len(groups.ids):
+        accumulator.update(groups, *columns)
+
+
+def folded(reducer: Reducer, groups: Groups, columns: Sequence[Column], kinds: Sequence[DataType]) -> Column:
+    """The state of each group, all of whose rows are here."""
+    assert reducer.begin
+    feed(accumulator := reducer.begin(), reducer, groups, columns, kinds)
+    return accumulator.finish(groups.count)
 
 
 class Arrays(Accumulator):

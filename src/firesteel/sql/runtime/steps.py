@@ -13,9 +13,9 @@ from firesteel.columns.stream import sliced
 from firesteel.operators.aggregate import Combiner
 from firesteel.operators.keys import paired
 from firesteel.sql.logical.expressions import Attribute, Expr, Reducer
-from firesteel.sql.runtime.accumulators import Groups
+from firesteel.sql.runtime.accumulators import Groups, feed
 from firesteel.sql.runtime.batch import Batch, Layout, Task, paths_in
-from firesteel.sql.runtime.values import all_present, field_of, filled, nulled, truths
+from firesteel.sql.runtime.values import field_of, filled, nulled, truths
 from firesteel.sql.types import DataType
 
 if TYPE_CHECKING:
@@ -125,11 +125,7 @@ class States:
             if fold.is_filtered:
                 passed = np.flatnonzero(truths(columns.pop()))
                 members, columns = members.take(passed), [column.take(passed) for column in columns]
-            if fold.reducer.skips_nulls:
-                rows, columns = all_present(columns, fold.types)
-                members = members.take(rows)
-            if len(members.ids):
-                accumulator.update(members, *columns)
+            feed(accumulator, fold.reducer, members, columns, fold.types)
 
     def finish(self) -> Column:
         return StructColumn([accumulator.finish(self._count) for accumulator in self._accumulators], self._count)

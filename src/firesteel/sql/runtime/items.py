@@ -1,0 +1,154 @@
+"""The items of many arrays or maps, end to end, so that one vector operation serves them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from firesteel._ext import convert, grouped
+from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn, concat
+from firesteel.columns.column import Array
+from firesteel.errors import SparkRuntimeException
+from firesteel.operators.keys import numbering
+from firesteel.operators.sort import order_of
+from firesteel.sql.logical.expressions import Order
+from firesteel.sql.runtime.keys import as_key, sort_keys
+from firesteel.sql.runtime.values import nulled, nulls_of, of_numbers
+from firesteel.sql.types import DataType
+
+# In the arrays that one batch of rows makes.
+MOST_ITEMS = 1 << 28
+
+
+class Items:
+    """Row `i` has `values[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, arrays: SeqColumn) -> None:
+        self.values, self.offsets = arrays.flatten()
+        self.rows = arrays.length
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owners(self) -> Array:
+        """The row of each item."""
+        return np.repeat(np.arange(self.rows), self.lengths)
+
+    @property
+    def positions(self) -> Array:
+        """Of each item in its row, from 0."""
+        return positions_in(self.lengths)
+
+    @property
+    def nulls(self) -> Array:
+        return null_mask(self.values)
+
+    def replaced(self, values: Column) -> SeqColumn:
+        return SeqColumn.of_offsets(values, self.offsets)
+
+    def only(self, chosen: Array) -> SeqColumn:
+        return SeqColumn.of_offsets(self.values.take(np.flatnonzero(chosen)), offsets_of(chosen)[self.offsets])
+
+    def count(self, chosen: Array) -> Array:
+        """In each row."""
+        return np.diff(offsets_of(chosen)[self.offsets])
+
+    def first(self, chosen: Array) -> Array:
+        """The first chosen item of each row, as an index of `values`, or -1."""
+        found = np.append(np.flatnonzero(chosen), len(chosen))[offsets_of(chosen)[self.offsets[:-1]]]
+        return np.where(found < self.offsets[1:], found, -1)
+
+    def keys(self, kind: DataType, values: Column | None = None) -> Column:
+        """Equal just for equal items, or `values`, of one row."""
+        return StructColumn(
+            [of_numbers(self.owners), as_key(self.values if values is None else values, kind)], self.values.length
+        )
+
+    def sorted(self, order: Order) -> SeqColumn:
+        if not self.values.length:
+            return self.replaced(self.values)
+        keys = StructColumn([of_numbers(self.owners), sort_keys([self.values], [order])], self.values.length)
+        return self.replaced(self.values.take(order_of(keys, False, keys.length)))
+
+
+def null_mask(column: Column) -> Array:
+    nulls = nulls_of(column)
+    return np.zeros(column.length, bool) if nulls is None else nulls
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def lengths_of(arrays: SeqColumn) -> Array:
+    return np.subtract(arrays.ends, arrays.starts)
+
+
+def positions_in(lengths: Array) -> Array:
+    """0 up to each length, end to end."""
+    positions: Array = convert.expand_ranges(np.zeros(len(lengths), np.int64), np.asarray(lengths, np.int64))
+    return positions
+
+
+def allowed(lengths: Array) -> Array:
+    """The lengths of arrays that are about to be made."""
+    if lengths.sum(dtype=np.float64) > MOST_ITEMS:
+        raise SparkRuntimeException(
+            f"[COLLECTION_SIZE_LIMIT_EXCEEDED] The arrays of a batch of rows may have {MOST_ITEMS:,} items at most"
+        )
+    return lengths.astype(np.int64, copy=False)
+
+
+def picked(values: Column, rows: Array, missing: Array) -> Column:
+    """The values at `rows`, but null where they are `missing`."""
+    if missing.all():
+        return NoneColumn(len(rows))
+    return nulled(values.take(np.where(missing, 0, rows)), missing)
+
+
+def at_positions(arrays: SeqColumn, positions: Array) -> Column:
+    """An item of each array, or null if it has none there."""
+    return picked(arrays.items, arrays.starts + positions, (positions < 0) | (positions >= lengths_of(arrays)))
+
+
+def of_columns(columns: Sequence[Column], rows: int) -> SeqColumn:
+    """Arrays with an item from each column."""
+    order = np.arange(rows * len(columns)).reshape(len(columns), rows).T.ravel()
+    return SeqColumn.of_offsets(concat(columns).take(order), np.arange(rows + 1) * len(columns))
+
+
+def flattened(arrays: SeqColumn) -> SeqColumn:
+    """Of arrays of arrays, none of which is null."""
+    inner: Any
+    inner, offsets = arrays.flatten()
+    if not inner.length:
+        return SeqColumn.of_offsets(NoneColumn(0), offsets)
+    values, inner_offsets = inner.flatten()
+    return SeqColumn.of_offsets(values, inner_offsets[offsets])
+
+
+def chained(*arrays: SeqColumn) -> SeqColumn:
+    """The arrays of each row, end to end."""
+    return flattened(of_columns(arrays, arrays[0].length))
+
+
+def side_by_side(arrays: Sequence[SeqColumn]) -> tuple[list[Column], Array]:
+    """The items of each, with nulls to make a row's arrays equally long, and the offsets of the rows."""
+    lengths = np.maximum.reduce([lengths_of(each) for each in arrays])
+    owners, positions = np.repeat(np.arange(len(lengths)), lengths), positions_in(lengths)
+    return [at_positions(each.take(owners), positions) for each in arrays], offsets_of(lengths)
+
+
+def first_occurrences(keys: Column) -> Array:
+    """Whether each key differs from all before it."""
+    table, ids = numbering(keys)
+    are_first = np.zeros(keys.length, bool)
+    are_first[grouped.first_rows(ids, table.count)] = True
+    return are_first
