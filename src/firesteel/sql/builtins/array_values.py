@@ -9,7 +9,6 @@ import numpy as np
 
 from firesteel.columns import Column, SeqColumn
 from firesteel.columns.column import Array
-from firesteel.operators.keys import numbering
 from firesteel.sql.builtins.arrays import array_concat, as_array, with_item
 from firesteel.sql.builtins.coercion import coerced, unified
 from firesteel.sql.builtins.comparison import comparable
@@ -18,7 +17,7 @@ from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import TRUE, Expr, Lambda, Order, Reduce, attribute_for, literal, order
 from firesteel.sql.runtime.accumulators import Groups, folded
 from firesteel.sql.runtime.adapters import takes_constants
-from firesteel.sql.runtime.items import Items, first_occurrences
+from firesteel.sql.runtime.items import Items, first_occurrences, numbering
 from firesteel.sql.runtime.values import dense, full, nulled, of_numbers, truths
 from firesteel.sql.types import BOOLEAN, LONG, NULL, ArrayType, DataType
 

@@ -9,7 +9,6 @@ import numpy as np
 from firesteel._ext import grouped
 from firesteel.columns import Column, SeqColumn, StructColumn
 from firesteel.errors import AnalysisException, SparkRuntimeException
-from firesteel.operators.keys import numbering
 from firesteel.sql.builtins.access import fields_at, struct_of
 from firesteel.sql.builtins.arrays import array_of, zipped
 from firesteel.sql.builtins.casting import cast
@@ -29,7 +28,7 @@ from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, literal
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
-from firesteel.sql.runtime.items import Items, chained, first_occurrences, lengths_of, picked
+from firesteel.sql.runtime.items import Items, chained, first_occurrences, lengths_of, numbering, picked
 from firesteel.sql.runtime.keys import as_key
 from firesteel.sql.runtime.values import Constant, dense, field_of, full, nulls_of, spread, takes_as_is, truths
 from firesteel.sql.settings import setting

@@ -12,7 +12,7 @@ from firesteel._ext import convert, grouped
 from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn, concat
 from firesteel.columns.column import Array
 from firesteel.errors import SparkRuntimeException
-from firesteel.operators.keys import numbering
+from firesteel.operators.keys import KeyTable
 from firesteel.operators.sort import order_of
 from firesteel.sql.logical.expressions import Order
 from firesteel.sql.runtime.keys import as_key, sort_keys
@@ -144,6 +144,12 @@ def side_by_side(arrays: Sequence[SeqColumn]) -> tuple[list[Column], Array]:
     lengths = np.maximum.reduce([lengths_of(each) for each in arrays])
     owners, positions = np.repeat(np.arange(len(lengths)), lengths), positions_in(lengths)
     return [at_positions(each.take(owners), positions) for each in arrays], offsets_of(lengths)
+
+
+def numbering(keys: Column) -> tuple[KeyTable, Array]:
+    """A table of just these keys, and their ids."""
+    table = KeyTable(min(keys.length, 1 << 22), keeps_keys=False)
+    return table, table.add(keys)
 
 
 def first_occurrences(keys: Column) -> Array:
