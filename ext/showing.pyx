@@ -45,32 +45,25 @@ cdef class Objects(Printer):
         return page.add(repr(self.values[row]))
 
 
-cdef class Ints(Printer):
-    cdef const int64_t[::1] values
+cdef class Numbers(Printer):
+    """Of int64 or float64."""
+
+    cdef object values
+    cdef const int64_t[::1] words
+    cdef bint is_float
 
     def __init__(self, values):
-        self.values = values
+        self.values, self.words, self.is_float = values, values.view("int64"), values.dtype.kind == "f"
 
     cdef int show(self, Page page, int64_t row) except -1:
         cdef int64_t size
-        cdef const char* text = print_int(&page.arena, self.values[row], &size)
+        cdef const char* text
+        if self.is_float:
+            text = print_float(&page.arena, (<const double*>&self.words[row])[0], &size)
+        else:
+            text = print_int(&page.arena, self.words[row], &size)
         if text == NULL:
-            return page.add(repr(self.values[row]))
-        page.text.append(text, size)
-        return 0
-
-
-cdef class Floats(Printer):
-    cdef const double[::1] values
-
-    def __init__(self, values):
-        self.values = values
-
-    cdef int show(self, Page page, int64_t row) except -1:
-        cdef int64_t size
-        cdef const char* text = print_float(&page.arena, self.values[row], &size)
-        if text == NULL:
-            return page.add(repr(self.values[row]))
+            return page.add(repr(self.values.item(row)))
         page.text.append(text, size)
         return 0
 

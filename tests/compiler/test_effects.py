@@ -111,3 +111,23 @@ def test_a_list_that_is_yielded_again_and_again_is_seen_as_it_was():
             yield prefix
 
     check_steps([("flatMap", prefixes), ("map", len)], [3, 4], compiles=False)
+
+
+def test_a_reducer_sees_each_change_that_a_map_makes(sc2):
+    state = {"last": 0}
+
+    class Seen:
+        count = 0
+
+    def note(x):
+        state["last"] = x
+        return x % 2, 1
+
+    def count(x):
+        Seen.count += 1
+        return x
+
+    numbers = sc2.parallelize(range(100), 1)
+    sums = numbers.map(note).reduceByKey(lambda a, b: a + state["last"]).collectAsMap()
+    assert sums == {0: 1 + sum(range(2, 100, 2)), 1: 1 + sum(range(3, 100, 2))}
+    assert numbers.map(count).aggregate(0, lambda a, _: a + Seen.count, max) == 5050

@@ -1,7 +1,9 @@
 """Functions of a whole partition."""
 
 import itertools
+import json
 
+import numpy as np
 import pytest
 from differential import drain, same
 
@@ -125,3 +127,105 @@ def test_an_error_upstream_comes_in_its_turn():
 
 def test_a_large_partition_is_not_held():
     assert run(running_total, RECORDS, room=3000).interpreted_rows == len(RECORDS)
+
+
+def batches_of_three(records):
+    batch = []
+    for x in records:
+        batch.append(x)
+        if len(batch) == 3:
+            yield batch
+            batch = []
+
+
+def one_list_again_and_again(records):
+    batch = []
+    for x in records:
+        batch.append(x)
+        if len(batch) == 3:
+            yield 1, {"batch": batch}
+            batch.clear()
+
+
+def counts_so_far(records):
+    counts, seen = {}, set()
+    for x in records:
+        counts[x % 3] = counts.get(x % 3, 0) + 1
+        seen.add(x)
+        yield counts if x else seen
+
+
+def running_sums(records):
+    total = np.zeros(2)
+    for x in records:
+        total[1:] += x
+        yield total
+
+
+def one_hot(records):
+    for i, x in enumerate(records):
+        vector = np.zeros(3)
+        vector[i % 3] = x
+        yield vector
+
+
+@pytest.mark.parametrize("function", [one_list_again_and_again, counts_so_far, running_sums])
+def test_changing_what_was_yielded_is_replayed(function):
+    assert run(function, RECORDS[:20]).replayed_rows == 20
+
+
+@pytest.mark.parametrize("function", [batches_of_three, one_hot])
+def test_changing_what_is_yet_to_be_yielded_is_not(function):
+    assert run(function, RECORDS).replayed_rows == 0
+
+
+def words_of(x):
+    return f"{x} {x * x} w{x % 7} {'long' * 200}".upper().split()
+
+
+def tally(records):
+    counts = {}
+    for x in records:
+        word = words_of(x)[2]
+        counts[word] = counts.get(word, 0) + 1
+    return counts.items()
+
+
+def keeps_a_few(records):
+    best, kept, seen, groups = "", [], set(), {}
+    for i, x in enumerate(records):
+        words = words_of(x)
+        best = max(best, words[1]) if x == 100 else best
+        if i % 97 == 0:
+            kept.append(words)
+            seen |= {words[0]}
+        if i % 89 == 0:
+            groups.setdefault(words[2], []).append(words[1])
+            seen &= {words[0], *seen}
+    return [best, kept, sorted(seen), groups]
+
+
+def reads_ahead(records):
+    documents = (json.loads(f'{{"a{x}": 1, "b{x}": 2}}') for x in records)
+    return [key + words_of(next(records))[1] for document in documents for key in document]
+
+
+@pytest.mark.parametrize("function", [tally, keeps_a_few])
+def test_temporaries_are_freed_record_by_record(function):
+    assert run(function, RECORDS * 3, room=100_000).replayed_rows == 0
+
+
+def test_what_is_in_use_is_not_freed():
+    assert run(reads_ahead, RECORDS[:999]).compiled_rows
+
+
+@pytest.mark.parametrize("room", [100, 5000, 10**6])
+@pytest.mark.parametrize("odd", [[], [None]])
+def test_a_partition_of_lines(room, odd):
+    lines = [*map(str, RECORDS), *odd, "é", ""]
+    steps, batches = (
+        [RowStep("mapPartitions", enumerate)],
+        [from_list(lines[at : at + 70]) for at in range(0, 1003, 70)],
+    )
+    output = Pipeline(steps, Report(), "always", room=room).run(Stream.of_batches(batches), steps, 0)
+    assert list(output.rows()) == list(enumerate(lines))

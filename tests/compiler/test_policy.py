@@ -1,5 +1,6 @@
 """What is compiled when, and the cache of kernels."""
 
+import json
 import os
 import subprocess
 import sys
@@ -120,3 +121,28 @@ def test_a_bad_mode_is_refused(monkeypatch):
     monkeypatch.setenv("FIRESTEEL_COMPILE", "yes")
     with pytest.raises(FiresteelError, match="auto, always or off"):
         Pipeline([], Report())
+
+
+def test_a_kernel_that_guessed_wrong_guesses_again():
+    early, late = [json.dumps({"v": i}) for i in range(1000)], [json.dumps({"v": f"#{i}"}) for i in range(1000)]
+    report = run(lambda line: json.loads(line)["v"] * 2, [early, late, late, early, late])
+    assert (report.replayed_rows, report.compiled_rows) == (1000, 4000)
+
+
+def test_the_cache_drops_the_kernels_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRESTEEL_CACHE_DIR", str(tmp_path))
+    check(lambda x: x + 1, [1])
+    (kernel,) = tmp_path.iterdir()
+    size, others = kernel.stat().st_size, [tmp_path / name for name in ("notes.txt", *[f"{i:016x}" for i in range(4)])]
+    for age, path in enumerate([kernel, *others]):
+        if path is not kernel:
+            path.write_bytes(bytes(size))
+        os.utime(path, (age, age))
+    check(lambda x: x + 1, [1])
+    monkeypatch.setattr(native, "MAX_CACHE_BYTES", 4 * size)
+    monkeypatch.setattr(native, "_PRUNE_EVERY", 1)
+    native.prune()
+    assert set(tmp_path.iterdir()) == {kernel, others[0], others[-1]}
+    monkeypatch.setattr(native, "MAX_CACHE_BYTES", 0)
+    check(lambda x: x - 1, [1])
+    assert set(tmp_path.iterdir()) == {others[0]}

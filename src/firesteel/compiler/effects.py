@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from firesteel.columns import BATCH_ROWS
 from firesteel.columns.column import Array
 from firesteel.compiler.ir import I64, Reg
 from firesteel.compiler.trace import Trace
@@ -33,6 +34,9 @@ class Effect:
         t.jump_if(condition, stopping, rarely=True)
         with t.inside(stopping):
             t.interrupt(self.number)
+
+    def expect(self, records: int) -> None:
+        """Called if the next row is a list of this many records, which an interruption would start over."""
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         """Called before the kernel, with the task's own functions and the number of rows to come."""
@@ -65,6 +69,10 @@ class Room(Effect):
         self.interrupt_if(t, first + count > self._limit)
         self.count.set(first + count)
         return first
+
+    def expect(self, records: int) -> None:
+        # Room that isn't written to takes no memory.
+        self._least = max(self._least, min(2 * records * max(self._usual // BATCH_ROWS, 1), self._most))
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         super().before(arguments, functions, rows)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import thread_time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from firesteel._ext import rows
 from firesteel.columns import Column, ObjectColumn, Type, from_list, simplified, typed
 from firesteel.columns.column import Array
-from firesteel.compiler.policy import compile_mode, label, reason_to_interpret
+from firesteel.compiler.policy import compile_mode, label, reason_to_interpret, stopwatch
 from firesteel.compiler.report import Report
 from firesteel.compiler.steps import FromZero
 
@@ -38,13 +39,14 @@ class Fold:
         self._kernels: dict[tuple[Type, Type | None, bool], FoldKernel | None] = {}
         named = [function, start.function if isinstance(start, FromZero) else start]
         self._labels = [label(own) for own in named if own is not None]
+        self.spent = stopwatch(named)
 
     def begin(self, function: Reducer, start: Start, expected_rows: int) -> FoldState:
         """Empty states. A task may begin many times, each with its own copy of the functions."""
         return FoldState(self, function, start, expected_rows)
 
     def is_worth_compiling(self, expected_rows: int) -> bool:
-        reason = reason_to_interpret(self.mode, max(expected_rows, self.rows_seen))
+        reason = reason_to_interpret(self.mode, max(expected_rows, self.rows_seen), self.spent)
         for name in self._labels if reason else ():
             self.report.functions.setdefault(name, str(reason))
         return reason is None
@@ -88,9 +90,10 @@ class FoldState:
         if done < values.length:
             if self._native:
                 self._objects, self._native = self._native.export().to_list(), None
-            rest = values.slice(done, values.length).to_list()
+            began, rest = thread_time(), values.slice(done, values.length).to_list()
             fold.report.interpreted_rows += len(rest)
             rows.fold(self._function, self._start, self._objects, None if ids is None else ids[done:], rest)
+            fold.spent.seconds += thread_time() - began
 
     def _update_natively(self, ids: Array | None, values: Column, groups: int) -> int:
         """Gives the number of rows that were folded in."""

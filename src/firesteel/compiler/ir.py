@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 I1, I8, I32, I64, I128, F64, PTR, VOID = "i1", "i8", "i32", "i64", "i128", "double", "ptr", "void"
-_REGISTER = re.compile(r"%r\d+")
+_REGISTER, _LABEL = re.compile(r"%r\d+"), re.compile(r"label %(b\d+)")
 
 
 class Block:
@@ -121,6 +121,8 @@ class Reg:
         value = self.code.reg(value)
         value = value.to(I8) if value.type == I1 else value
         self.code.do(f"store {value.type} {value}, ptr {self._item(value.type, index)}, align 1")
+        if value.type == PTR:
+            self.code.stored(self, value)
 
     def _item(self, type: str, index: Operand) -> Reg:
         if isinstance(index, int) and index == 0:
@@ -158,6 +160,7 @@ class Code:
         self.symbols: set[str] = set()
         self._header: dict[str, str] = {}
         self._types: list[str] = []
+        self._slots: dict[str, str] = {}
         self.entry = self.block = self.new_block()
 
     def reg(self, value: Operand, type: str = "") -> Reg:
@@ -182,6 +185,9 @@ class Code:
 
     def do(self, instruction: str) -> None:
         self.block.lines.append(instruction)
+
+    def stored(self, address: Reg, pointer: Reg | None = None) -> None:
+        """Hears that `pointer` was written to memory. Call it for a native function that writes some at `address`."""
 
     def op(self, opcode: str, left: Reg, right: Operand) -> Reg:
         right = self.reg(right, left.type)
@@ -254,6 +260,7 @@ class Code:
         """A new variable, given its first value or just its type."""
         type = initial if isinstance(initial, str) else self.reg(initial).type
         slot = Slot(self.emit(PTR, f"alloca {type}", self.entry), type)
+        self._slots[slot.address.name] = type
         if not isinstance(initial, str):
             slot.set(initial)
         return slot
@@ -285,6 +292,34 @@ class Code:
         """Goes to `targets[index]`."""
         cases = " ".join([f"{index.type} {case}, label %{block.label}" for case, block in enumerate(targets[:-1])])
         self.block.end = f"switch {index.type} {index}, label %{targets[-1].label} [{cases}]"
+
+    def live_at(self, places: Sequence[Block]) -> list[list[tuple[str, str, bool]]]:
+        """For each block, what may be read from there on before it is written: its name, type, and if it is a slot."""
+        fixed = {line.partition(" ")[0] for line in self.entry.lines} - self._slots.keys()
+        live: dict[str, set[str]] = {}
+        written: dict[str, set[str]] = {}
+        sources: dict[str, list[str]] = {block.label: [] for block in self.blocks}
+        for block in self.blocks:
+            reads, writes = live[block.label], written[block.label] = set(), set()
+            for line in [*block.lines, block.end]:
+                names = _REGISTER.findall(line)
+                # A slot that is named other than to be loaded is stored to, or is where a function puts a result.
+                outputs = set() if " = load " in line else {name for name in names if name in self._slots}
+                outputs.update(names[: line.startswith("%")])
+                reads.update(set(names) - outputs - writes - fixed)
+                writes |= outputs
+            for label in _LABEL.findall(block.end):
+                sources[label].append(block.label)
+        pending = list(live)
+        while pending:
+            for source in sources[label := pending.pop()]:
+                if more := live[label] - written[source] - live[source]:
+                    live[source] |= more
+                    pending.append(source)
+        return [
+            [(name, self._slots.get(name) or self._type_of(name), name in self._slots) for name in names]
+            for names in [sorted(live[block.label]) for block in places]
+        ]
 
     def fingerprint(self) -> str:
         """Text that differs whenever `render` would, and is quicker to make."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ctypes
 import fcntl
 import os
+import re
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,11 @@ from firesteel.compiler.ir import Code
 
 # The version of the cache's files. Raise it too when the same IR should give different object code.
 _FORMAT = 2
+# Past this size the cache is cut to half of it. One new kernel in `_PRUNE_EVERY` checks, as that lists every file.
+MAX_CACHE_BYTES, _PRUNE_EVERY = 256 << 20, 32
+_STALE_SECONDS = 3600
+# A kernel, its lock, or one that is being written. Whatever else is in the directory isn't ours to delete.
+_OWN_FILE = r"[0-9a-f]{16}(\.lock|\.[0-9a-f]{16})?"
 _PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "flags", "CPU ", "Features", "cpu\t")
 
 Entry = Callable[[int], int]
@@ -59,7 +66,25 @@ def _object_code(code: Code) -> bytes:
                     found = _compile(code)
                     _write(path, key + found)
                 os.unlink(lock.name)
+            if zlib.crc32(key) % _PRUNE_EVERY == 0:
+                prune()
     return found or _compile(code)
+
+
+def prune() -> None:
+    """Deletes the kernels that were used longest ago. A job that loses one meanwhile just compiles it again."""
+    files = []
+    for entry in os.scandir(cache_directory()):
+        with suppress(OSError):
+            if re.fullmatch(_OWN_FILE, entry.name):
+                files.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    total = sum([size for _, size, _ in files])
+    for _, size, path in sorted(files) if total > MAX_CACHE_BYTES else ():
+        if total <= MAX_CACHE_BYTES // 2:
+            break
+        total -= size
+        with suppress(OSError):
+            os.unlink(path)
 
 
 def _compile(code: Code) -> bytes:
@@ -86,6 +111,9 @@ def _read(path: str, key: bytes) -> bytes | None:
             status, content = os.fstat(file.fileno()), file.read()
     except OSError:
         return None
+    if status.st_mtime < time.time() - _STALE_SECONDS:
+        with suppress(OSError):
+            os.utime(path)  # for `prune`: many file systems don't keep the time of the last read
     is_private = status.st_uid == os.getuid() and not status.st_mode & 0o022
     is_whole = content.startswith(key) and content.endswith(_checksum(content[:-4]))
     return content[len(key) : -4] if is_private and is_whole else None

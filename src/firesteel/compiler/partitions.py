@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from firesteel.columns import Column, SeqColumn, Stream, concat, typed
+from firesteel._ext import convert
+from firesteel.columns import PADDING, STR, Column, SeqColumn, Stream, TextColumn, concat, typed
 
 # One odd record sends this many to CPython; the function's set-up code runs once for this many.
 _LOT_ROWS = 64
@@ -33,17 +34,41 @@ def in_lots(stream: Stream) -> Stream:
 
 def as_one_list(stream: Stream, room: int) -> tuple[bool, Stream]:
     """The records as one list. If they exceed `room` bytes, or one raises, gives False and the records as they were."""
-    batches, held, size = stream.batches(), [], 0
+    batches, lines, size = map(typed, stream.batches()), _Lines(room), 0
+    held: list[Column] = []
     try:
         for batch in batches:
-            held.append(typed(batch))
-            size += held[-1].nbytes
-            if size > room:
-                return False, Stream.of_batches(chain(_drained(held), batches))
+            if held or not lines.add(batch):
+                held.append(batch)
+            if (size := size + batch.nbytes) > room:
+                return False, Stream.of_batches(chain(_drained([lines.column(), *held]), batches))
     except Exception as error:
-        return False, Stream.of_batches(_drained(held, error))
-    whole = concat(held)
+        return False, Stream.of_batches(_drained([lines.column(), *held], error))
+    whole = concat([lines.column(), *held])
     return True, Stream.of_batches([cut(whole, whole.length)])
+
+
+class _Lines:
+    """Strings gathered as they come, so that a partition of them is in memory once. Unused room is never touched."""
+
+    def __init__(self, room: int) -> None:
+        self._data, self._offsets = np.empty(room + PADDING, np.uint8), np.zeros(room // 16 + 1, np.int64)
+        self._count = 0
+
+    def add(self, batch: Column) -> bool:
+        if batch.type is not STR:
+            return False
+        data, offsets = convert.gather_text([batch])
+        used, count = int(self._offsets[self._count]), self._count + batch.length
+        if used + len(data) > len(self._data) or count >= len(self._offsets):
+            return False
+        self._data[used : used + len(data)] = data
+        self._offsets[self._count : count + 1], self._count = offsets + used, count
+        return True
+
+    def column(self) -> Column:
+        offsets = self._offsets[: self._count + 1]
+        return TextColumn.of_offsets(STR, self._data[: offsets[-1] + PADDING], offsets)
 
 
 def _drained(batches: list[Column], error: Exception | None = None) -> Iterator[Column]:

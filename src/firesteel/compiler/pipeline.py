@@ -30,6 +30,7 @@ class Pipeline:
 
     `mode` overrides FIRESTEEL_COMPILE. `others` are the stage's other functions, which may change what these capture.
     `room` is the size of the largest partition that may be held whole; temporaries may take a few times that.
+    If the output `is_counted` and no more, kernels don't make its records.
     """
 
     def __init__(
@@ -39,8 +40,9 @@ class Pipeline:
         mode: str | None = None,
         others: Sequence[Any] = (),
         room: int = 1 << 27,
+        is_counted: bool = False,
     ) -> None:
-        self._others, self._room = others, room
+        self._others, self._room, self._is_counted = others, room, is_counted
         self.steps, self.report, self.mode = steps, report, policy.compile_mode(mode)
         self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
         self._spent = policy.stopwatch([step.function for step in steps])
@@ -53,8 +55,8 @@ class Pipeline:
 
         `expected_rows` guesses how many records this rank will see in the whole stage.
         """
-        reason = policy.reason_to_interpret(self.mode, expected_rows)
-        if self.mode != "off" and (self._is_large or reason is None or self._spent.seconds > policy.MAX_SECONDS):
+        reason = policy.reason_to_interpret(self.mode, expected_rows, self._spent)
+        if self.mode != "off" and (self._is_large or reason is None):
             return self._run(stream, steps, 0, len(steps))
         for step in steps:
             self.report.functions.setdefault(label(step.function), str(reason))
@@ -162,6 +164,9 @@ class Pipeline:
             else:
                 rows = self._interpreted(Stream.of_batches([batch]), steps[first:end])
                 yield from self._run(rows, steps, end, stop).batches()
+            if kernel and (wider := kernel.respecialised()) is not kernel:
+                self._kernels = {key: wider if own is kernel else own for key, own in self._kernels.items()}
+                kernel = wider
             if kernel and self.mode == "auto":
                 worst = max(kernel.replays)
                 if worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
@@ -193,10 +198,10 @@ class Pipeline:
 
         steps, functions = _on_lists(self.steps), [step.function for step in self.steps]
         while stop > first:
+            neighbours = [*functions[:first], *functions[stop:], *self._others]
+            is_counted = self._is_counted and stop == len(steps)
             try:
-                kernel = RowKernel(
-                    steps[first:stop], sample, [*functions[:first], *functions[stop:], *self._others], 4 * self._room
-                )
+                kernel = RowKernel(steps[first:stop], sample, neighbours, 4 * self._room, is_counted)
             except Refused as refusal:
                 stop = first + refusal.step
                 self._note(stop, refusal.reason)

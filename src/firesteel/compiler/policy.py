@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -15,8 +14,6 @@ from firesteel.errors import FiresteelError
 
 # With fewer rows than this on a rank, CPython is done before a kernel could be.
 MIN_ROWS = 50_000
-# The same, once the compiler has been imported for an earlier stage.
-MIN_ROWS_LATER = 15_000
 # Fewer rows are compiled all the same if a batch of them is larger than this, or once they have taken this long.
 MAX_BYTES, MAX_SECONDS = 1 << 19, 0.05
 _LONG_LOOP = 50_000
@@ -35,11 +32,11 @@ def compile_mode(override: str | None) -> str:
     return mode
 
 
-def reason_to_interpret(mode: str, rows: int) -> str | None:
+def reason_to_interpret(mode: str, rows: int, spent: Stopwatch) -> str | None:
     if mode == "off":
         return "compilation is off"
-    least = MIN_ROWS_LATER if "firesteel.compiler.kernel" in sys.modules else MIN_ROWS
-    return "too few rows to be worth compiling" if mode == "auto" and rows < least else None
+    is_small = rows < MIN_ROWS and spent.seconds <= MAX_SECONDS
+    return "too few rows to be worth compiling" if mode == "auto" and is_small else None
 
 
 @lru_cache(256)
@@ -49,8 +46,8 @@ def _stopwatch(_codes: tuple[Any, ...]) -> Stopwatch:
 
 def stopwatch(functions: Sequence[Any]) -> Stopwatch:
     """One for the same code in every stage, so that an iterative job on little data comes to compile too."""
-    codes = tuple([getattr(function, "__code__", None) for function in functions])
-    return _stopwatch(codes) if any(codes) else Stopwatch()
+    codes = tuple([getattr(function, "__code__", None) or label(function) for function in functions])
+    return _stopwatch(codes)
 
 
 def has_loop(function: Any) -> bool:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from re import Pattern
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ _MUTATORS = {
     "remove", "reverse", "setattr", "setdefault", "shuffle", "sort", "subtract", "update", "__setitem__",
 }  # fmt: skip
 _STORES = {"store_subscr", "delete_subscr", "store_attr", "delete_attr"}
+_OUTER_LOADS = {"load_global", "load_deref"}
 _FRESH = {"load_const", "build_list", "build_empty_list", "build_map", "build_set", "build_string"}
 _SCALARS = (int, float, str, bytes, NoneType, np.generic)
 _UNCHANGING = (*_SCALARS, tuple, frozenset, type, ModuleType, FunctionType, BuiltinMethodType, Pattern, Accumulator)
@@ -36,6 +38,7 @@ class Footprint(NamedTuple):
     uses: set[Hashable]
     changes: set[Hashable]
     mutates: bool  # whether it changes anything in place, even what it made itself
+    static: set[Hashable]  # the attributes that it assigns on a global or a captured object, such as a class
 
 
 def footprint(*functions: Any) -> Footprint:
@@ -44,13 +47,16 @@ def footprint(*functions: Any) -> Footprint:
     changed: set[Hashable] = set()
     reached, pending = {id(function): function for function in functions}, list(functions)
     targets: list[bool] = []
+    static: set[Hashable] = set()
     while pending and len(reached) < _MAX_OBJECTS:
         found = pending.pop()
         if isinstance(found, FunctionType) and not _is_from_library(found):
             ops = list(operations(found.__code__))
             used |= {f".{op.argument}" for op in ops if op.name == "load_attr"} | _names(found)
+            ops = _without_initialising(ops, found.__code__)
             changed |= _rebound(ops, found.__code__)
             targets += _mutations(ops, found.__code__)
+            static |= _static(ops)
         elif isinstance(found, BuiltinMethodType | FunctionType) and found.__name__ in _MUTATORS:
             targets += [False] * (getattr(found, "__module__", "") != "_operator")
         if isinstance(found, random.Random):
@@ -59,7 +65,15 @@ def footprint(*functions: Any) -> Footprint:
         reached |= fresh
         pending += fresh.values()
     objects = {key for key, found in reached.items() if not isinstance(found, _UNCHANGING)}
-    return Footprint(used | changed | objects, changed if all(targets) else changed | objects, bool(targets))
+    return Footprint(used | changed | objects, changed if all(targets) else changed | objects, bool(targets), static)
+
+
+def _without_initialising(ops: list[Op], code: CodeType) -> list[Op]:
+    """Leaves out `self.x = ...` in `__init__`, which changes nothing that anyone else holds yet."""
+    if code.co_name != "__init__" or not code.co_argcount:
+        return ops
+    own = ("load_fast", code.co_varnames[0])
+    return [op for at, op in enumerate(ops) if op.name != "store_attr" or ops[at - 1][:2] != own]
 
 
 def _rebound(ops: list[Op], code: CodeType) -> set[Hashable]:
@@ -69,6 +83,17 @@ def _rebound(ops: list[Op], code: CodeType) -> set[Hashable]:
         if name in ("store_global", "delete_global", "store_attr")
         or (name == "store_deref" and argument in code.co_freevars)
     }
+
+
+def _static(ops: list[Op]) -> set[Hashable]:
+    """The attributes that are assigned and, as in `Stats.seen += 1`, follow the name of a global or a class."""
+    owners = [op for op in ops if op.name != "copy"]
+    named = {
+        op.argument
+        for owner, op in pairwise(owners)
+        if op.name in ("load_attr", "store_attr") and (owner.name in _OUTER_LOADS or owner.argument == "cls")
+    }
+    return {f".{op.argument}" for op in ops if op.name == "store_attr" and op.argument in named}
 
 
 def _mutations(ops: list[Op], code: CodeType) -> Iterator[bool]:
@@ -119,6 +144,14 @@ def are_entangled(earlier: Sequence[Any], later: Sequence[Any]) -> bool:
     """Whether it might show if the earlier functions ran some rows ahead of the later ones."""
     first, second = footprint(*earlier), footprint(*later)
     return bool(first.changes & second.uses or second.changes & first.uses)
+
+
+def reads_changes(reducers: Sequence[Any], others: Sequence[Any]) -> bool:
+    """Whether it might show if `others` ran ahead of `reducers`. A record's attributes are its own affair."""
+    folding, rest = footprint(*reducers), footprint(*others)
+    shared = rest.changes & folding.uses | folding.changes & rest.uses
+    attributes = {name for name in shared if isinstance(name, str) and name.startswith(".")}
+    return bool(shared - attributes or attributes & (folding.static | rest.static))
 
 
 def is_immutable(record: Any) -> bool:

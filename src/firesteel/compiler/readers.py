@@ -12,11 +12,12 @@ import numpy as np
 from firesteel import columns
 from firesteel.columns import Column, Grouped
 from firesteel.compiler import tables, values
+from firesteel.compiler.dispatch import Stepper
 from firesteel.compiler.hints import Site
-from firesteel.compiler.ir import I8, I64, Reg
+from firesteel.compiler.ir import I8, I64, Block, Reg
 from firesteel.compiler.sequences import List, Seq, SeqType
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import SCALARS, Number, Text, Tuple, Type, Unsupported, Value
+from firesteel.compiler.values import SCALARS, Iter, Number, Text, Tuple, Type, Unsupported, Value
 
 KINDS: dict[columns.Type, type] = {
     columns.INT: int,
@@ -170,6 +171,17 @@ class View(Seq):
 
     def item(self, t: Trace, index: Reg) -> Value:
         return self.items.read(t, self.start + index)
+
+    def iterate(self, t: Trace) -> Iter:
+        items, collector = super().iterate(t), t.collector
+        if not (collector and t.source and self.items in t.source.children):
+            return items
+
+        def step(done: Block) -> Value:
+            collector.point()
+            return items.next(t, done)
+
+        return Stepper(step)
 
     def window(self, t: Trace, start: Reg, count: Reg, kind: builtins.type) -> Seq:
         return View(self.items, self.start + start, count, t.site(), kind).settled(t)

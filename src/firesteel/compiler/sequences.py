@@ -89,7 +89,7 @@ class Seq(Value):
         """Call this before changing a list."""
         t.hints.mutate(self.site)
         # If it isn't a List this trace is stale, and goes on only to gather more hints.
-        return self if isinstance(self, List) else List.copy(t, self, self.site)
+        return t.changing(self if isinstance(self, List) else List.copy(t, self, self.site))
 
 
 class ListType(SeqType):
@@ -133,6 +133,9 @@ class List(Seq):
     @property
     def parts(self) -> Sequence[Reg]:
         return (self.header,)
+
+    def extent(self, t: Trace) -> tuple[Reg, None]:
+        return self.header, None
 
     def length(self, t: Trace) -> Reg:
         return self.header.load(I64, 1)

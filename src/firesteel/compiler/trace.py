@@ -31,12 +31,15 @@ from firesteel.compiler.values import (
 if TYPE_CHECKING:
     from firesteel.columns.column import Array
     from firesteel.compiler.effects import Effect
+    from firesteel.compiler.garbage import Collector
     from firesteel.compiler.readers import Reader
+    from firesteel.compiler.yielded import Yielded
 
 _MAX_TRACES = 40
 _MAX_BLOCKS = 6000
 
 T = TypeVar("T")
+V = TypeVar("V", bound=Value)
 
 
 class TooComplex(Exception):
@@ -74,6 +77,8 @@ class Trace(Code):
         self._arena: tuple[int, Reg] | None = None
         self.spare: Value | None = None  # a state that is read just once, and so may be made into the result
         self.source: Reader | None = None  # of the kernel's input
+        self.yielded: Yielded | None = None  # while a row expands into many
+        self.collector: Collector | None = None  # if a row may be a whole partition
         self.replay = self.entry
         self.status = self.slot(-1)  # the number of the Effect that stopped the kernel
         self.interrupted = self.new_block()
@@ -287,6 +292,16 @@ class Trace(Code):
         return value if value.type == type else type.convert(self, value)
 
     # Memory
+
+    def stored(self, address: Reg, pointer: Reg | None = None) -> None:
+        if self.collector and not (self._arena and address is self._arena[1]):
+            self.collector.stored(address, pointer)
+
+    def changing(self, container: V) -> V:
+        """Call this before changing a container in place."""
+        if self.yielded:
+            self.yielded.require_absent(self, container)
+        return container
 
     @property
     def arena(self) -> Reg:

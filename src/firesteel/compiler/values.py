@@ -95,6 +95,10 @@ class Value:
     def parts(self) -> Sequence[Reg]:
         return ()
 
+    def extent(self, t: Trace) -> tuple[Reg, Reg | None] | None:
+        """Where a value lies, if it can be changed in place: its header, or its elements and their size in bytes."""
+        return None
+
 
 class ScalarType(Type):
     def __init__(self, kind: type) -> None:

@@ -49,6 +49,8 @@ class Output:
         return self.write(value, self.room.claim(self.t))
 
     def write(self, value: Value, row: Reg) -> Finish:
+        if self.t.yielded:
+            self.t.yielded.add(self.t, value)
         writer = next(filter(None, map(WRITERS.get, type(value).__mro__)), None)
         if writer is not None:
             return writer(self.t, self, value, row)
@@ -143,6 +145,9 @@ class _Home(Effect):
         self._base_index, self.base = t.parameter(PTR)
         self._size_index, self.size = t.parameter(I64)
         self.stray_index, _ = t.parameter(I64)
+
+    def expect(self, records: int) -> None:
+        self.reader, self.is_copying = None, True
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         data = self.reader.column.data if self.reader else None

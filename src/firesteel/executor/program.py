@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from firesteel.columns import Column, ObjectColumn, Stream
@@ -14,7 +15,7 @@ from firesteel.compiler.fold import Fold
 from firesteel.compiler.pipeline import Pipeline
 from firesteel.compiler.policy import has_loop
 from firesteel.compiler.report import Report
-from firesteel.compiler.steps import RowStep
+from firesteel.compiler.steps import FromZero, RowStep
 from firesteel.operators import aggregate, group, join, sort
 from firesteel.operators.buckets import Buckets, keep
 from firesteel.operators.store import Store
@@ -38,6 +39,10 @@ class Setting(NamedTuple):
     expected_rows: int
     # Every function in the stage.
     functions: Sequence[Any] = ()
+    # Whether a reducer must take each record before the next is made.
+    row_by_row: bool = False
+    # Whether the next step only counts the records.
+    is_counted: bool = False
 
 
 class Program:
@@ -49,7 +54,12 @@ class Program:
         if isinstance(steps[-1], plan.Take):
             setting = setting._replace(expected_rows=min(setting.expected_rows, steps[-1].limit))
         setting = setting._replace(functions=[getattr(step, "function", None) for step in steps])
-        self._segments = [(span, _prepare(steps[span], code, setting)) for span in _segments(steps)]
+        if _reducer_reads_changes(steps):
+            setting = setting._replace(compile_mode="off", row_by_row=True)
+        self._segments = []
+        for span in _segments(steps):
+            is_counted = any(isinstance(step, plan.Count) for step in steps[span.stop : span.stop + 1])
+            self._segments.append((span, _prepare(steps[span], code, setting._replace(is_counted=is_counted))))
 
     def run(self, partition: int, inputs: Sequence[Data]) -> Data:
         steps = pickle.loads(self._pickled)
@@ -57,6 +67,26 @@ class Program:
             data = runner(steps[span], partition, *inputs)
             inputs = [data if number % _MOST_NESTED else keep(data.batches(), self._store)]
         return inputs[0]
+
+
+def _reducer_reads_changes(steps: Sequence[Any]) -> bool:
+    """Whether a reducer and the functions that feed it share something that one of them changes."""
+    folds = [step for step in steps if isinstance(step, plan.Combine | plan.FoldAll)]
+    reducers = [
+        own for step in folds for own in (step.function, step.start) if own and type(own) is not BuiltinFunctionType
+    ]
+    others = [step.function for step in steps if isinstance(step, RowStep | plan.WithIndex)]
+    if not (reducers and others):
+        return False
+    from firesteel.compiler.purity import reads_changes
+
+    return reads_changes([own.function if isinstance(own, FromZero) else own for own in reducers], others)
+
+
+def _paced(data: Data, setting: Setting) -> Data:
+    if setting.row_by_row and isinstance(data, Stream) and data.is_rows:
+        return Stream.of_batches(ObjectColumn([record]) for record in data.rows())
+    return data
 
 
 def _segments(steps: Sequence[plan.Step]) -> Iterator[slice]:
@@ -87,10 +117,10 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
         case plan.Combine(function, start, partly):
             begin, combiner = _folder(steps[0], setting), aggregate.Combiner(store)
             combine = partial(combiner.partly, values_are_states=not (function and start)) if partly else combiner.fully
-            return lambda own, _, data: batches(combine(data, partial(begin, own[0])))
+            return lambda own, _, data: batches(combine(_paced(data, setting), partial(begin, own[0])))
         case plan.FoldAll():
             begin = _folder(steps[0], setting)
-            return lambda own, _, data: batches(aggregate.fold_all(data.batches(), begin(own[0])))
+            return lambda own, _, data: batches(aggregate.fold_all(_paced(data, setting).batches(), begin(own[0])))
         case plan.Group():
             return lambda _, __, *inputs: batches(group.group(inputs, store))
         case plan.Join() if code.shared_side is None:
@@ -116,7 +146,7 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
 
 def _pipeline(steps: Sequence[RowStep], functions: Sequence[Any], setting: Setting) -> Pipeline:
     others = [other for other in setting.functions if all(other is not function for function in functions)]
-    return Pipeline(steps, setting.report, setting.compile_mode, others, setting.store.room)
+    return Pipeline(steps, setting.report, setting.compile_mode, others, setting.store.room, setting.is_counted)
 
 
 def _as_stream(data: Data) -> Stream:

@@ -35,7 +35,7 @@ def lines_of(stream: Stream) -> Iterator[Bytes]:
 def _printer(column: Column) -> Any:
     """Something that prints the column's `repr` natively, or None."""
     if isinstance(column, NumberColumn) and column.type in (INT, FLOAT):
-        return (showing.Ints if column.type is INT else showing.Floats)(np.ascontiguousarray(column.values))
+        return showing.Numbers(np.ascontiguousarray(column.values))
     if isinstance(column, TextColumn) and column.type is STR:
         return showing.Strings(column.data, column.starts, column.ends)
     if isinstance(column, SeqColumn) and column.type.kind is list:

@@ -108,6 +108,9 @@ class Dense(NdArray):
     def parts(self) -> Sequence[Reg]:
         return self.data, *self.shape
 
+    def extent(self, t: Trace) -> tuple[Reg, Reg]:
+        return self.data, self.size * width(self.element)
+
     def offset(self, *indices: Reg) -> Reg:
         return indices[0] if len(indices) == 1 else indices[0] * self.shape[1] + indices[1]
 
@@ -155,7 +158,7 @@ def formula(
 def mutable(t: Trace, array: NdArray) -> Dense:
     """Call this before changing an array. If it isn't dense the trace is stale."""
     t.hints.mutate(array.site)
-    return array.dense(t)
+    return t.changing(array.dense(t))
 
 
 def common_length(t: Trace, first: Reg, second: Reg) -> Reg:

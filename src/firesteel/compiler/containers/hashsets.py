@@ -87,7 +87,7 @@ class AnySet(Value):
     def mutable(self, t: Trace) -> Set:
         """Call this before changing a set. If it isn't a Set this trace is stale."""
         t.hints.mutate(self.site)
-        return self.table(t, self.site)
+        return t.changing(self.table(t, self.site))
 
 
 class Set(AnySet):
@@ -109,6 +109,9 @@ class Set(AnySet):
     @property
     def parts(self) -> Sequence[Reg]:
         return (self.header,)
+
+    def extent(self, t: Trace) -> tuple[Reg, None]:
+        return self.header, None
 
     def length(self, t: Trace) -> Reg:
         return self.header.load(I64, _USED)
@@ -135,6 +138,7 @@ class Set(AnySet):
 
     def _resizing(self, t: Trace, name: str, *arguments: Operand) -> None:
         t.guard(t.native(f"hashtables.set_{name}", I64, t.arena, self.header, *arguments).ne(0))
+        t.stored(self.header)
 
     def has(self, t: Trace, item: Value, hashed: Reg | None = None) -> Reg:
         return self._find(t, item, python_hash(t, item) if hashed is None else hashed)[0]
@@ -170,6 +174,7 @@ class Set(AnySet):
     def become(self, t: Trace, other: Set) -> None:
         t.hints.link(t, self.site, other.site)
         t.copy(self.header, other.header, 32)
+        t.stored(self.header)
 
     def merge(self, t: Trace, other: AnySet) -> None:
         with t.when(other.length(t) > 0):

@@ -19,7 +19,7 @@ from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, PTR, Block, Reg
 from firesteel.compiler.readers import Reader, View
 from firesteel.compiler.trace import Merge, Trace
-from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, Dead, Iter, Number, Text, Tuple, Type, Unsupported, Value
 
 
 def is_name(key: Value) -> bool:
@@ -115,7 +115,7 @@ class Mapping(Value):
     def mutable(self, t: Trace) -> Dict:
         """Call this before changing a dict. If it isn't a Dict this trace is stale."""
         t.hints.mutate(self.site)
-        return self if isinstance(self, Dict) else Dict.copy(t, self, self.flavour, self.site)
+        return t.changing(self if isinstance(self, Dict) else Dict.copy(t, self, self.flavour, self.site))
 
 
 def _name_position(t: Trace, names: Sequence[Name], key: Value) -> Reg:
@@ -258,6 +258,17 @@ class DictType(MappingType):
         return super().convert(t, value) if isinstance(value, Dict) else Dict.copy(t, value, self.flavour, self.site)
 
 
+def _nearby(t: Trace, key: Value) -> Value:
+    """`key` with its text copied. As views, a table's keys would be all over the partition, each a cache miss."""
+    if isinstance(key, Tuple):
+        return Tuple([_nearby(t, item) for item in key.items], key.kind, key.names)
+    if not isinstance(key, Text) or key.is_constant:
+        return key
+    data = t.allocate(key.size)
+    t.copy(data, key.data, key.size)
+    return Text(data, key.size, key.kind)
+
+
 _ENTRIES, _COUNT, _LIVE, _SLOTS, _MASK = range(5)
 
 
@@ -289,6 +300,9 @@ class Dict(Mapping):
     @property
     def parts(self) -> Sequence[Reg]:
         return (self.header,)
+
+    def extent(self, t: Trace) -> tuple[Reg, None]:
+        return self.header, None
 
     def contents(self, t: Trace) -> Fields | Entries:
         return self.type.contents(t)
@@ -374,8 +388,9 @@ class Dict(Mapping):
         with t.when(position < 0):
             entry.set(t.native("hashtables.table_add", PTR, t.arena, self.header, hashed, contents.size))
             t.replay_if(entry.get().is_null())
+            t.stored(self.header)
             type, offset = contents.part(0)
-            type.store(t, entry.get() + offset, key)
+            type.store(t, entry.get() + offset, _nearby(t, key) if t.collector else key)
         type, offset = contents.part(1)
         type.store(t, entry.get() + offset, value)
 
