@@ -251,3 +251,33 @@ def soundex(int64_t rows, Texts values):
             out.next += 4
         out.end_value()
     return out.result()
+
+
+def hexadecimal(bytes digits, int64_t rows, Texts values):
+    cdef Writer out = Writer(rows)
+    cdef const char* table = digits
+    for row in range(rows):
+        value = values.at(row)
+        p = out.room(2 * value.size)
+        for at in range(value.size):
+            p[2 * at], p[2 * at + 1] = table[<uint8_t>value.data[at] >> 4], table[value.data[at] & 15]
+        out.next += 2 * value.size
+        out.end_value()
+    return out.result()
+
+
+def group_digits(int64_t size, int64_t rows, Texts numbers):
+    """Puts commas among the digits that a number starts with."""
+    cdef Writer out = Writer(rows)
+    cdef int64_t whole, at, step
+    for row in range(rows):
+        number, whole, at = numbers.at(row), 0, 0
+        while whole < number.size and c"0" <= number.data[whole] <= c"9":
+            whole += 1
+        while whole - at > size:
+            step = (whole - at - 1) % size + 1
+            out.write(number.data + at, step + 1)
+            (out.next - 1)[0], at = c",", at + step
+        out.write(number.data + at, number.size - at)
+        out.end_value()
+    return out.result()

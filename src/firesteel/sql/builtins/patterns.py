@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 from firesteel._ext import matching, searching, slicing
-from firesteel.errors import AnalysisException, SparkRuntimeException
+from firesteel.errors import AnalysisException, NotSupportedYet, SparkRuntimeException
 from firesteel.sql.builtins.coercion import coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, is_constant, scalar
 from firesteel.sql.builtins.strings import EMPTY, ONE, STRINGS, ZERO, on_text
 from firesteel.sql.logical.expressions import Expr, Literal, literal
+from firesteel.sql.runtime.adapters import OnRows
 from firesteel.sql.runtime.text import OnText
 from firesteel.sql.types import BOOLEAN, INTEGER, STRING, ArrayType, DataType
 
@@ -76,6 +77,20 @@ def _split(value: Expr, pattern: Expr, limit: Expr = _NO_LIMIT) -> Expr:
     if (text := _plain_text(pattern)) is not None:
         return on_text("split", slicing.split, STRINGS, [value, text, limit], [STRING, STRING, INTEGER])
     return _search("regexp_split", matching.split, STRINGS, value, pattern, coerced(limit, INTEGER))
+
+
+@builtin("sentences")
+def _sentences(value: Expr, language: Expr = EMPTY, country: Expr = EMPTY) -> Expr:
+    """English's rules are used for every locale, as in Java, which has others for Thai only."""
+    if is_constant(language) and constant(apply("lower", language), "The language") == "th":
+        raise NotSupportedYet("sentences can't split Thai")
+    result = ArrayType(STRINGS, containsNull=False)
+    return call("sentences", OnRows(_sentences_of), [coerced(value, STRING)], result, nullable=True)
+
+
+def _sentences_of(text: str) -> list[list[str]]:
+    sentences = re.findall(r"""(?s).+?(?:[!?。！？]+[)"']*\s*|\.[)"']*\s+(?![\sa-z0-9])|\Z)""", text)
+    return [re.findall(r"[^\W_]+(?:(?:[-_'.’]|(?<=\d),(?=\d))[^\W_]+)*", sentence) for sentence in sentences]
 
 
 @builtin("regexp_extract")

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from firesteel._ext import rewriting, searching, slicing
+from firesteel._ext import distances, rewriting, searching, slicing
 from firesteel._ext.cells import Ints
 from firesteel.columns import STR, Column, TextColumn
+from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException, ArrayIndexOutOfBoundsException
 from firesteel.sql.builtins.coercion import coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, scalar
@@ -18,7 +19,7 @@ from firesteel.sql.logical.expressions import Call, Expr, literal
 from firesteel.sql.runtime.adapters import OnNumbers, takes_constants
 from firesteel.sql.runtime.text import OnText, cells
 from firesteel.sql.runtime.values import Constant, filled, nulled, of_numbers, present
-from firesteel.sql.types import BINARY, BOOLEAN, INTEGER, LONG, NULL, STRING, ArrayType, DataType
+from firesteel.sql.types import BINARY, BOOLEAN, DOUBLE, INTEGER, LONG, NULL, STRING, ArrayType, DataType
 
 STRINGS = ArrayType(STRING, containsNull=False)
 EMPTY, SPACE, ZERO, ONE = literal("", STRING), literal(" ", STRING), literal(0, INTEGER), literal(1, INTEGER)
@@ -45,6 +46,7 @@ scalar("translate", [STRING, STRING, STRING], STRING, OnText(rewriting.translate
 scalar("find_in_set", [STRING, STRING], INTEGER, OnText(searching.find_in_set))
 scalar("split_part", [STRING, STRING, INTEGER], STRING, OnText(slicing.split_part))
 scalar("substring_index", [STRING, STRING, INTEGER], STRING, OnText(slicing.substring_index))
+scalar("jaro_winkler_similarity", [STRING, STRING], DOUBLE, OnText(distances.jaro_winkler))
 builtin("space")(lambda count: apply("repeat", SPACE, count))
 
 
@@ -110,7 +112,7 @@ def _right(value: Expr, length: Expr) -> Expr:
     return _substring(coerced(value, STRING), start)
 
 
-def _start_of_last(lengths: Any) -> Any:
+def _start_of_last(lengths: Array) -> Array:
     return np.where(lengths > 0, -lengths, 2**31 - 1)
 
 
@@ -153,6 +155,24 @@ builtin("rpad")(partial(_pad, "rpad"))
 @builtin("replace")
 def _replace(value: Expr, old: Expr, new: Expr = EMPTY) -> Expr:
     return on_text("replace", rewriting.replace, STRING, [value, old, new], [STRING] * 3)
+
+
+@builtin("levenshtein")
+def _levenshtein(left: Expr, right: Expr, threshold: Expr | None = None) -> Expr:
+    distance = on_text("levenshtein", distances.levenshtein, INTEGER, [left, right], [STRING, STRING])
+    if threshold is None:
+        return distance
+    return call("within", OnNumbers(_within), [distance, coerced(threshold, INTEGER)], INTEGER)
+
+
+def _within(distance: Array, threshold: Array) -> Array:
+    return np.where(distance <= threshold, distance, -1)
+
+
+@builtin("collation")
+def _collation(value: Expr) -> Expr:
+    coerced(value, STRING)
+    return literal("SYSTEM.BUILTIN.UTF8_BINARY", STRING)
 
 
 @builtin("quote")
@@ -225,7 +245,7 @@ def _elt(place: Expr, first: Expr, *others: Expr) -> Expr:
     return apply("when", *[arg for branch in branches for arg in branch])
 
 
-def _checked_places(count: int, places: Any) -> Any:
+def _checked_places(count: int, places: Array) -> Array:
     if len(wrong := places[(places < 1) | (places > count)]):
         raise ArrayIndexOutOfBoundsException(f"[INVALID_ARRAY_INDEX] elt has {count} choices, so none is {wrong[0]}")
     return places

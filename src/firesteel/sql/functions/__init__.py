@@ -3,4 +3,5 @@
 from firesteel.sql.functions.aggregates import *
 from firesteel.sql.functions.basics import *
 from firesteel.sql.functions.collections import *
+from firesteel.sql.functions.encodings import *
 from firesteel.sql.functions.strings import *

@@ -6,17 +6,18 @@ from firesteel.sql.column import Column
 from firesteel.sql.functions.calling import ColumnOrName, call, lit, unary
 
 __all__ = [
-    "ascii", "bit_length", "btrim", "char", "char_length", "character_length", "chr", "concat", "concat_ws",
-    "contains", "elt", "endswith", "find_in_set", "ilike", "initcap", "instr", "lcase", "left", "length", "like",
-    "locate", "lower", "lpad", "ltrim", "mask", "octet_length", "overlay", "position", "quote", "regexp",
-    "regexp_count", "regexp_extract", "regexp_extract_all", "regexp_instr", "regexp_like", "regexp_replace",
-    "regexp_substr", "repeat", "replace", "reverse", "right", "rlike", "rpad", "rtrim", "soundex", "split",
-    "split_part", "startswith", "substr", "substring", "substring_index", "translate", "trim", "ucase", "upper",
+    "ascii", "bit_length", "btrim", "char", "char_length", "character_length", "chr", "collation", "concat",
+    "concat_ws", "contains", "elt", "endswith", "find_in_set", "ilike", "initcap", "instr", "jaro_winkler_similarity",
+    "lcase", "left", "length", "levenshtein", "like", "locate", "lower", "lpad", "ltrim", "mask", "octet_length",
+    "overlay", "position", "quote", "regexp", "regexp_count", "regexp_extract", "regexp_extract_all", "regexp_instr",
+    "regexp_like", "regexp_replace", "regexp_substr", "repeat", "replace", "reverse", "right", "rlike", "rpad",
+    "rtrim", "sentences", "soundex", "split", "split_part", "startswith", "substr", "substring", "substring_index",
+    "translate", "trim", "ucase", "upper",
 ]  # fmt: skip
 
 ascii, char, initcap, lower, upper = map(unary, ["ascii", "char", "initcap", "lower", "upper"])
 length, bit_length, octet_length = map(unary, ["length", "bit_length", "octet_length"])
-quote, reverse, soundex = map(unary, ["quote", "reverse", "soundex"])
+collation, quote, reverse, soundex = map(unary, ["collation", "quote", "reverse", "soundex"])
 
 
 def _characters_first(value: ColumnOrName, characters: ColumnOrName | None) -> list[ColumnOrName]:
@@ -211,3 +212,17 @@ def regexp_replace(
 
 def split(str: ColumnOrName, pattern: Column | str, limit: ColumnOrName | int = -1) -> Column:
     return call("split", str, lit(pattern), limit)
+
+
+def levenshtein(left: ColumnOrName, right: ColumnOrName, threshold: int | None = None) -> Column:
+    return call("levenshtein", left, right, threshold)
+
+
+def jaro_winkler_similarity(left: ColumnOrName, right: ColumnOrName) -> Column:
+    return call("jaro_winkler_similarity", left, right)
+
+
+def sentences(
+    string: ColumnOrName, language: ColumnOrName | None = None, country: ColumnOrName | None = None
+) -> Column:
+    return call("sentences", string, _or(language, ""), _or(country, ""))
