@@ -12,7 +12,7 @@ from firesteel.columns import BATCH_ROWS, Column, Stream, concat, typed
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import freeze, thaw_ranges
 from firesteel.columns.stream import BATCH_BYTES, sliced
-from firesteel.operators.store import Block, Store
+from firesteel.operators.store import Block, Narrowed, Store
 
 # An operator works on about this many rows at once, which keeps its table in the processor's cache.
 CHUNK_ROWS = 1 << 17
@@ -54,6 +54,10 @@ class Buckets:
 
     def part(self, low: int, high: int) -> Buckets:
         return self if high - low == self.count else Buckets(self.blocks, self.offsets[:, low : high + 1])
+
+    def only_fields(self, fields: Sequence[int]) -> Buckets:
+        """Of records that are tuples. The other fields are never read."""
+        return Buckets([Narrowed(block, fields) for block in self.blocks], self.offsets)
 
     def merged(self) -> Buckets:
         """One bucket, run by run."""

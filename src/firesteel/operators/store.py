@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from weakref import finalize, ref
 
 import numpy as np
 
+from firesteel.columns import Struct
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import Frozen
 from firesteel.errors import ScratchFull
@@ -70,6 +71,22 @@ class Block:
     @property
     def row_bytes(self) -> float:
         return self.nbytes / max(1, self.frozen.rows)
+
+
+class Narrowed(Block):
+    """Some fields of a block of tuples, wherever the block is at the time."""
+
+    __slots__ = ("_fields", "_whole")
+
+    def __init__(self, whole: Block, fields: Sequence[int]) -> None:
+        self._whole, self._fields = whole, fields
+        self.nbytes = self.frozen.nbytes
+
+    @property
+    def frozen(self) -> Frozen:  # type: ignore[override]
+        whole = self._whole.frozen
+        children = tuple([whole.children[field] for field in self._fields])
+        return Frozen(Struct(tuple([child.type for child in children])), whole.rows, (), children)
 
 
 class Store:

@@ -18,7 +18,7 @@ from firesteel.rdd.rdd import RDD
 _SPARK_LOT_ROWS = 1024
 _LOT_BYTES = 1 << 20
 # More than this is sent once and kept on the ranks, instead of with every stage.
-_RESENT_BYTES = 1 << 18
+RESENT_BYTES = 1 << 18
 
 
 class Creating(ContextBase):
@@ -33,7 +33,7 @@ class Creating(ContextBase):
         cuts = [min(len(records), index * lots // partitions * lot) for index in builtins.range(partitions + 1)]
         slices = [_pickled_lots(records, start, stop) for start, stop in pairwise(cuts)]
         node = Given(slices, len(records))
-        return self._rdd(moved(node) if sum(len(lot) for lots in slices for lot in lots) > _RESENT_BYTES else node)
+        return self._rdd(moved(node) if sum(len(lot) for lots in slices for lot in lots) > RESENT_BYTES else node)
 
     def range(self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None) -> RDD:
         return self.parallelize(

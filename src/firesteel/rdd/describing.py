@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from firesteel.errors import NotSupportedYet
 from firesteel.plan.nodes import Cartesian, Given, Node, Scan, Shuffle, Union
@@ -12,6 +12,9 @@ from firesteel.rdd.base import RDDBase
 
 _SPARK_NAMES = {Given: "ParallelCollectionRDD", Shuffle: "ShuffledRDD", Union: "UnionRDD", Cartesian: "CartesianRDD"}
 _MOST_INDENTS = 20
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
 
 
 class Describing(RDDBase):
@@ -62,8 +65,10 @@ class Describing(RDDBase):
             "Resource profiles are not supported: all ranks are alike. Size them with -n and --memory."
         )
 
-    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> NoReturn:
-        raise NotSupportedYet("RDD.toDF is not supported yet: Firesteel has RDDs, but no DataFrames or SQL")
+    def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> DataFrame:
+        from firesteel.sql.session import SparkSession
+
+        return (SparkSession.getActiveSession() or SparkSession(self.ctx)).createDataFrame(self, schema, sampleRatio)
 
 
 def _spark_name(node: Node) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql.analysis.literals import literal_of
 from firesteel.sql.logical import syntax
@@ -20,7 +22,7 @@ def as_value(value: Any) -> Syntax:
     """For an argument in which a str is a literal."""
     if isinstance(value, Column):
         return value._syntax
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | np.ndarray):
         return syntax.Function("array", tuple(map(as_value, value)))
     return syntax.Known(literal_of(value))
 

@@ -13,10 +13,11 @@ from firesteel.sql.logical import syntax
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Syntax
 from firesteel.sql.settings import setting
-from firesteel.sql.types import NumericType
+from firesteel.sql.types import NumericType, StructType, as_schema
 
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
+    from firesteel.sql.udf import UserDefinedFunction
 
 _SYNONYMS = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
 
@@ -74,6 +75,19 @@ class GroupedData:
 
         return self._frame._derive_or_defer(plan)
 
+    def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        """Each group must fit in a rank's memory."""
+        return _applied([self], "pandas", func, schema)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        return _applied([self], "arrow", func, schema)
+
+    def apply(self, udf: UserDefinedFunction) -> DataFrame:
+        return self.applyInPandas(udf.func, as_schema(udf.returnType))
+
+    def cogroup(self, other: GroupedData) -> PandasCogroupedOps:
+        return PandasCogroupedOps(self, other)
+
     def pivot(self, pivot_col: Column | str, values: Sequence[Any] | None = None) -> GroupedData:
         """Without `values`, this runs a query to find them."""
         if self._pivot or self._sets is not None:
@@ -88,3 +102,25 @@ class GroupedData:
         pivoted = copy(self)
         pivoted._pivot = as_column(pivot_col), values
         return pivoted
+
+
+class PandasCogroupedOps:
+    def __init__(self, gd1: GroupedData, gd2: GroupedData) -> None:
+        self._sides = gd1, gd2
+
+    def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        return _applied(self._sides, "pandas", func, schema)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        return _applied(self._sides, "arrow", func, schema)
+
+
+def _applied(
+    sides: Sequence[GroupedData], library: str, func: Callable[..., Any], schema: StructType | str
+) -> DataFrame:
+    from firesteel.sql.udfs.groups import applied
+
+    if any(side._pivot or side._sets is not None for side in sides):
+        raise AnalysisException("A function can be applied only to the groups of a plain groupBy")
+    inputs = [(side._frame._plan, side._keys) for side in sides]
+    return sides[0]._frame._derive(applied(inputs, library, func, as_schema(schema)))

@@ -1,4 +1,4 @@
-"""SparkSession, as far as RDD programs use it."""
+"""SparkSession, its builder and its settings. Whatever DataFrames need is imported on first use."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
-from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet
+from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet, PySparkTypeError, PySparkValueError
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.context import SparkContext
 
 if TYPE_CHECKING:
     from firesteel.sql.builtins.registry import Builtin
+    from firesteel.sql.dataframe import DataFrame
+    from firesteel.sql.logical.plans import Plan
     from firesteel.sql.readwriter import DataFrameReader
+    from firesteel.sql.tables.cached import Caches
+    from firesteel.sql.udf import UDFRegistration
 
 _NO_DEFAULT: Any = object()
-
-
-def not_yet(name: str) -> NoReturn:
-    raise NotSupportedYet(f"{name} is not supported yet: Firesteel has RDDs, but no DataFrames or SQL")
 
 
 class _Partial:
@@ -30,7 +30,7 @@ class _Partial:
             raise NeedsJvm(f"There is no JVM, so no {name}; use the Python API")
         if name.startswith("_"):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        not_yet(f"{type(self).__name__}.{name}")
+        raise NotSupportedYet(f"{type(self).__name__}.{name} is not supported yet")
 
 
 def _as_text(value: Any) -> str:
@@ -128,20 +128,50 @@ class SparkSession(_Partial):
             raise FiresteelError("There is no active SparkSession; make one with SparkSession.builder.getOrCreate()")
         return session
 
-    def createDataFrame(self, data: Any, schema: Any = None) -> Any:
-        from firesteel.sql.dataframe import DataFrame
-        from firesteel.sql.tables.local import of_python_rows
-        from firesteel.sql.types import DataType
+    def newSession(self) -> SparkSession:
+        """With views and functions of its own. Unlike in Spark, the settings are shared."""
+        return SparkSession(self.sparkContext)
 
-        schema = DataType.fromDDL(schema) if isinstance(schema, str) else schema
-        return DataFrame(self, of_python_rows(self.sparkContext, data, schema).scan())
-
-    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> Any:
+    def _frame(self, plan: Plan) -> DataFrame:
         from firesteel.sql.dataframe import DataFrame
+
+        return DataFrame(self, plan)
+
+    @cached_property
+    def _caches(self) -> Caches:
+        from firesteel.sql.tables.cached import Caches
+
+        return Caches(self.sparkContext)
+
+    def createDataFrame(
+        self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
+    ) -> DataFrame:
+        """Unless it is to `verifySchema`, a value of the wrong class is converted if it can be. It never becomes null."""
+        from firesteel.sql.dataframe import DataFrame
+        from firesteel.sql.tables.importing import imported
+        from firesteel.sql.types import DataType, as_type
+
+        if isinstance(data, DataFrame):
+            raise PySparkTypeError("[INVALID_TYPE] The data is a DataFrame already")
+        schema = as_type(schema) if isinstance(schema, DataType | str) else None if schema is None else list(schema)
+        return self._frame(imported(self.sparkContext, data, schema, samplingRatio, verifySchema).scan())
+
+    def emptyDataFrame(self, schema: Any) -> DataFrame:
+        return self.createDataFrame([], schema)
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         from firesteel.sql.tables.local import of_range
 
-        numbers = range(0, start, step) if end is None else range(start, end, step)
-        return DataFrame(self, of_range(self.sparkContext, numbers, numPartitions).scan())
+        numbers = range(0, int(start), int(step)) if end is None else range(int(start), int(end), int(step))
+        if max(abs(numbers.start), abs(numbers.stop), abs(numbers.step)) >= 2**62:
+            raise PySparkValueError(f"[VALUE_OUT_OF_BOUNDS] A range must stay within 2**62 of zero, unlike {numbers}")
+        return self._frame(of_range(self.sparkContext, numbers, numPartitions).scan())
+
+    @property
+    def udf(self) -> UDFRegistration:
+        from firesteel.sql.udf import UDFRegistration
+
+        return UDFRegistration(self)
 
     @property
     def read(self) -> DataFrameReader:
@@ -160,10 +190,8 @@ class SparkSession(_Partial):
 
         return execute(self, sqlQuery, args, kwargs)
 
-    def table(self, tableName: str) -> Any:
-        from firesteel.sql.dataframe import DataFrame
-
-        return DataFrame(self, self.catalog.table_plan(tableName))
+    def table(self, tableName: str) -> DataFrame:
+        return self._frame(self.catalog.table_plan(tableName))
 
     def stop(self) -> None:
         self.sparkContext.stop()

@@ -4,16 +4,41 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from firesteel.errors import PySparkValueError
 from firesteel.records import Row
 
+if TYPE_CHECKING:
+    from firesteel.columns import Column
+
 __all__ = [
-    "ArrayType", "BinaryType", "BooleanType", "ByteType", "DataType", "DateType", "DayTimeIntervalType", "DecimalType",
-    "DoubleType", "FloatType", "IntegerType", "LongType", "MapType", "NullType", "Row", "ShortType", "StringType",
-    "StructField", "StructType", "TimestampNTZType", "TimestampType", "YearMonthIntervalType",
+    "ArrayType",
+    "BinaryType",
+    "BooleanType",
+    "ByteType",
+    "CharType",
+    "DataType",
+    "DateType",
+    "DayTimeIntervalType",
+    "DecimalType",
+    "DoubleType",
+    "FloatType",
+    "IntegerType",
+    "LongType",
+    "MapType",
+    "NullType",
+    "Row",
+    "ShortType",
+    "StringType",
+    "StructField",
+    "StructType",
+    "TimestampNTZType",
+    "TimestampType",
+    "VarcharType",
+    "YearMonthIntervalType",
 ]  # fmt: skip
 
 
@@ -55,6 +80,10 @@ class DataType:
     def _as_nullable(self) -> DataType:
         return self
 
+    def _stored(self) -> DataType:
+        """The type whose stored form it has."""
+        return self
+
 
 class NullType(DataType):
     @classmethod
@@ -67,6 +96,24 @@ class AtomicType(DataType):
 
 
 class StringType(AtomicType):
+    pass
+
+
+class _SizedString(AtomicType):
+    """Only a schema has one. Its column is a string, and no length is enforced."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+
+    def simpleString(self) -> str:
+        return f"{self.typeName()}({self.length})"
+
+
+class CharType(_SizedString):
+    pass
+
+
+class VarcharType(_SizedString):
     pass
 
 
@@ -301,6 +348,78 @@ class StructType(DataType):
         return f"STRUCT<{', '.join(field._declaration(': ') for field in self.fields)}>"
 
 
+class UserDefinedType(DataType):
+    """A class of the user's, stored as the values of `sqlType` that `serialize` gives.
+
+    To convert whole columns at once, a subclass may override `load_column` and `store_column` too.
+    """
+
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def sqlType(cls) -> DataType:
+        raise NotImplementedError(f"{cls.__name__} must implement sqlType()")
+
+    @classmethod
+    def module(cls) -> str:
+        return cls.__module__
+
+    def serialize(self, obj: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must implement serialize()")
+
+    def deserialize(self, datum: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must implement deserialize()")
+
+    def load_column(self, stored: Column) -> Column:
+        """The objects for a dense column of stored values."""
+        from firesteel.columns import ObjectColumn
+        from firesteel.sql.runtime.python import to_python
+
+        return ObjectColumn(list(map(self.deserialize, to_python(stored, self.sqlType()).to_list())), opaque=True)
+
+    def store_column(self, objects: Column) -> Column:
+        """The inverse of `load_column`. No object is None."""
+        from firesteel.columns import ObjectColumn
+        from firesteel.sql.runtime.storing import from_python
+
+        return from_python(ObjectColumn(list(map(self.serialize, objects.to_list()))), self.sqlType(), coerces=True)
+
+    def simpleString(self) -> str:
+        return "udt"
+
+    def jsonValue(self) -> Any:
+        return {
+            "type": "udt",
+            "pyClass": f"{self.module()}.{type(self).__name__}",
+            "sqlType": self.sqlType().jsonValue(),
+        }
+
+    def _stored(self) -> DataType:
+        return self.sqlType()
+
+
+def parts_of(kind: DataType) -> list[DataType]:
+    """The type, and all those within it."""
+    inner = [field.dataType for field in kind] if isinstance(kind, StructType) else vars(kind).values()
+    return [kind, *[part for each in inner if isinstance(each, DataType) for part in parts_of(each)]]
+
+
+def has_objects(kind: DataType) -> bool:
+    return any(isinstance(part, UserDefinedType) for part in parts_of(kind))
+
+
+def _unsized(kind: DataType) -> DataType:
+    if isinstance(kind, ArrayType):
+        return ArrayType(_unsized(kind.elementType), kind.containsNull)
+    if isinstance(kind, MapType):
+        return MapType(_unsized(kind.keyType), _unsized(kind.valueType), kind.valueContainsNull)
+    if isinstance(kind, StructType):
+        return StructType([StructField(f.name, _unsized(f.dataType), f.nullable, f.metadata) for f in kind])
+    return STRING if isinstance(kind, _SizedString) else kind
+
+
 def _checked(kind: DataType) -> DataType:
     if not isinstance(kind, DataType):
         raise TypeError(f"Expected a type such as StringType(), not {kind!r}")
@@ -320,13 +439,20 @@ def _tree_lines(kind: DataType, lead: str, depth: int) -> Iterator[str]:
         ]
     for name, part, remark in parts if depth else ():
         shown = part.jsonValue() if isinstance(part, AtomicType) else part.typeName()
+        shown = part.simpleString() if isinstance(part, UserDefinedType) else shown
         yield f"{lead}-- {name}: {shown}{remark.replace('True', 'true').replace('False', 'false')}\n"
         yield from _tree_lines(part, lead + "    |", depth - 1)
 
 
 def as_type(kind: DataType | str) -> DataType:
     """For an argument that may be a type's name, or a schema in DDL."""
-    return DataType.fromDDL(kind) if isinstance(kind, str) else _checked(kind)
+    return DataType.fromDDL(kind) if isinstance(kind, str) else _unsized(_checked(kind))
+
+
+def as_schema(schema: DataType | str) -> StructType:
+    if not isinstance(kind := as_type(schema), StructType):
+        raise PySparkValueError(f"A schema must have named fields, as 'id long, name string' has, not be {kind}")
+    return kind
 
 
 def from_json(value: Any) -> DataType:
@@ -339,6 +465,13 @@ def from_json(value: Any) -> DataType:
         return MapType(from_json(value["keyType"]), from_json(value["valueType"]), value["valueContainsNull"])
     if value["type"] == "struct":
         return StructType.fromJson(value)
+    if value["type"] == "udt":
+        # The name may come from a file, so it must not make anything be imported.
+        module, _, name = value["pyClass"].rpartition(".")
+        found = getattr(sys.modules.get(module), name, None)
+        return (
+            found() if isinstance(found, type) and issubclass(found, UserDefinedType) else from_json(value["sqlType"])
+        )
     raise PySparkValueError(f"Unknown type {value['type']!r}")
 
 

@@ -12,7 +12,7 @@ from firesteel.sql import types
 from firesteel.sql.logical.expressions import Expr, Literal, literal
 from firesteel.sql.runtime.casts import TIMES, suffix_of
 from firesteel.sql.runtime.printing import printed
-from firesteel.sql.runtime.python import storer_for
+from firesteel.sql.runtime.storing import storer_for
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.runtime.zones import session_zone
 from firesteel.sql.tables.inference import type_of

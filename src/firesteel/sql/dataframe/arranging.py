@@ -7,12 +7,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import AnalysisException, PySparkTypeError, PySparkValueError
+from firesteel.plan.routes import ByNumber
 from firesteel.rdd.base import positive
 from firesteel.sql.analysis import build
+from firesteel.sql.analysis.resolve import Resolver
+from firesteel.sql.analysis.scope import Scope
+from firesteel.sql.builtins.access import struct_of
 from firesteel.sql.column import Column, as_columns, unpacked
 from firesteel.sql.dataframe.base import DataFrameBase, transformation
+from firesteel.sql.functions.calling import call
 from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.plans import Plan
+from firesteel.sql.types import IntegralType
 
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
@@ -63,6 +69,18 @@ class Arranging(DataFrameBase):
         if not keys:
             raise PySparkValueError("[CANNOT_BE_EMPTY] Give at least one column to partition by")
         return build.sort(self._plan, keys, partitions=count)
+
+    @transformation
+    def repartitionById(self, numPartitions: int, partitionIdCol: Column | str) -> Plan:
+        """A null goes to partition 0."""
+        count, plan = positive(numPartitions, "numPartitions"), self._plan
+        number = call("coalesce", call("pmod", partitionIdCol, count), 0)
+        if not isinstance((place := Resolver(Scope(plan)).expr(number._syntax)).type, IntegralType):
+            raise AnalysisException(f"[DATATYPE_MISMATCH] A partition's id must be an integer, not {place.type._sql()}")
+        pair = place, struct_of(plan.output, self.columns)
+        return plans.Opaque(
+            (plan,), plan.output, (pair,), "RepartitionById", lambda rows: rows.shuffle(ByNumber(), count)
+        )
 
     @transformation
     def hint(self, name: str, *parameters: Any) -> Plan:

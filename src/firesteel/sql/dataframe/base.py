@@ -14,7 +14,7 @@ from firesteel.sql.analysis.scope import NeedsEnclosingQuery, Scope, enclosing
 from firesteel.sql.column import Column, as_columns, unpacked
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.expressions import Attribute, Expr, schema_of
-from firesteel.sql.logical.plans import Plan
+from firesteel.sql.logical.plans import Opaque, Plan
 from firesteel.sql.lowering.planner import Planner
 from firesteel.sql.types import StructType
 
@@ -64,7 +64,7 @@ class DataFrameBase:
 
     def _runnable_plan(self) -> Plan:
         """With the parts that are cached read from their caches."""
-        return self._plan
+        return self.sparkSession._caches.used_in(self._plan)
 
     def _stored_rows(self) -> Lineage:
         """Tuples of stored values. To plan joins, this may run parts of the query."""
@@ -119,5 +119,10 @@ def transformation(
     return transform
 
 
-def known(expr: Expr | Attribute) -> Column:
+def opaque(plan: Plan, made: Sequence[Attribute], label: str, build: Callable[[Lineage], Lineage]) -> Plan:
+    """An operation on the lineage of a plan's stored rows."""
+    return Opaque((plan,), tuple(made), (plan.output,), label, build)
+
+
+def known(expr: Expr) -> Column:
     return Column(syntax.Known(expr))

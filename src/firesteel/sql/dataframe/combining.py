@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from firesteel.errors import AnalysisException
 from firesteel.sql.analysis import build, combine
 from firesteel.sql.analysis.expose import expose
+from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.builtins.registry import apply
 from firesteel.sql.column import Column, checked
 from firesteel.sql.dataframe.base import DataFrameBase, transformation
-from firesteel.sql.logical import plans
+from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.expressions import Attribute
 from firesteel.sql.logical.plans import How, Plan
 
@@ -29,6 +30,7 @@ _SPELLINGS: dict[How, str] = {
     "anti": "anti leftanti",
 }
 _JOINS = {spelling: how for how, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_MOST_NEAREST = 100_000
 
 
 class Combining(DataFrameBase):
@@ -49,6 +51,37 @@ class Combining(DataFrameBase):
 
         condition = None if on is None else checked(on, "on")
         return lateral_join(self._plan, lambda: self._plan_of(other), _join_kind(how), condition)
+
+    @transformation
+    def nearestByJoin(
+        self,
+        other: DataFrame,
+        rankingExpression: Column,
+        numResults: int,
+        mode: str,
+        direction: str,
+        *,
+        joinType: str = "inner",
+    ) -> Plan:
+        """In either mode, every pair of rows is ranked. A pair whose rank is null comes last."""
+        kind = _join_kind(joinType)
+        if (
+            mode not in ("approx", "exact")
+            or direction not in ("distance", "similarity")
+            or kind not in ("inner", "left")
+        ):
+            raise AnalysisException(
+                "[NEAREST_BY_JOIN] The mode is approx or exact, the direction distance or similarity, "
+                "and the join inner or leftouter"
+            )
+        if not 1 <= numResults <= _MOST_NEAREST:
+            raise AnalysisException(f"[NEAREST_BY_JOIN] numResults must be from 1 to {_MOST_NEAREST:,}")
+        left = self._frame.zipWithIndex()._plan
+        pairs, row = combine.join(left, self._plan_of(other), kind), left.output[-1]
+        order = syntax.Ordering(checked(rankingExpression, "rankingExpression"), direction == "similarity", False)
+        place = Column(syntax.Windowed(syntax.Function("row_number"), (syntax.Known(row),), (order,)))
+        nearest = build.where(pairs, (place <= numResults)._syntax, allows_windows=True)
+        return plans.only(nearest, [column for column in pairs.output if column != row])
 
     @transformation
     def union(self, other: DataFrame) -> Plan:
@@ -100,8 +133,6 @@ class Combining(DataFrameBase):
 
 
 def _called(plan: Plan, name: str) -> Sequence[Attribute]:
-    from firesteel.sql.analysis.scope import Scope
-
     if name.lower() not in plan.by_name:
         raise Scope(plan).missing([name])
     return plan.by_name[name.lower()]

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
-from firesteel.sql.builtins import casting
+from firesteel.sql.builtins.casting import shown_as_text
 from firesteel.sql.dataframe.base import DataFrameBase
 from firesteel.sql.logical import plans
 from firesteel.sql.logical.expressions import attribute_for
 from firesteel.sql.settings import flag, setting
+from firesteel.sql.types import has_objects
 
 Grid = Sequence[Sequence[str]]
 
@@ -36,10 +37,8 @@ class Showing(DataFrameBase):
     def _cells(self, count: int, width: int) -> tuple[Grid, str]:
         """The header and the rows, and what to say if there are more."""
         first = self._frame.limit(count + 1)._plan
-        if hasattr(casting, "shown_as_text"):
-            texts = [casting.shown_as_text(column) for column in first.output]
-            first = plans.project(first, [(attribute_for(text), text) for text in texts])
-        rows = self._derive(first).collect()
+        texts = [column if has_objects(column.type) else shown_as_text(column) for column in first.output]
+        rows = self._derive(plans.project(first, [(attribute_for(text), text) for text in texts])).collect()
         grid = [[name.translate(_ESCAPES) for name in self.columns]]
         grid += [[_cell(value, width) for value in row] for row in rows[:count]]
         return grid, f"only showing top {count} row{'s' * (count != 1)}" if len(rows) > count else ""
@@ -82,8 +81,7 @@ def _eager_limits() -> tuple[int, int] | None:
 
 
 def _cell(value: Any, width: int) -> str:
-    text = "NULL" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    text = text.translate(_ESCAPES)
+    text = "NULL" if value is None else str(value).translate(_ESCAPES)
     if not 0 < width < len(text):
         return text
     return text[:width] if width < 4 else text[: width - 3] + "..."

@@ -5,3 +5,4 @@ from firesteel.sql.functions.basics import *
 from firesteel.sql.functions.collections import *
 from firesteel.sql.functions.encodings import *
 from firesteel.sql.functions.strings import *
+from firesteel.sql.functions.udfs import *

@@ -10,7 +10,7 @@ from firesteel.plan.lineage import Lineage
 from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, literal, references_of
+from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, literal, references_of, schema_of
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.lowering.aggregates import lower_aggregate
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
@@ -18,12 +18,16 @@ from firesteel.sql.lowering.joins import lower_join
 from firesteel.sql.optimizer import optimize
 from firesteel.sql.optimizer.estimates import Estimates
 from firesteel.sql.runtime.steps import CalculateEach, Unnest, measure, skip, unchanged
+from firesteel.sql.runtime.values import of_values
 from firesteel.sql.settings import setting
+from firesteel.sql.tables.local import lineage_of
 
 # A second partition repays its task above about this many rows.
 _ROWS_A_PARTITION = 1 << 15
 # A longer limit is taken from a full sort, which can spill.
 _MOST_TOP_ROWS = 1 << 17
+# A limit up to this is taken by the driver, which reads only as many partitions as it needs.
+_MOST_TAKEN_ROWS = 2048
 
 
 class Planner:
@@ -129,7 +133,11 @@ class Planner:
             flow = self._sort(child, stop)
         else:
             columns, take = self.kept(plan), [] if stop is None else [steps.Take(stop)]
-            flow = Flow(gathered(self.lower(child).records(columns).then(*take)).then(*take), columns)
+            rows = self.lower(child).records(columns)
+            if self.runs and stop is not None and stop <= _MOST_TAKEN_ROWS and rows.partitions > 1:
+                flow = Flow(lineage_of([of_values(RDD(self.context, rows).take(stop), schema_of(columns))]), columns)
+            else:
+                flow = Flow(gathered(rows.then(*take)).then(*take), columns)
         return (
             flow._replace(lineage=flow.lineage.then(steps.MapBatches(partial(skip, plan.offset))))
             if plan.offset

@@ -57,6 +57,7 @@ _MICROSECONDS = {"s": 1_000_000, "ms": 1000, "us": 1}
 
 def arrow_type(kind: DataType) -> pa.DataType:
     """Strings and arrays have 64-bit offsets."""
+    kind = kind._stored()
     if isinstance(kind, DecimalType):
         return pa.decimal128(kind.precision, kind.scale)
     if isinstance(kind, ArrayType):
@@ -90,7 +91,7 @@ def to_arrow(column: Column, kind: DataType) -> Any:
     """An array, or a scalar for a `Constant`."""
     if isinstance(column, Constant):
         return to_arrow(column.one, kind)[0]
-    arrow, length = arrow_type(kind), column.length
+    arrow, length, kind = arrow_type(kind), column.length, kind._stored()
     if isinstance(column, NoneColumn) or isinstance(kind, NullType):
         return pa.nulls(length, arrow)
     nulls, values = filled(column, kind)

@@ -87,7 +87,7 @@ def full(column: Column) -> Column:
 
 def scalar_of(kind: DataType) -> Scalar:
     """The engine's type for an atomic SQL type."""
-    return _SCALARS.get(type(kind), INT)
+    return _SCALARS.get(type(kind._stored()), INT)
 
 
 def item_type(kind: DataType) -> DataType:
@@ -119,7 +119,7 @@ def _integers(values: list[int]) -> Column:
 
 def of_values(values: list[Any], kind: DataType) -> Column:
     """A column of stored values, which must be of the right classes, or None."""
-    there = [value for value in values if value is not None]
+    there, kind = [value for value in values if value is not None], kind._stored()
     if len(there) < len(values):
         rows = np.flatnonzero([value is not None for value in values])
         return spread(of_values(there, kind), rows, len(values))

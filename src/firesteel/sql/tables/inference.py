@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import array
 import datetime
 from decimal import Decimal
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
+from firesteel.columns import (
+    Column,
+    NoneColumn,
+    NumberColumn,
+    ObjectColumn,
+    SeqColumn,
+    StructColumn,
+    TextColumn,
+    UnionColumn,
+    typed,
+)
 from firesteel.errors import PySparkTypeError
 from firesteel.sql import types
 from firesteel.sql.types import NULL, STRING, ArrayType, AtomicType, DataType, MapType, StructField, StructType
@@ -24,9 +38,25 @@ _TYPES: dict[type, DataType] = {
     datetime.date: types.DATE,
     datetime.timedelta: types.DayTimeIntervalType(),
 }
+_DTYPES: dict[str, DataType] = {
+    "b1": types.BOOLEAN,
+    "i1": types.BYTE,
+    **dict.fromkeys(["i2", "u1"], types.SHORT),
+    **dict.fromkeys(["i4", "u2"], types.INTEGER),
+    **dict.fromkeys(["i8", "u4"], types.LONG),
+    "f4": types.FLOAT,
+    "f8": types.DOUBLE,
+    "U": STRING,
+}
 
 
 def type_of(value: Any) -> DataType:
+    if hasattr(value, "__UDT__"):
+        return types.as_type(value.__UDT__)
+    if isinstance(value, np.ndarray | array.array):
+        return ArrayType(type_of_dtype(np.asarray(value).dtype), containsNull=False)
+    if isinstance(value, np.number | np.bool_):
+        return type_of_dtype(value.dtype)
     for base in type(value).__mro__:
         if base in _TYPES:
             return _TYPES[base]
@@ -35,6 +65,38 @@ def type_of(value: Any) -> DataType:
     if isinstance(value, dict):
         return MapType(*[reduce(merged, map(type_of, part), NULL) for part in (value, value.values())])
     return schema_of_record(value)
+
+
+def type_of_dtype(dtype: np.dtype[Any]) -> DataType:
+    if (name := "U" if dtype.kind == "U" else dtype.str[1:]) not in _DTYPES:
+        raise PySparkTypeError(f"[UNSUPPORTED_NUMPY_ARRAY_SCALAR] NumPy's {dtype} has no counterpart in Spark SQL")
+    return _DTYPES[name]
+
+
+def schema_of_records(records: Column) -> StructType:
+    """The schema that fits them all. Typed records need only a look at one of each shape."""
+    records = typed(records)
+    examples = _examples(records) if isinstance(records, StructColumn) else records.to_list()
+    schema: StructType = reduce(merged, map(schema_of_record, examples))
+    return schema
+
+
+def _examples(column: Column) -> list[Any]:
+    """Some values that between them show all of the column's types."""
+    if isinstance(column, UnionColumn):
+        return [example for option in column.used_options() for example in _examples(option)]
+    if isinstance(column, StructColumn) and column.length and column.fields:
+        fields = list(map(_examples, column.fields))
+        count = max(map(len, fields))
+        padded = [ObjectColumn(values + [None] * (count - len(values))) for values in fields]
+        return StructColumn(padded, count, column.type.kind, column.type.names).to_list()
+    if isinstance(column, NumberColumn | TextColumn | NoneColumn):
+        return column.slice(0, min(1, column.length)).to_list()
+    if isinstance(column, SeqColumn) and column.type.kind is list and column.length:
+        return [_examples(column.flatten()[0])]
+    values = column.to_list()
+    by_class = dict(zip(map(type, values), values, strict=True))
+    return list(by_class.values()) if by_class.keys() <= _TYPES.keys() else values
 
 
 def schema_of_record(record: Any) -> StructType:

@@ -2,49 +2,72 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial, reduce
 from typing import Any
 
 from firesteel.columns import Column, StructColumn
+from firesteel.columns.stream import sliced
 from firesteel.plan.lineage import Lineage
+from firesteel.plan.nodes import Given, moved
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.context import SparkContext
-from firesteel.sql.runtime.python import storer_for
+from firesteel.rdd.creating import RESENT_BYTES
 from firesteel.sql.runtime.values import of_values
-from firesteel.sql.tables.inference import merged, schema_of_record
-from firesteel.sql.tables.table import Records, Table
-from firesteel.sql.types import LONG, DataType, StructField, StructType
+from firesteel.sql.tables.table import Range, Records, Table
+from firesteel.sql.types import LONG, StructField, StructType
+
+# A smaller table is one partition, so that a query of it needs no shuffle.
+_ROWS_A_PARTITION = 1 << 13
+
+
+class Local(Records):
+    """Records that came from the driver."""
+
+
+def of_column(context: SparkContext, records: Column, schema: StructType) -> Table:
+    """`records` are tuples of stored values."""
+    count = max(1, min(context.defaultParallelism, records.length // _ROWS_A_PARTITION))
+    parts = [records.slice(at * records.length // count, (at + 1) * records.length // count) for at in range(count)]
+    return Local(schema, lineage_of(parts), "LocalTable", records.length)
 
 
 def of_stored_rows(context: SparkContext, rows: list[tuple[Any, ...]], schema: StructType) -> Table:
-    partitions = 1 if len(rows) < 10_000 else None
-    lineage = context.parallelize(rows, partitions)._lineage.then(MapBatches(partial(_as_columns, schema), True))
-    return Records(schema, lineage, "LocalTable")
+    return of_column(context, of_values(rows, schema), schema)
 
 
-def _as_columns(schema: StructType, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
-    return (of_values(batch.to_list(), schema) for batch in batches)
+def lineage_of(partitions: Sequence[Column]) -> Lineage:
+    """The ranks are sent columns, not rows."""
+    lots = [[pickle.dumps([batch.compact()], protocol=5) for batch in sliced(part)] for part in partitions]
+    lineage = Lineage([Given(lots, sum(map(len, partitions)))], (MapBatches(_unwrap, row_wise=True),))
+    is_large = sum(len(lot) for own in lots for lot in own) > RESENT_BYTES
+    return Lineage([moved(lineage.close())]) if is_large else lineage
 
 
-def of_python_rows(context: SparkContext, data: Iterable[Any], schema: DataType | Sequence[str] | None) -> Table:
-    rows = list(data)
-    if not isinstance(schema, DataType):
-        inferred = reduce(merged, map(schema_of_record, rows))
-        rows = list(map(storer_for(inferred), rows))
-        names = [*(schema or ()), *inferred.names[len(schema or ()) :]]
-        return of_stored_rows(
-            context, rows, StructType([StructField(n, f.dataType) for n, f in zip(names, inferred, strict=True)])
-        )
-    if not isinstance(schema, StructType):
-        rows, schema = [(value,) for value in rows], StructType([StructField("value", schema)])
-    return of_stored_rows(context, list(map(storer_for(schema), rows)), schema)
+def _unwrap(_index: int, lots: Iterable[Column]) -> Iterator[Column]:
+    return (batch for lot in lots for batch in lot.to_list())
 
 
 def of_range(context: SparkContext, numbers: range, partitions: int | None) -> Table:
-    lineage: Lineage = context.parallelize(numbers, partitions)._lineage.then(MapBatches(_as_rows, True))
-    return Records(StructType([StructField("id", LONG, False)]), lineage, f"Range {numbers.start}, {numbers.stop}")
+    return _Numbers(context, numbers, partitions)
 
 
-def _as_rows(_index: int, batches: Iterable[Column]) -> Iterator[Column]:
+class _Numbers(Records):
+    def __init__(self, context: SparkContext, numbers: range, partitions: int | None) -> None:
+        lineage = context.parallelize(numbers, partitions)._lineage.then(MapBatches(as_tuples, row_wise=True))
+        schema = StructType([StructField("id", LONG, False)])
+        super().__init__(schema, lineage, f"Range {numbers.start}, {numbers.stop}, {numbers.step}", len(numbers))
+        self.numbers = numbers
+
+    def range_of(self, field: int) -> Range | None:
+        return Range(*sorted([self.numbers[0], self.numbers[-1]])) if self.numbers else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Numbers) and self.numbers == other.numbers
+
+    def __hash__(self) -> int:
+        return hash(self.numbers)
+
+
+def as_tuples(_index: int, batches: Iterable[Column]) -> Iterator[Column]:
     return (StructColumn([batch], batch.length) for batch in batches)

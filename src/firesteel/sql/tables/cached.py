@@ -1,0 +1,97 @@
+"""Cached queries. As in Spark, any query that holds the cached plan reads the cache, even one built earlier."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from firesteel.columns import Column
+from firesteel.plan.steps import Operator
+from firesteel.rdd.context import SparkContext
+from firesteel.rdd.rdd import RDD
+from firesteel.rdd.reshaping import CONCATENATE
+from firesteel.rdd.storagelevel import StorageLevel
+from firesteel.sql.logical.expressions import Expr, Subquery, schema_of
+from firesteel.sql.logical.plans import Plan, Scan, project
+from firesteel.sql.lowering.flow import Flow
+from firesteel.sql.lowering.planner import Planner
+from firesteel.sql.optimizer import optimize
+from firesteel.sql.optimizer.estimates import Estimates
+from firesteel.sql.tables.table import Table
+
+if TYPE_CHECKING:
+    from firesteel.executor.program import Setting
+    from firesteel.operators.buckets import Buckets
+
+
+class Cached(Table):
+    """Nothing is planned until a query reads it."""
+
+    def __init__(self, context: SparkContext, source: Callable[[], Plan], level: StorageLevel) -> None:
+        self._context, self._source, self.level = context, source, level
+        self.schema = schema_of(source().output)
+        self._rows: RDD | None = None
+
+    def expected_rows(self) -> int:
+        inventory = self._context._scheduler.inventory
+        if self._rows and inventory.holds(node := self._rows._lineage.close()):
+            return sum(inventory.cached[node.id].values())
+        return int(Estimates().rows(optimize(self._source())))
+
+    def read(self, scan: Scan) -> Flow:
+        if self._rows is None:
+            # The step gives `persist` a node of its own to mark.
+            lineage = Planner(self._context).rows(self._source()).then(CONCATENATE)
+            self._rows = RDD(self._context, lineage).persist(self.level)
+        step = Operator(partial(_scan, scan.fields), "InMemoryTableScan", row_wise=True)
+        return Flow(self._rows._lineage.then(step), scan.made)
+
+    def release(self) -> None:
+        if self._rows:
+            self._rows.unpersist()
+
+    def describe(self) -> str:
+        return "InMemoryRelation"
+
+
+def _scan(fields: Sequence[int], _setting: Setting) -> Callable[[int, Buckets], Iterable[Column]]:
+    return lambda _, stored: stored.only_fields(fields).batches()
+
+
+class Caches:
+    """A context's cached plans."""
+
+    def __init__(self, context: SparkContext) -> None:
+        self._context = context
+        self._tables: dict[Plan, Cached] = {}
+
+    def add(self, plan: Plan, level: StorageLevel) -> None:
+        if plan not in self._tables and level != StorageLevel.NONE:
+            self._tables[plan] = Cached(self._context, partial(self._used_below, plan), level)
+
+    def level_of(self, plan: Plan) -> StorageLevel:
+        return self._tables[plan].level if plan in self._tables else StorageLevel.NONE
+
+    def remove(self, plan: Plan) -> None:
+        if (table := self._tables.pop(plan, None)) is not None:
+            table.release()
+
+    def clear(self) -> None:
+        for plan in list(self._tables):
+            self.remove(plan)
+
+    def used_in(self, plan: Plan) -> Plan:
+        """The plan, with scans of the caches in place of the parts that are cached."""
+        if plan not in self._tables:
+            return self._used_below(plan) if self._tables else plan
+        scan = self._tables[plan].scan()
+        return project(scan, zip(plan.output, scan.made, strict=True))
+
+    def _used_below(self, plan: Plan) -> Plan:
+        if any(expr.contains(Subquery) for expr in plan.expressions() if expr.args or isinstance(expr, Subquery)):
+            plan = plan.map_expressions(lambda expr: expr.rewrite(self._used_in_subquery))
+        return plan.with_children(map(self.used_in, plan.children))
+
+    def _used_in_subquery(self, expr: Expr) -> Expr | None:
+        return expr.but(plan=self.used_in(expr.plan)) if isinstance(expr, Subquery) else None
