@@ -1,6 +1,6 @@
 """Python's values as stored ones. A typed column is checked and relabelled; only the others are read value by value.
 
-A value must be of its type's own class, as `createDataFrame` demands, unless the caller `coerces`, as a UDF's result is.
+A value must be of its type's own class, as `createDataFrame` demands, unless the caller `coerces`, as UDFs do.
 """
 
 from __future__ import annotations
