@@ -47,6 +47,7 @@ modules = [
   'twister',
   'vectors',
   'writables',
+  'xorshift',
 ]
 
 fs = import('fs')

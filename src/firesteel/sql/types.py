@@ -211,6 +211,14 @@ class YearMonthIntervalType(AnsiIntervalType):
     _units = ("year", "month")
 
 
+class CalendarIntervalType(DataType):
+    """Months, days and microseconds together, as `make_interval` gives."""
+
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval"
+
+
 class ArrayType(DataType):
     def __init__(self, elementType: DataType, containsNull: bool = True) -> None:
         self.elementType, self.containsNull = _checked(elementType), containsNull

@@ -18,12 +18,14 @@ from firesteel.sql.optimizer.order_joins import order_joins
 from firesteel.sql.optimizer.prune_columns import prune_columns
 from firesteel.sql.optimizer.push_filters import push_filters
 from firesteel.sql.optimizer.push_limits import push_limits
+from firesteel.sql.optimizer.read_clock import read_clock
 from firesteel.sql.optimizer.renumber_columns import renumber_columns
 
 RULES: list[Callable[[Plan], Plan]] = [
     renumber_columns,
     decorrelate_subqueries,
     expand_distinct,
+    read_clock,
     fold_constants,
     push_filters,
     order_joins,

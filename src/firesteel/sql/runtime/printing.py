@@ -11,6 +11,7 @@ from firesteel.columns import PADDING, STR, Column, SeqColumn, TextColumn, conca
 from firesteel.columns.column import Array
 from firesteel.sql.runtime import zones
 from firesteel.sql.runtime.datetime_patterns import letters_of, program_of
+from firesteel.sql.runtime.durations import print_duration
 from firesteel.sql.runtime.parsing import interval_separators, interval_units
 from firesteel.sql.runtime.values import dense, full, interleaved, item_type, numbers, of_values, present
 from firesteel.sql.runtime.zones import DAY, SECOND
@@ -25,6 +26,7 @@ from firesteel.sql.types import (
     TIMESTAMP_NTZ,
     AnsiIntervalType,
     ArrayType,
+    CalendarIntervalType,
     DataType,
     MapType,
     StructType,
@@ -66,6 +68,8 @@ def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = 
         return print_timestamps(values, zone if kind == TIMESTAMP else "UTC")
     if isinstance(kind, AnsiIntervalType):
         return texts_of([print_interval(value, kind) for value in values.tolist()])
+    if isinstance(kind, CalendarIntervalType):
+        return texts_of(list(map(print_duration, values.tolist())))
     return print_decimals(values, getattr(kind, "scale", 0))
 
 

@@ -1,0 +1,111 @@
+"""The bits of integers, and their digits in other bases."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+import numpy as np
+
+from firesteel.columns import PADDING, STR, Column, TextColumn
+from firesteel.columns.column import Array
+from firesteel.errors import ArithmeticException, IllegalArgumentException
+from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.coercion import coerced, expect, unified
+from firesteel.sql.builtins.registry import builtin, call, scalar
+from firesteel.sql.logical.expressions import Expr
+from firesteel.sql.runtime.adapters import OnNumbers, OnRows
+from firesteel.sql.runtime.values import numbers
+from firesteel.sql.types import BOOLEAN, BYTE, INTEGER, LONG, NULL, STRING, IntegralType
+
+_DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+
+def _integer(value: Expr) -> tuple[Expr, int]:
+    """Also how many bits it has."""
+    value = cast(value, INTEGER) if value.type in (NULL, STRING) else value
+    return value, expect(value, IntegralType, "an integer").bits
+
+
+def _bitwise(symbol: str, function: np.ufunc, left: Expr, right: Expr) -> Expr:
+    args = [_integer(arg)[0] for arg in unified([left, right])]
+    return call(symbol, OnNumbers(function), args, args[0].type)
+
+
+for _symbol, _function in {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}.items():
+    builtin(_symbol, shown=f"({{}} {_symbol} {{}})")(partial(_bitwise, _symbol, _function))
+
+
+@builtin("~", shown="~{}")
+def _not(value: Expr) -> Expr:
+    value, _ = _integer(value)
+    return call("~", OnNumbers(np.invert), [value], value.type)
+
+
+def _shift(name: str, function: np.ufunc, sign: str, value: Expr, count: Expr) -> Expr:
+    value = value if value.type == LONG else coerced(value, INTEGER)
+    kernel = partial(_shifted, function, sign, _integer(value)[1] // 8)
+    return call(name, OnNumbers(kernel), [value, coerced(count, INTEGER)], value.type)
+
+
+def _shifted(function: np.ufunc, sign: str, size: int, values: Array, counts: Array) -> Array:
+    result: Array = function(values.astype(f"{sign}{size}"), (counts & 8 * size - 1).astype(f"{sign}{size}"))
+    return result.view(f"i{size}")
+
+
+for _name, _symbol, _function, _sign in [
+    ("shiftleft", "<<", np.left_shift, "u"),
+    ("shiftright", ">>", np.right_shift, "i"),
+    ("shiftrightunsigned", ">>>", np.right_shift, "u"),
+]:
+    builtin(_name)(partial(_shift, _name, _function, _sign))
+    builtin(_symbol, shown=f"({{}} {_symbol} {{}})")(partial(_shift, _name, _function, _sign))
+
+
+@builtin("bit_count")
+def _bit_count(value: Expr) -> Expr:
+    value, bits = _integer(cast(value, BYTE) if value.type == BOOLEAN else value)
+    return call(
+        "bit_count", OnNumbers(lambda values: np.bitwise_count(values.astype(f"u{bits // 8}"))), [value], INTEGER
+    )
+
+
+@builtin("bit_get", "getbit")
+def _bit_get(value: Expr, position: Expr) -> Expr:
+    value, bits = _integer(value)
+    return call("bit_get", OnNumbers(partial(_bits_at, bits)), [value, coerced(position, INTEGER)], BYTE)
+
+
+def _bits_at(bits: int, values: Array, positions: Array) -> Array:
+    if len(outside := positions[(positions < 0) | (positions >= bits)]):
+        raise IllegalArgumentException(
+            f"[INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE] A bit's position must be in [0, {bits}), not {outside[0]}"
+        )
+    result: Array = values >> positions & 1
+    return result
+
+
+def _binary_digits(column: Column) -> Column:
+    bits = np.unpackbits(numbers(column).astype(">i8").view(np.uint8))
+    data = np.pad(bits + ord("0"), (0, PADDING))
+    bits[63::64] = 1
+    starts = np.arange(0, len(bits), 64)
+    return TextColumn(STR, data, starts + bits.reshape(-1, 64).argmax(1), starts + 64)
+
+
+def _conv(text: str, base: int, new_base: int) -> str | None:
+    """Reads as far as the digits go. Negative numbers wrap to 64 bits, unless the new base is negative."""
+    if not (2 <= base <= 36 and 2 <= abs(new_base) <= 36 and (text := text.strip(" ").upper())):
+        return None
+    is_negative, digits = text[0] == "-", re.split(f"[^{_DIGITS[:base]}]", text.removeprefix("-"))[0].lstrip("0")
+    if len(digits) > 64 or (value := int(digits or "0", base)) >= 2**64:
+        raise ArithmeticException(f"[ARITHMETIC_OVERFLOW] {text} needs more than 64 bits in conv")
+    if is_negative and new_base > 0:
+        value = 2**64 - 1 if value >= 2**63 else -value % 2**64
+    elif new_base < 0 and value >= 2**63:
+        is_negative, value = True, 2**64 - value
+    return "-" * (is_negative and new_base < 0) + np.base_repr(value, abs(new_base))
+
+
+scalar("bin", [LONG], STRING, _binary_digits)
+scalar("conv", [STRING, INTEGER, INTEGER], STRING, OnRows(_conv), nullable=True)

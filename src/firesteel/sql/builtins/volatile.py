@@ -1,0 +1,124 @@
+"""Functions of where a row is rather than of what it holds, and those that tell of the query or stop it."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from firesteel._ext import xorshift
+from firesteel.columns import Column
+from firesteel.errors import SparkRuntimeException
+from firesteel.rdd.context_base import ContextBase
+from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.coercion import coerced, common_type, expect, numeric
+from firesteel.sql.builtins.registry import apply, builtin, call, constant
+from firesteel.sql.logical.expressions import Expr, literal
+from firesteel.sql.runtime.batch import Batch
+from firesteel.sql.runtime.values import of_numbers
+from firesteel.sql.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, LONG, NULL, STRING, DataType, IntegralType, NullType
+
+_uses = count()
+_ARRAY_SEED = 0x3C074A61
+
+
+def _stateful(name: str, kernel: Callable[[int, Batch], Column], kind: DataType) -> Expr:
+    """Each use has a key of its own in the task's state, so that it goes on from one batch to the next."""
+    key = next(_uses)
+    return call(name, partial(kernel, key), [], kind, "lazy", nullable=False, detail=key, is_volatile=True)
+
+
+def _murmur(data: bytes, state: int) -> int:
+    def turned(word: int, bits: int) -> int:
+        return (word << bits | word % 2**32 >> 32 - bits) % 2**32
+
+    for word in np.frombuffer(data, "<u4").tolist():
+        state = (turned(state ^ turned(word * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64) % 2**32
+    state ^= len(data)
+    for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
+        state = (state ^ state >> shift) * factor % 2**32
+    return state
+
+
+def generator_for(seed: int) -> xorshift.Generator:
+    """Spark's XORShiftRandom."""
+    data = (seed % 2**64).to_bytes(8, "big")
+    low = _murmur(data, _ARRAY_SEED)
+    return xorshift.Generator(_murmur(data, low) << 32 | low)
+
+
+def _draw(method: str, seed: int, key: int, batch: Batch) -> Column:
+    state = batch.task.state
+    if ("rand", key) not in state:
+        state["rand", key] = generator_for(seed + batch.task.partition)
+    return of_numbers(getattr(state["rand", key], method)(batch.length))
+
+
+def _random(name: str, method: str, seed: Expr | None = None) -> Expr:
+    if seed is not None:
+        expect(seed, IntegralType | NullType, "a whole number as its seed")
+    number = secrets.randbits(63) if seed is None else constant(seed, f"The seed of {name}") or 0
+    return _stateful(name, partial(_draw, method, number), DOUBLE)
+
+
+builtin("rand", "random")(partial(_random, "rand", "uniform"))
+builtin("randn")(partial(_random, "randn", "normal"))
+
+
+@builtin("uniform")
+def _uniform(low: Expr, high: Expr, seed: Expr | None = None) -> Expr:
+    kinds = [numeric(bound).type for bound in (low, high)]
+    kind = FLOAT if FLOAT in kinds and DOUBLE not in kinds else common_type(kinds)
+    low, high = (literal(constant(cast(bound, DOUBLE), "A bound of uniform"), DOUBLE) for bound in (low, high))
+    value = apply("+", low, apply("*", apply("-", high, low), _random("rand", "uniform", seed)))
+    return cast(value, kind).but(nullable=low.nullable or high.nullable)
+
+
+def _next_ids(key: int, batch: Batch) -> Column:
+    first = batch.task.state.get(("id", key), batch.task.partition << 33)
+    batch.task.state["id", key] = first + batch.length
+    return of_numbers(np.arange(first, first + batch.length))
+
+
+@builtin("monotonically_increasing_id")
+def _increasing_id() -> Expr:
+    return _stateful("monotonically_increasing_id", _next_ids, LONG)
+
+
+@builtin("spark_partition_id", shown="SPARK_PARTITION_ID()")
+def _partition_id() -> Expr:
+    return _stateful(
+        "spark_partition_id", lambda _, batch: of_numbers(np.full(batch.length, batch.task.partition)), INTEGER
+    )
+
+
+@builtin("typeof")
+def _typeof(value: Expr) -> Expr:
+    return literal(value.type.simpleString(), STRING)
+
+
+@builtin("version")
+def _version() -> Expr:
+    return literal(getattr(ContextBase._active_spark_context, "version", None), STRING)
+
+
+@builtin("raise_error", shown="raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {}))")
+def _raise_error(message: Expr) -> Expr:
+    return call("raise_error", _raise, [coerced(message, STRING)], NULL, "nulls", nullable=True)
+
+
+def _raise(messages: Column) -> Column:
+    raise SparkRuntimeException(f"[USER_RAISED_EXCEPTION] {messages.slice(0, 1).to_list()[0]}")
+
+
+def _assertion_shown(test: str, message: str | None = None) -> str:
+    return f"assert_true({test}, {f'{test!r} is not true!' if message is None else message})"
+
+
+@builtin("assert_true", shown=_assertion_shown)
+def _assert_true(test: Expr, message: Expr | None = None) -> Expr:
+    failure = _raise_error(message or literal(f"'{test}' is not true!", STRING))
+    return apply("when", coerced(test, BOOLEAN), literal(None, NULL), failure)
