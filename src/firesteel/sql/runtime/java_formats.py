@@ -111,7 +111,7 @@ def decimal_format(pattern: str, column: Column, kind: DataType) -> TextColumn:
         texts = _run(partial(rewriting.group_digits, size), length, texts)
     prefix, suffix = (re.sub("'([^']*)'", lambda quoted: quoted[1] or "'", affix) for affix in (prefix, suffix))
     signs = _either(_are_negative(values), f"-{prefix}", prefix)
-    texts = _run(rewriting.concat, length, signs, texts, point * (not places) + suffix)
+    texts = _run(rewriting.concat, length, signs, texts, _either(finite, point * (not places) + suffix, suffix))
     nans = np.flatnonzero(values != values)
     return _patched(texts, nans, ["NaN"] * len(nans)) if len(nans) else texts
 

@@ -31,10 +31,10 @@ class Picture:
     def parse(self, is_try: bool, text: str) -> int | None:
         """The unscaled value."""
         match = self._shape.fullmatch(bare := re.sub(r"\s", "", text))
-        if match and self._fits(match[1]) and len(match[2]) <= self.scale and ("<" in bare) == (">" in bare):
-            if digits := match[1].replace(",", "") + match[2]:
-                sign = -1 if bare.count("-") % 2 or "<" in bare else 1
-                return sign * int(digits) * 10 ** (self.scale - len(match[2]))
+        whole, fraction = match.groups() if match and ("<" in bare) == (">" in bare) else ("", "")
+        if (digits := whole.replace(",", "") + fraction) and self._fits(whole) and len(fraction) <= self.scale:
+            sign = -1 if bare.count("-") % 2 or "<" in bare else 1
+            return sign * int(digits + "0" * (self.scale - len(fraction)))
         if is_try:
             return None
         raise IllegalArgumentException(f"[INVALID_FORMAT.MISMATCH_INPUT] {text!r} doesn't match {self.format!r}")
@@ -52,7 +52,7 @@ class Picture:
         whole, fraction = str(units or ""), f"{rest:0{scale}}".rstrip("0")
         if len(whole) > self.digits or len(fraction) > self.scale:
             whole, fraction = "#" * self.digits, "#" * self.scale
-        digits, text = whole.rjust(self.digits), ""
+        digits, text = (whole or "0" * bool(self.digits and self.point and not self.scale)).rjust(self.digits), ""
         for group in self.whole.split(","):
             part, digits = digits[: len(group)], digits[len(group) :]
             text += ("," if text[-1:].isdigit() else " ") * bool(text)
