@@ -39,6 +39,7 @@ _FAMILIES = [
     "access",
     "strings",
     "patterns",
+    "xpath",
     "hashes",
     "encodings",
     "formatting",

@@ -1,0 +1,120 @@
+import random
+import re
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from firesteel._ext import hashes
+from firesteel.errors import NotSupportedYet, PySparkException
+from firesteel.sql import Row
+from firesteel.sql import functions as F
+from firesteel.sql.runtime.printing import texts_of
+from firesteel.sql.runtime.text import cells
+
+CASES = [line for line in Path(__file__).with_name("text_functions.txt").read_text().splitlines() if " => " in line]
+TYPES = {str: "string", bytes: "binary", int: "int"}
+
+
+def values(frame, column):
+    return [value.asDict(True) if isinstance(value, Row) else value for (value,) in frame.select(column).collect()]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_gives_what_spark_gives(spark, case):
+    call, expected = case.split(" => ")
+    name, arguments = call[:-1].split("(", 1)
+    first, *others = eval(f"[{arguments}]")
+    frame = spark.createDataFrame([(first,)] * 2, f"v {TYPES.get(type(first), 'double')}")
+    for subject in [F.lit(first)] if name.startswith("schema_of") else [F.lit(first), F.col("v")]:
+        column = F.call_function(name, subject, *map(F.lit, others))
+        if expected == "ERROR":
+            with pytest.raises(PySparkException):
+                values(frame, column)
+        else:
+            assert values(frame, column) == [eval(expected, {"Decimal": Decimal, "Row": Row})] * 2
+
+
+def test_like_agrees_with_a_regular_expression(spark):
+    chance = random.Random(1)
+    rows = [
+        ("".join(chance.choices("abñ", k=chance.choice([0, 1, 3, 6, 70]))), "".join(chance.choices("abñ%%_", k=size)))
+        for size in range(7)
+        for _ in range(500)
+    ]
+    expected = [bool(re.fullmatch(pattern.replace("%", ".*").replace("_", "."), text)) for text, pattern in rows]
+    assert values(spark.createDataFrame(rows, "text string, pattern string"), F.like("text", "pattern")) == expected
+
+
+def test_fixed_point_formats_agree_with_python(spark):
+    chance = random.Random(2)
+    numbers = [round(chance.uniform(-1, 1) * 10 ** chance.randrange(12), chance.randrange(5)) for _ in range(2000)]
+    frame = spark.createDataFrame([(number,) for number in numbers], "x double")
+    assert values(frame, F.format_number("x", 2)) == [f"{number:,.2f}" for number in numbers]
+    half_up = [str(Decimal(repr(number)).quantize(Decimal("0.01"), "ROUND_HALF_UP")) for number in numbers]
+    assert values(frame, F.format_string("%.2f", "x")) == half_up
+
+
+def test_nulls_and_arguments_that_vary(any_spark):
+    rows = [("a,b", ",", 2), (None, ",", 1), ("ñ b", " ", None), ("a", None, 1)]
+    frame = any_spark.createDataFrame(rows, "s string, d string, n int")
+    parts = F.split("s", F.col("d"))
+    results = frame.select(
+        F.split_part("s", "d", "n"),
+        F.regexp_replace("s", F.col("d"), "<$0>"),
+        F.concat_ws("/", parts, "n"),
+        F.format_string("%s:%03d", "d", "n"),
+        F.upper("s").like("_,B"),
+        F.hash(parts) == F.hash(F.get(parts, 0), F.get(parts, 1)),
+    )
+    assert list(map(tuple, results.collect())) == [
+        ("b", "a<,>b", "a/b/2", ",:002", True, True),
+        (None, None, "1", ",:001", None, True),
+        (None, "ñ< >b", "ñ/b", " :null", False, True),
+        (None, None, "1", "null:001", False, True),
+    ]
+
+
+def test_a_hash_of_nested_values_is_that_of_their_leaves(spark):
+    frame = spark.createDataFrame([([(1, ["a", None]), None, (2, ["b"])],)], "v array<struct<i:int,s:array<string>>>")
+    assert values(frame, F.xxhash64("v") == F.xxhash64(*map(F.lit, [1, "a", 2, "b"]))) == [True]
+
+
+def test_standard_murmur3_has_the_published_values():
+    states = np.zeros(2, np.int64)
+    texts = texts_of(["hello", "The quick brown fox jumps over the lazy dog"])
+    hashes.mix_texts(hashes.Algorithm.STANDARD_MURMUR3, states, np.arange(2), cells(texts))
+    assert states.tolist() == [0x248BFA47, 0x2E4FF723]
+
+
+def test_column_names(spark):
+    frame = spark.createDataFrame([], "s string")
+    columns = [F.trim("s", "s"), F.col("s").like("a%"), F.rlike("s", "s"), F.split("s", ","), F.substr("s", F.lit(2))]
+    assert frame.select(columns).columns == [
+        "TRIM(BOTH s FROM s)",
+        "s LIKE a%",
+        "RLIKE(s, s)",
+        "split(s, ,, -1)",
+        "substr(s, 2, 2147483647)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "named"),
+    [
+        ("rlike", ["a", r"\p{IsGreek}"], "IsGreek"),
+        ("rlike", ["a", "(?<=a{1,2})b"], "looks behind"),
+        ("format_string", ["%tY", 1], "%t"),
+        ("format_number", [1, "0.0E0"], "0.0E0"),
+        ("xpath", ["<a/>", "a[b > 1]"], "b > 1"),
+    ],
+)
+def test_what_is_not_supported_is_named(spark, name, arguments, named):
+    with pytest.raises(NotSupportedYet, match=named):
+        values(spark.range(1), F.call_function(name, *map(F.lit, arguments)))
+
+
+def test_a_string_past_the_limit_is_refused(spark):
+    with pytest.raises(PySparkException, match="2 GB"):
+        values(spark.range(1), F.repeat(F.lit("ab"), 2**31 - 1))
