@@ -17,6 +17,7 @@ _EXPORTS = {
     "PandasCogroupedOps": "firesteel.sql.group",
     "SQLContext": "firesteel.sql.context",
     "UDFRegistration": "firesteel.sql.udf",
+    "UDTFRegistration": "firesteel.sql.udtf",
     "Row": "firesteel.records",
     "SparkSession": "firesteel.sql.session",
 }

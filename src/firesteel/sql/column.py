@@ -161,7 +161,7 @@ class Column:
             return self.getItem(key)
         if key.step is not None:
             raise PySparkValueError("[SLICE_WITH_STEP] A slice of a Column is its start and length, with no step")
-        return self.substr(key.start, key.stop)
+        return _operator("substr")(self, key.start, key.stop)
 
     def __repr__(self) -> str:
         from firesteel.sql.analysis.printing import printed

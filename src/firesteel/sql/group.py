@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import AnalysisException, PySparkValueError
 from firesteel.sql.analysis import build
+from firesteel.sql.analysis.printing import printed
 from firesteel.sql.column import Column, as_column, checked
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.plans import Plan
@@ -49,7 +50,9 @@ class GroupedData:
         self._pivot: tuple[Syntax, Sequence[Any]] | None = None
 
     def __repr__(self) -> str:
-        return f"GroupedData[grouping expressions: {list(map(Column, self._keys))}, value: {self._frame}]"
+        keys, value = ", ".join(map(printed, self._keys)), ", ".join(map(": ".join, self._frame.dtypes))
+        kind = "Pivot" if self._pivot else "GroupBy" if self._sets is None else "GroupingSets"
+        return f"GroupedData[grouping expressions: [{keys}], value: [{value}], type: {kind}]"
 
     def agg(self, *exprs: Column | dict[str, str]) -> DataFrame:
         if not exprs:

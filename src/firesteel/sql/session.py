@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from firesteel.sql.logical.plans import Plan
     from firesteel.sql.readwriter import DataFrameReader
     from firesteel.sql.tables.cached import Caches
+    from firesteel.sql.tvf import TableValuedFunction
     from firesteel.sql.udf import UDFRegistration
+    from firesteel.sql.udtf import UDTFRegistration
 
 _NO_DEFAULT: Any = object()
 
@@ -172,6 +174,18 @@ class SparkSession(_Partial):
         from firesteel.sql.udf import UDFRegistration
 
         return UDFRegistration(self)
+
+    @property
+    def udtf(self) -> UDTFRegistration:
+        from firesteel.sql.udtf import UDTFRegistration
+
+        return UDTFRegistration(self)
+
+    @property
+    def tvf(self) -> TableValuedFunction:
+        from firesteel.sql.tvf import TableValuedFunction
+
+        return TableValuedFunction(self)
 
     @property
     def read(self) -> DataFrameReader:

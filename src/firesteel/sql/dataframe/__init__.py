@@ -1,5 +1,7 @@
 """The DataFrame class, which only gathers the families of operations."""
 
+from __future__ import annotations
+
 from firesteel.sql.dataframe.actions import Actions
 from firesteel.sql.dataframe.arranging import Arranging
 from firesteel.sql.dataframe.combining import Combining
@@ -7,15 +9,13 @@ from firesteel.sql.dataframe.exporting import Exporting
 from firesteel.sql.dataframe.grouping import Grouping
 from firesteel.sql.dataframe.inspecting import Inspecting
 from firesteel.sql.dataframe.keeping import Keeping
-from firesteel.sql.dataframe.missing import DataFrameNaFunctions, Missing
+from firesteel.sql.dataframe.missing import Missing
 from firesteel.sql.dataframe.publishing import Publishing
 from firesteel.sql.dataframe.reshaping import Reshaping
 from firesteel.sql.dataframe.sampling import Sampling
 from firesteel.sql.dataframe.selecting import Selecting
 from firesteel.sql.dataframe.showing import Showing
-from firesteel.sql.dataframe.statistics import DataFrameStatFunctions, Statistics
-
-__all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
+from firesteel.sql.dataframe.statistics import Statistics
 
 
 class DataFrame(
@@ -35,3 +35,24 @@ class DataFrame(
     Inspecting,
 ):
     """A lazy, immutable table. Make one with a `SparkSession`."""
+
+    @property
+    def na(self) -> DataFrameNaFunctions:
+        return DataFrameNaFunctions(self)
+
+    @property
+    def stat(self) -> DataFrameStatFunctions:
+        return DataFrameStatFunctions(self)
+
+
+class DataFrameNaFunctions:
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace
+
+
+class DataFrameStatFunctions:
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
+        self.crosstab, self.freqItems, self.sampleBy = df.crosstab, df.freqItems, df.sampleBy

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel.columns import Column as Batch
 from firesteel.columns import ObjectColumn
 from firesteel.errors import NotSupportedYet
-from firesteel.plan.steps import MapBatches
+from firesteel.plan.steps import MapBatches, Step, WithIndex
 from firesteel.sql.dataframe.base import DataFrameBase, opaque, transformation
 from firesteel.sql.logical.expressions import attributes_of
 from firesteel.sql.logical.plans import Plan
@@ -58,10 +58,11 @@ class Exporting(DataFrameBase):
         from firesteel.sql.udfs.batches import Exchange, map_partition
         from firesteel.sql.udfs.captured import Captured
 
-        if barrier or profile is not None:
-            raise NotSupportedYet("Mapping batches takes no barrier or profile; see rdd.barrier()")
-        step = MapBatches(partial(map_partition, Captured(func), Exchange(library), self.schema, schema))
-        return opaque(self._plan, attributes_of(schema), f"MapIn{library.title()}", lambda rows: rows.then(step))
+        if profile is not None:
+            raise NotSupportedYet("Resource profiles are not supported; leave out profile")
+        steps: list[Step] = [WithIndex(lambda _, records: records, is_barrier=True)] if barrier else []
+        steps.append(MapBatches(partial(map_partition, Captured(func), Exchange(library), self.schema, schema)))
+        return opaque(self._plan, attributes_of(schema), f"MapIn{library.title()}", lambda rows: rows.then(*steps))
 
 
 def _parcels(_index: int, batches: Iterable[Batch]) -> Iterator[Batch]:

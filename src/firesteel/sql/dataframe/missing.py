@@ -25,10 +25,6 @@ _NO_VALUE: Any = object()
 
 
 class Missing(DataFrameBase):
-    @property
-    def na(self) -> DataFrameNaFunctions:
-        return DataFrameNaFunctions(self._frame)
-
     def dropna(self, how: str = "any", thresh: int | None = None, subset: Subset = None) -> DataFrame:
         if how not in ("any", "all"):
             raise PySparkValueError(f"[VALUE_NOT_ANY_OR_ALL] `how` must be 'any' or 'all', not {how!r}")
@@ -61,12 +57,6 @@ class Missing(DataFrameBase):
             raise PySparkValueError(f"Only a whole column can be filled or replaced, not {nested[0]}; use withField")
         columns = [changes[old].alias(old.name) if old in changes else known(old) for old in self._plan.output]
         return build.select(self._plan, [column._syntax for column in columns])
-
-
-class DataFrameNaFunctions:
-    def __init__(self, df: DataFrame) -> None:
-        self.df = df
-        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace
 
 
 def _kind_of(value: Any) -> type[DataType]:

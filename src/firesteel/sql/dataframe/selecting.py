@@ -22,6 +22,7 @@ from firesteel.sql.types import StructType
 
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
+    from firesteel.sql.udtf import TableArg
 
 
 class Selecting(DataFrameBase):
@@ -146,6 +147,11 @@ class Selecting(DataFrameBase):
         if not isinstance(result := func(self, *args, **kwargs), DataFrameBase):
             raise PySparkTypeError(f"[NOT_DATAFRAME] The function must give a DataFrame, not a {type(result).__name__}")
         return result
+
+    def asTable(self) -> TableArg:
+        from firesteel.sql.udtf import TableArg
+
+        return TableArg(self._frame)
 
     def scalar(self) -> Column:
         return Column(syntax.Query("scalar", lambda: self._plan))

@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
 
 class Statistics(DataFrameBase):
-    @property
-    def stat(self) -> DataFrameStatFunctions:
-        return DataFrameStatFunctions(self._frame)
-
     def describe(self, *cols: str | list[str]) -> DataFrame:
         chosen = self._frame.select(unpacked(cols)) if unpacked(cols) else self._frame
         return chosen.summary("count", "mean", "stddev", "min", "max")
@@ -80,13 +76,6 @@ class Statistics(DataFrameBase):
         found = [[row[0] for row in each.filter(each["count"] >= least).collect()] for each in counts]
         fields = [StructField(f"{name}_freqItems", ArrayType(self._resolved(name).type), False) for name in cols]
         return self.sparkSession.createDataFrame([found], StructType(fields))
-
-
-class DataFrameStatFunctions:
-    def __init__(self, df: DataFrame) -> None:
-        self.df = df
-        self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
-        self.crosstab, self.freqItems, self.sampleBy = df.crosstab, df.freqItems, df.sampleBy
 
 
 def _statistic(name: str, column: Expr) -> Column:

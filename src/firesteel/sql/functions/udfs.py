@@ -11,7 +11,7 @@ from firesteel.errors import PySparkTypeError
 from firesteel.sql.types import STRING, DataType
 from firesteel.sql.udf import PandasUDFType, UserDefinedFunction
 
-__all__ = ["PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf"]
+__all__ = ["PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
 
 
 def udf(f: Any = None, returnType: DataType | str = STRING, *, useArrow: bool | None = None) -> Any:
@@ -19,6 +19,12 @@ def udf(f: Any = None, returnType: DataType | str = STRING, *, useArrow: bool | 
     if f is None or isinstance(f, DataType | str):
         return partial(udf, returnType=returnType if f is None else f)
     return UserDefinedFunction(f, returnType)
+
+
+def udtf(cls: Any = None, *, returnType: Any = None, useArrow: bool | None = None) -> Any:
+    from firesteel.sql.udtf import UserDefinedTableFunction
+
+    return partial(udtf, returnType=returnType) if cls is None else UserDefinedTableFunction(cls, returnType)
 
 
 def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:

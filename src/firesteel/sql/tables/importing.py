@@ -63,8 +63,12 @@ def _of_rdd(rdd: RDD, schema: Given, sampling_ratio: float | None, verifies: boo
     elif _has_gaps(kind := _inferred(ObjectColumn(rdd.take(1)))):
         kind = _determined(_inferred(ObjectColumn(rdd.take(_MOST_INSPECTED))))
     coerces = not verifies or not isinstance(schema, StructType)
-    step = MapBatches(partial(_store, kind, coerces), row_wise=True)
-    return Records(_named(kind, schema), lineage.then(step), "ExistingRDD")
+    return Records(_named(kind, schema), lineage.then(storing(kind, coerces)), "ExistingRDD")
+
+
+def storing(schema: StructType, coerces: bool) -> MapBatches:
+    """The step from users' records to stored ones."""
+    return MapBatches(partial(_store, schema, coerces), row_wise=True)
 
 
 def _store(schema: StructType, coerces: bool, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
