@@ -10,6 +10,7 @@ from firesteel.errors import FiresteelError
 _COMMANDS = {
     "submit": "run a PySpark program",
     "shell": "start Python with `sc` and `spark` ready",
+    "sql": "run SQL statements",
     "sbatch": "run a program as a Slurm batch job that outlasts its time limit",
     "doctor": "check MPI, the launcher and scratch space",
 }

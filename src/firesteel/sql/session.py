@@ -84,8 +84,9 @@ class Builder:
     def appName(self, name: str) -> Self:
         return self.config("spark.app.name", name)
 
-    def enableHiveSupport(self) -> NoReturn:
-        raise NeedsJvm("Hive needs a JVM; leave out enableHiveSupport(), and read the tables' files")
+    def enableHiveSupport(self) -> Self:
+        """Hive's statements always work, on the tables in `spark.sql.warehouse.dir`. No metastore is contacted."""
+        return self.config("spark.sql.catalogImplementation", "hive")
 
     def remote(self, url: str) -> NoReturn:
         raise NeedsJvm("Spark Connect needs a Spark server; leave out remote(), and start with `firesteel submit`")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from firesteel.errors import AnalysisException
@@ -18,15 +19,23 @@ from firesteel.sql.runtime.batch import value_of
 from firesteel.sql.types import STRING
 
 
-def pivot(plan: Plan, keys: Sequence[Syntax], column: Syntax, values: Sequence[Any], items: Sequence[Syntax]) -> Plan:
+def pivot(
+    plan: Plan,
+    keys: Sequence[Syntax],
+    column: Syntax,
+    values: Sequence[Any],
+    items: Sequence[Syntax],
+    labels: Sequence[str] = (),
+) -> Plan:
     """Aggregates by the keys and the column, and then deals each key's few rows out into columns."""
     grouped = build.aggregate(plan, [*keys, column], [*keys, column, *items])
     *own_keys, across = grouped.output[: len(grouped.output) - len(items)]
     totals = grouped.output[len(own_keys) + 1 :]
     cells: list[Syntax] = []
-    for value in values:
-        wanted = cast(literal_of(value), across.type)
-        label = "null" if value is None else value_of(cast(literal_of(value), STRING))
+    for value, label in zip_longest(values, labels):
+        value = value if isinstance(value, Expr) else literal_of(value)
+        wanted = cast(value, across.type)
+        label = label or ("null" if (text := value_of(cast(value, STRING))) is None else text)
         for total in totals:
             cell = Function("first", (Known(total),), where=Function("<=>", (Known(across), Known(wanted))))
             cells.append(Alias(cell, (f"{label}_{total.name}" if len(totals) > 1 else label,)))

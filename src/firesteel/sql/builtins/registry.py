@@ -64,6 +64,7 @@ _FAMILIES = [
     "sequences",
     "sketches",
     "vectors",
+    "environment",
 ]
 _TABLE: dict[str, Builtin] = {}
 
@@ -153,6 +154,11 @@ def find(name: str) -> Builtin | None:
             break
         import_module(f"firesteel.sql.builtins.{family}")
     return _TABLE.get(name.lower())
+
+
+def every_name() -> list[str]:
+    find("")
+    return list(_TABLE)
 
 
 def lookup(name: str) -> Builtin:

@@ -22,4 +22,5 @@ def _in_active_session(query: exp.Expr) -> Plan:
     from firesteel.sql.parser.queries import Queries
     from firesteel.sql.session import SparkSession
 
-    return Queries(SparkSession.active()).plan(query)
+    session = SparkSession.active()
+    return Queries(session, session.catalog.table_plan).plan(query)

@@ -14,6 +14,8 @@ from sqlglot.tokens import Token, TokenType
 from firesteel.errors import AnalysisException, ParseException
 
 _UNITS = {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
+_NEED_MORE = (TokenType.COMMA, TokenType.ON, TokenType.ALIAS, TokenType.GROUP_BY, TokenType.USING)
+_ENDINGS = (None, TokenType.R_PAREN, TokenType.WHERE, TokenType.GROUP_BY, TokenType.HAVING, TokenType.ORDER_BY)
 _MODIFIERS = "with_ order sort distribute cluster limit offset"
 _DECORATIONS = "alias pivots sample joins laterals"
 
@@ -65,6 +67,7 @@ def _call(name: str, *args: exp.Expr | None) -> exp.Anonymous:
 class _Tokenizer(Spark.Tokenizer):
     # sqlglot would take all that follows one of these words as a single token.
     COMMANDS: ClassVar[set[TokenType]] = set()
+    STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'", '"']
 
 
 class _Parser(SparkParser):
@@ -157,6 +160,17 @@ class _Parser(SparkParser):
     def _unit(self) -> bool:
         return bool(self._match_texts(_UNITS | {f"{unit}S" for unit in _UNITS}))
 
+    def _parse_unary_plus(self) -> exp.Expr | None:
+        return self.expression(exp.Pos(this=self._parse_unary()))
+
+    def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        """Always a subscript: sqlglot would take `array(1)[0]` for a constructor."""
+        while this and self._match(TokenType.L_BRACKET):
+            this = exp.Bracket(this=this, expressions=[self._parse_disjunction()])
+            if not (this.expressions[0] and self._match(TokenType.R_BRACKET)):
+                self.raise_error("Expecting an index and ]")
+        return this
+
     def _parse_csv(self, parse_method: Callable[[], Any], sep: TokenType = TokenType.COMMA) -> list[Any]:
         """sqlglot's own passes over an item that is missing, as in `a,,b`."""
         items = [parse_method()]
@@ -197,6 +211,7 @@ def tokens_of(text: str) -> list[Token]:
 
 def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
     """A query, or else an expression that may have an alias. `tokens` are some or all of those of `text`."""
+    _refuse_dangling(text, tokens)
     parser = _Parser(dialect=_DIALECT)
     try:
         trees = parser._parse(_query if is_query else _Parser._parse_expression, tokens, text)
@@ -217,6 +232,14 @@ def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
             for part in (part for part, value in node.args.items() if value and part not in understood):
                 refuse(node, f" (its {part.strip('_')})")
     return trees[0]
+
+
+def _refuse_dangling(text: str, tokens: list[Token]) -> None:
+    """sqlglot would read `JOIN t ON WHERE ...` as a join with no condition."""
+    kinds = [None, *[token.token_type for token in tokens], None]
+    for token, before, after in zip(tokens, kinds, kinds[2:], strict=False):
+        if token.token_type in _NEED_MORE and after in _ENDINGS and before not in (TokenType.DOT, TokenType.ALIAS):
+            raise syntax_error(text, token.start, f"Something is missing after {token.text!r}")
 
 
 def _query(parser: _Parser) -> exp.Expr | None:

@@ -20,7 +20,7 @@ from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Function, Known, Name, Syntax
 from firesteel.sql.parser import literals
 from firesteel.sql.parser.dialect import refuse
-from firesteel.sql.types import STRING, IntegralType
+from firesteel.sql.types import STRING, ArrayType, IntegralType
 
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Add: "+",
@@ -30,6 +30,7 @@ _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Mod: "%",
     exp.IntDiv: "div",
     exp.Neg: "negate",
+    exp.Pos: "positive",
     exp.EQ: "=",
     exp.NEQ: "!=",
     exp.LT: "<",
@@ -102,7 +103,7 @@ class Expressions:
                 return self._field(self.one(node.this), node.expression)
             case exp.Bracket(expressions=[key]):
                 return call("getitem", self.one(node.this), self.one(key))
-            case exp.Paren() | exp.Pos() | exp.RespectNulls():
+            case exp.Paren() | exp.RespectNulls():
                 return self.one(node.this)
             case exp.And() | exp.Or():
                 return Function(node.key, self.all(node.flatten(unnest=False)))
@@ -126,7 +127,7 @@ class Expressions:
                 return self._modified(node)
             case exp.Window():
                 return self._windowed(node)
-            case exp.Subquery():
+            case exp.Query():
                 return syntax.Query("scalar", partial(self.query, node))
             case exp.Predicate() | exp.Escape():
                 return self._predicate(node)
@@ -220,8 +221,9 @@ class Expressions:
 
     def _among(self, node: exp.In) -> Syntax:
         values = self.all(node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this])
-        if query := node.args.get("query"):
-            return syntax.Query("in", partial(self.query, query), values)
+        match node.expressions or [node.args.get("query")]:
+            case [exp.Query() as query]:
+                return syntax.Query("in", partial(self.query, query), values)
         if not node.expressions:
             raise ParseException("[PARSE_SYNTAX_ERROR] IN needs at least one value")
         return call("in", self.one(node.this), *self.all(node.expressions))
@@ -233,6 +235,8 @@ class Expressions:
                 return Function(name, self.all(distinct.expressions), is_distinct=True)
             case [*others, exp.IgnoreNulls() as last]:
                 return _ignoring_nulls(Function(name, self.all([*others, last.this])))
+            case [exp.Query() as query] if name == "exists":
+                return syntax.Query("exists", partial(self.query, query))
             case [argument] if name == "identifier":
                 return Name(self.identifier(argument))
             case [argument] if name in _CASTS:
@@ -253,6 +257,15 @@ class Expressions:
                 return call("percentile", key, call("-", value(1), share) if descending else share)
             case "percentile_disc", [share], [syntax.Ordering(key, descending=False)]:
                 return call("percentile_disc", key, share)
+            case "listagg" | "string_agg", [item, *separator], [syntax.Ordering(key, descending, first)] if (
+                first != descending and (key == item or not function.is_distinct)
+            ):
+                pairs = replace(
+                    function, target="collect_list", args=(call("named_struct", value("k"), key, value("v"), item),)
+                )
+                items = call("getfield", call("sort_array", pairs, value(not descending)), value("v"))
+                joined = call("array_join", syntax.Cast(items, ArrayType(STRING)), *separator or [value("")])
+                return call("when", call(">", call("count", item), value(0)), joined)
             case "mode", [], [syntax.Ordering(key, descending=False)]:
                 return call("mode", key, value(True))
         refuse(node)

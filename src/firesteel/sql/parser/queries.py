@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import TYPE_CHECKING
@@ -33,9 +33,10 @@ _OTHER_JOIN_HINTS = {"merge", "mergejoin", "shuffle_merge", "shuffle_hash", "shu
 
 @dataclass(frozen=True)
 class Queries:
-    """`tables` are those that WITH has named, in lower case."""
+    """`tables` are those that WITH has named, in lower case. `lookup` finds any other."""
 
     session: SparkSession
+    lookup: Callable[[Sequence[str]], Plan]
     parameters: Mapping[str, Syntax] = field(default_factory=dict)
     tables: Mapping[str, Plan] = field(default_factory=dict)
 
@@ -61,7 +62,20 @@ class Queries:
         is_used = any(not each.db and each.name.lower() == name.lower() for each in table.this.find_all(exp.Table))
         if not (is_used and table.parent and table.parent.args.get("recursive")):
             return build.alias(self.plan(table.this), [name], columns)
-        refuse(table, " (a recursive query)")
+        from firesteel.sql.tables.recursive import Recursive
+
+        union = table.this
+        if not isinstance(union, exp.Union) or any(
+            union.args[part] for part in union.args.keys() - {"this", "expression"}
+        ):
+            refuse(table, " (a recursive query is one query UNION ALL another)")
+
+        def step(latest: Plan) -> Plan:
+            tables = {**self.tables, name.lower(): build.alias(latest, [name])}
+            return replace(self, tables=tables).plan(union.expression)
+
+        start = build.alias(self.plan(union.this), [], columns)
+        return build.alias(Recursive(self.session.sparkContext, start, step).scan(), [name])
 
     def _set_operation(self, node: exp.SetOperation) -> Plan:
         left, right, is_distinct = self.plan(node.this), self.plan(node.expression), node.args["distinct"]

@@ -23,6 +23,7 @@ from firesteel.sql.logical.expressions import TRUE, Explode, Expr, Literal, attr
 from firesteel.sql.logical.plans import How, Plan
 from firesteel.sql.parser.dialect import refuse
 from firesteel.sql.parser.expressions import resolved
+from firesteel.sql.parser.reshaping import reshaped
 from firesteel.sql.runtime.batch import value_of
 from firesteel.sql.tables.local import of_range, of_stored_rows
 from firesteel.sql.types import StructField, StructType
@@ -88,7 +89,7 @@ class Relations:
     def _named(self, parts: Sequence[str]) -> Plan:
         if len(parts) == 1 and parts[0].lower() in self.queries.tables:
             return self.queries.tables[parts[0].lower()]
-        return self.queries.session.catalog.table_plan(parts)
+        return self.queries.lookup(parts)
 
     def _one_row(self) -> Plan:
         return build.alias(plans.only(of_range(self.queries.session.sparkContext, range(1), 1).scan(), []), [])
@@ -147,6 +148,9 @@ class Relations:
         if isinstance(node.this, exp.Lateral):
             if names or node.method:
                 refuse(node)
+            if isinstance(node.this.this, exp.Anonymous) and how == "inner":
+                plan = self._generated(left, node.this)
+                return build.where(plan, condition) if condition else plan
             return lateral_join(left, partial(self.relation, node.this), how, condition)
         right = self.relation(node.this)
         if node.method:
@@ -168,7 +172,7 @@ class Relations:
 
     def _reshaped(self, plan: Plan, node: exp.Expr) -> Plan:
         for pivot in node.args.get("pivots") or ():
-            refuse(pivot)
+            plan = _aliased(reshaped(self.queries.expressions, plan, pivot), pivot)
         return plan
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,7 @@ class Cached(Table):
     def release(self) -> None:
         if self._rows:
             self._rows.unpersist()
+        self._rows = None
 
     def describe(self) -> str:
         return "InMemoryRelation"
@@ -77,6 +78,12 @@ class Caches:
         if (table := self._tables.pop(plan, None)) is not None:
             table.release()
 
+    def refresh(self, has_changed: Callable[[Table], bool]) -> None:
+        """Those that read a changed table will be computed again."""
+        for plan, table in self._tables.items():
+            if any(map(has_changed, _tables_of(plan))):
+                table.release()
+
     def clear(self) -> None:
         for plan in list(self._tables):
             self.remove(plan)
@@ -95,3 +102,10 @@ class Caches:
 
     def _used_in_subquery(self, expr: Expr) -> Expr | None:
         return expr.but(plan=self.used_in(expr.plan)) if isinstance(expr, Subquery) else None
+
+
+def _tables_of(plan: Plan) -> Iterator[Table]:
+    for node in plan.walk():
+        yield from [node.table] if isinstance(node, Scan) else []
+        for part in (part for expr in node.expressions() for part in expr.walk()):
+            yield from _tables_of(part.plan) if isinstance(part, Subquery) else []

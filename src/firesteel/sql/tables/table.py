@@ -43,6 +43,9 @@ class Table:
     def files(self) -> Sequence[str]:
         return ()
 
+    def refresh(self) -> None:
+        """Its files may have changed."""
+
     def scan(self) -> Scan:
         return Scan((), attributes_of(self.schema), self, tuple(range(len(self.schema))))
 
