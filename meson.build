@@ -38,6 +38,7 @@ modules = [
   'searching',
   'showing',
   'slicing',
+  'sliding',
   'splitting',
   'statistics',
   'summing',

@@ -20,6 +20,8 @@ _EXPORTS = {
     "UDTFRegistration": "firesteel.sql.udtf",
     "Row": "firesteel.records",
     "SparkSession": "firesteel.sql.session",
+    "Window": "firesteel.sql.window",
+    "WindowSpec": "firesteel.sql.window",
 }
 
 __all__ = list(_EXPORTS)

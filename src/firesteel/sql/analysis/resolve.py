@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 from firesteel.errors import AnalysisException
@@ -17,6 +18,7 @@ from firesteel.sql.builtins.coercion import Mismatch, coerced, explained
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.expressions import (
     Attribute,
+    Call,
     Expr,
     Frame,
     Lambda,
@@ -24,6 +26,7 @@ from firesteel.sql.logical.expressions import (
     Outer,
     Over,
     Reduce,
+    Reducer,
     Subquery,
     attribute,
     literal,
@@ -228,16 +231,15 @@ class Resolver:
         reductions = _own_reductions(named.expr, ())
         if not reductions:
             raise AnalysisException(f"[UNSUPPORTED_EXPR_FOR_WINDOW] {named.shown} can't be computed over a window")
-        frame = windowed.frame or (Frame("range", None, 0) if orders else Frame("rows", None, None))
+        frame = _frame_for(reductions[0].reducer, windowed.frame, bool(orders))
         keys = (*[key.expr for key in partition], *orders)
-        value = named.expr.substitute({part: _over(part, keys, frame, len(orders)) for part in reductions})
+        overs = {part: _over(part, keys, frame, len(orders)) for part in reductions}
+        value = named.expr.rewrite(partial(_in_window, overs))
         ordered = [
             self.one(item if isinstance(item, syntax.Ordering) else syntax.Ordering(item)) for item in windowed.orders
         ]
         clauses = [f"PARTITION BY {', '.join(key.shown for key in partition)}"] * bool(partition)
         clauses += [f"ORDER BY {', '.join(key.shown for key in ordered)}"] * bool(orders)
-        if not windowed.frame and not reductions[0].reducer.begin:
-            frame = Frame("rows", None, 0)
         start, end = _bound_shown(frame.start, "PRECEDING"), _bound_shown(frame.end, "FOLLOWING")
         return Named(
             value, f"{named.shown} OVER ({' '.join([*clauses, frame.unit.upper()])} BETWEEN {start} AND {end})"
@@ -305,6 +307,28 @@ def _own_reductions(value: Expr, args: Sequence[Any]) -> list[Reduce]:
         else:
             pending += part.args
     return found
+
+
+def _frame_for(reducer: Reducer, given: Frame | None, is_ordered: bool) -> Frame:
+    if given and reducer.frame and given != reducer.frame:
+        raise AnalysisException(f"[WINDOW_FUNCTION_AND_FRAME_MISMATCH] {reducer.name} takes no frame")
+    frame = given or reducer.frame or (Frame("range", None, 0) if is_ordered else Frame("rows", None, None))
+    unit, start, end = frame
+    if unit == "range" and not is_ordered and reducer.begin and (start, end) != (None, None):
+        raise AnalysisException("[DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER] A range frame needs an ordered window")
+    if unit == "rows" and not all(isinstance(bound, int | None) for bound in (start, end)):
+        raise AnalysisException("[DATATYPE_MISMATCH] The bounds of a frame of rows must be integers")
+    if isinstance(start, int) and isinstance(end, int) and start > end:
+        raise AnalysisException("[DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON] It ends before it starts")
+    return frame
+
+
+def _in_window(overs: Mapping[Any, Over], part: Expr) -> Expr | None:
+    """A large state is finished within the window, so that no row has to carry it."""
+    if isinstance(part, Call) and part.name == "finish" and (over := overs.get(part.args[0])):
+        reducer = over.reducer._replace(finish=part.kernel, state=over.type, detail=(over.reducer.detail, part.detail))
+        return over.but(reducer=reducer, type=part.type, nullable=part.nullable)
+    return overs.get(part)
 
 
 def _over(reduction: Reduce, keys: tuple[Expr, ...], frame: Frame, orders: int) -> Over:

@@ -55,6 +55,7 @@ _FAMILIES = [
     "time_windows",
     "arrays",
     "generators",
+    "windows",
     "statistics",
     "folds",
     "quantiles",

@@ -8,3 +8,4 @@ from firesteel.sql.functions.encodings import *
 from firesteel.sql.functions.maths import *
 from firesteel.sql.functions.strings import *
 from firesteel.sql.functions.udfs import *
+from firesteel.sql.functions.windows import *

@@ -206,6 +206,11 @@ class Reducer(NamedTuple):
     # Its own way to work over a window. One with no `begin`, such as rank, works only there.
     over_window: Callable[..., Any] | None = None
     detail: Any = None
+    # The only frame that it allows, if there is one.
+    frame: Frame | None = None
+    # Over a window, what turns its states, of the type `state`, into results.
+    finish: Callable[..., Any] | None = None
+    state: DataType | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

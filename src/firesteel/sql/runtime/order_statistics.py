@@ -29,10 +29,13 @@ class Ranked:
         self.sizes, self._arrays = sizes[self.rows], arrays.take(self.rows)
 
     def in_order(self) -> tuple[Array, Array, Array]:
-        """The sorted values of weighted arrays, their weights, and the offsets of the rows."""
+        """The sorted values, their weights, and the offsets of the rows."""
         items = Items(self._arrays)
-        order = order_of(paired(of_numbers(items.owners), field_of(items.values, 0)), False, items.values.length)
-        return numbers(field_of(items.values, 0))[order], numbers(field_of(items.values, 1))[order], items.offsets
+        pairs = items.values
+        if not self._is_weighted:
+            pairs = paired(pairs, of_numbers(np.ones(pairs.length, np.int64)))
+        order = order_of(paired(of_numbers(items.owners), field_of(pairs, 0)), False, pairs.length)
+        return numbers(field_of(pairs, 0))[order], numbers(field_of(pairs, 1))[order], items.offsets
 
     def at(self, ranks: Array) -> Array:
         """`ranks`, which count from 0, has a line for each of `rows`."""

@@ -1,0 +1,80 @@
+"""Window functions: bring each partition's rows together, sort them, and compute the functions in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from firesteel.errors import AnalysisException
+from firesteel.plan.routes import ByHash
+from firesteel.plan.steps import Operator, Sort
+from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.coercion import TIMES, Mismatch, explained
+from firesteel.sql.builtins.comparison import comparable
+from firesteel.sql.builtins.registry import apply
+from firesteel.sql.logical.expressions import Expr, Literal, Order, Over, literal, order
+from firesteel.sql.logical.plans import Window
+from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
+from firesteel.sql.runtime.batch import Layout
+from firesteel.sql.runtime.windows import Function, OverWindows
+from firesteel.sql.types import INTEGER, LONG, AnsiIntervalType, IntegralType, NumericType
+
+if TYPE_CHECKING:
+    from firesteel.sql.lowering.planner import Planner
+
+
+def lower_window(planner: Planner, plan: Window) -> Flow:
+    partition, orders = plan.functions[0].partition, plan.functions[0].orders
+    flow, columns = planner.lower(plan.child), planner.kept(plan)
+    # Keys are computed again after a shuffle, so they must come out the same.
+    is_repeatable = all(key.is_deterministic for key in partition)
+    if not (is_repeatable and flow.keeps_together(partition)):
+        read = {column for function in plan.functions for column in function.references}
+        moved = tuple(dict.fromkeys(column for column in plan.child.output if column in read or column in columns))
+        if partition and is_repeatable:
+            pairs = flow.records((key_of(partition), moved))
+            pairs = pairs.shuffle(ByHash(keeps_order=True), planner.partitions_for(plan.child))
+            flow = Flow(pairs, (None, moved), (), partition)
+        else:
+            flow = Flow(gathered(flow.records(moved)), moved)
+    inputs = tuple(dict.fromkeys(part for each in plan.functions for part in (*each.inputs, _limits(each))))
+    lineage = flow.records(((_sort_key(list(map(order, partition))), _sort_key(orders)), (columns, inputs)))
+    if partition or orders:
+        lineage = lineage.then(Sort(False))
+    step = OverWindows([_function(function, inputs) for function in plan.functions])
+    return Flow(lineage.then(Operator(step, "Window")), (columns, plan.made), (), flow.hashed_by)
+
+
+def _sort_key(orders: Sequence[Order]) -> Layout:
+    return sort_key_of(orders) if orders else ()
+
+
+def _function(over: Over, inputs: Sequence[Layout]) -> Function:
+    fields, kinds = tuple(map(inputs.index, over.inputs)), tuple([value.type for value in over.inputs])
+    return Function(
+        over.reducer, over.frame, fields, kinds, inputs.index(_limits(over)), over.reducer.state or over.type
+    )
+
+
+def _limits(over: Over) -> Layout:
+    """For a range with offsets, the sort keys of a row's own value, and of those at which its frame starts and ends."""
+    unit, *offsets = over.frame
+    if unit == "rows" or not any(offsets):
+        return ()
+    if len(over.orders) != 1:
+        raise AnalysisException("[DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER] A range with offsets needs one order")
+    (direction,) = over.orders
+    key = direction.args[0]
+    if not isinstance(key.type, NumericType | AnsiIntervalType) and key.type not in TIMES:
+        raise AnalysisException(f"[DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE] A {key.type._sql()} has no offsets")
+    key = cast(key, LONG) if isinstance(key.type, IntegralType) else key
+    try:
+        bounds = [apply("-" if direction.descending else "+", key, _offset(each)) if each else key for each in offsets]
+        values = comparable([key, *bounds])
+    except Mismatch as mismatch:
+        raise explained(mismatch, f"the range of {over.reducer.name}") from None
+    return tuple([sort_key_of([order(value, direction.descending, direction.nulls_first)]) for value in values])
+
+
+def _offset(offset: int | Literal) -> Expr:
+    return offset if isinstance(offset, Literal) else literal(offset, INTEGER if abs(offset) < 2**31 else LONG)
