@@ -160,7 +160,7 @@ def _inserted(arrays: SeqColumn, indices: NumberColumn, boxed: SeqColumn) -> Col
     owners = np.repeat(np.arange(arrays.length), lengths)
     place = _from_one(indices.values, old.lengths + 1)[owners]
     position = positions_in(lengths) + np.minimum(place, 0)
-    is_new, source = position == place, position - ((position > place) & (place >= 0))
+    is_new, source = position == place, position - (position > place)
     is_padding = ~is_new & ((source < 0) | (source >= old.lengths[owners]))
     rows = np.where(is_new, old.values.length + owners, old.offsets[owners] + source)
     return SeqColumn.of_offsets(picked(concat([old.values, boxed.flatten()[0]]), rows, is_padding), offsets_of(lengths))
