@@ -33,6 +33,10 @@ def _run(command, **variables):
     return Run(time.perf_counter() - start, done.stdout)
 
 
+def on_python(*arguments):
+    return _run([sys.executable, *arguments])
+
+
 def on_firesteel(*arguments, ranks, **variables):
     command = [sys.executable, "-m", "firesteel", "submit", "-n", ranks, *arguments]
     return _run(command, PYTHONPATH=SOURCE, **variables)

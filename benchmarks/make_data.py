@@ -1,4 +1,4 @@
-"""Write the seeded input of every program in programs/. Scale 1 is about 2.2 GB."""
+"""Write the seeded input of every program in programs/. Scale 1 is about 2.5 GB."""
 
 import argparse
 import json
@@ -106,6 +106,12 @@ class Data:
         amounts = self.uniform(n, 10, 1), self.price(n, 300)
         return glue(np.arange(first, first + n), day, customer, product, self.pick(n, COUNTRIES), *amounts, between=",")
 
+    def trips(self, first, n):
+        seconds, miles = self.uniform(n, 366 * DAY), self.uniform(n, 2000) / 100
+        riders, zones = self.spoil(self.uniform(n, 7, 1), 0.01, ""), (self.skewed(n, 260), self.skewed(n, 260))
+        when = glue(dates(seconds, "%Y-%m-%d "), clock(seconds))
+        return glue(self.pick(n, ["CMT", "VTS"]), when, riders, miles, *zones, self.price(n, 90), between=",")
+
     def products(self, first, n):
         return glue("P", np.arange(first, first + n), ",", self.pick(n, CATEGORIES), ",", self.price(n, 80))
 
@@ -203,9 +209,11 @@ GROWING = {
     "contacts.txt": 400_000,
     "points.txt": 600_000,
     "labelled.csv": 600_000,
+    "trips.csv": 8_000_000,
 }
 FIXED = {"products.csv": 5000, "movies.dat": 4000}
 HEADERS = {
+    "trips.csv": "vendor,picked_up,riders,miles,origin,destination,fare\n",
     "sales.csv": "order_id,date,customer_id,product_id,country,quantity,unit_price\n",
     "links.tsv": "# Directed graph\n# FromNodeId\tToNodeId\n",
 }

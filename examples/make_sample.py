@@ -1,4 +1,4 @@
-"""make_sample.py FILE: write about 100 MB of made-up text, whose words are as uneven as a real language's."""
+"""make_sample.py text|trips|prices FILE [LINES]: write made-up input for the examples."""
 
 import sys
 
@@ -6,12 +6,45 @@ import numpy as np
 
 COMMON = ["the", "of", "and", "a", "to", "in", "spark", "is", "steel", "flint", "on", "fire"]
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-RARE = [a + b + c for a in SYLLABLES for b in SYLLABLES for c in SYLLABLES[:10]]
-WORDS = np.array(COMMON + RARE, dtype=object)
+WORDS = COMMON + [a + b + c for a in SYLLABLES for b in SYLLABLES for c in SYLLABLES[:10]]
+AT_ONCE = 100_000
 
-weights = 1 / np.arange(1, len(WORDS) + 1)
 random = np.random.default_rng(0)
-with open(sys.argv[1], "w") as sample:
-    for _ in range(16):
-        lines = random.choice(WORDS, size=(100_000, 11), p=weights / weights.sum())
-        sample.writelines(" ".join(line) + "\n" for line in lines.tolist())
+
+
+def uneven(choices, shape):
+    """As a real language's words are."""
+    weights = 1 / np.arange(1, len(choices) + 1)
+    return random.choice(np.array(choices, dtype=object), shape, p=weights / weights.sum())
+
+
+def text(count):
+    return map(" ".join, uneven(WORDS, (count, 11)).tolist())
+
+
+def table(*columns):
+    return map(",".join, zip(*[column.astype(str).tolist() for column in columns], strict=True))
+
+
+def trips(count):
+    times = np.datetime64("2024-01-01T00:00:00") + random.integers(0, 366 * 86_400, count)
+    miles = random.exponential(3, count).round(2)
+    zones = uneven(range(1, 261), (2, count))
+    return table(times, uneven(range(1, 7), count), miles, *zones, (3 + 2.5 * miles).round(2))
+
+
+def prices(count):
+    symbols = random.choice([word.upper() for word in WORDS[100:20_000:10]], count)
+    days = np.datetime64("2000-01-01") + random.integers(0, 9000, count)
+    low, opening, close, high = np.sort(random.lognormal(4, 0.1, (4, count)), axis=0).round(2)
+    volumes = random.integers(1000, 10_000_000, count)
+    return table(np.full(count, "NYSE"), symbols, days, opening, high, low, close, volumes, close)
+
+
+kind, path, lines = [*sys.argv[1:], 1_600_000][:3]
+with open(path, "w") as sample:
+    if kind == "trips":
+        sample.write("pickup_time,passenger_count,trip_distance,pickup_zone,dropoff_zone,fare\n")
+    for first in range(0, int(lines), AT_ONCE):
+        make = {"text": text, "trips": trips, "prices": prices}[kind]
+        sample.writelines(line + "\n" for line in make(min(AT_ONCE, int(lines) - first)))

@@ -65,6 +65,30 @@ cdef inline uint64_t _head(const uint8_t* text, int64_t length) noexcept nogil:
     return word & (1ULL << 8 * length) - 1 if length < 8 else word
 
 
+cdef void _equal_to_one(_Texts many, _Texts one, Py_ssize_t rows, uint8_t* out) noexcept:
+    cdef const uint8_t* data = &many.data[0]
+    cdef const int64_t* starts = &many.starts[0]
+    cdef const int64_t* ends = &many.ends[0]
+    cdef const uint8_t* wanted = &one.data[one.starts[0]]
+    cdef int64_t length = one.ends[0] - one.starts[0]
+    # Three words cover up to 24 bytes with no branch. They may be read past a shorter text, within the padding.
+    cdef int64_t last = max(0, min(length, 24) - 8), middle = last >> 1
+    cdef uint64_t head = _head(wanted, length), body = _head(wanted + middle, length)
+    cdef uint64_t tail = _head(wanted + last, length)
+    cdef const uint8_t* text
+    cdef Py_ssize_t row
+    for row in range(rows):
+        text = data + starts[row]
+        out[row] = not (
+            <uint64_t>(ends[row] - starts[row] ^ length)
+            | _head(text, length) ^ head
+            | _head(text + middle, length) ^ body
+            | _head(text + last, length) ^ tail
+        )
+    for row in range(rows if length > 24 else 0):
+        out[row] = out[row] and memcmp(data + starts[row], wanted, length) == 0
+
+
 def equal_texts(left, right):
     cdef _Texts a = _Texts(left), b = _Texts(right)
     cdef Py_ssize_t row, rows = max(left.length, right.length)
@@ -74,10 +98,12 @@ def equal_texts(left, right):
     cdef const uint8_t* second
     cdef int64_t length
     cdef bint same
+    if rows == 1 or not (a.step and b.step):
+        _equal_to_one(a if a.step else b, b if a.step else a, rows, &out[0])
+        return result.view(bool)
     for row in range(rows):
-        first, second = &a.data[a.starts[row * a.step]], &b.data[b.starts[row * b.step]]
-        length = b.ends[row * b.step] - b.starts[row * b.step]
-        same = (a.ends[row * a.step] - a.starts[row * a.step] == length) & (_head(first, length) == _head(second, length))
+        first, second, length = &a.data[a.starts[row]], &b.data[b.starts[row]], b.ends[row] - b.starts[row]
+        same = (a.ends[row] - a.starts[row] == length) & (_head(first, length) == _head(second, length))
         out[row] = same if length <= 8 else same and memcmp(first, second, length) == 0
     return result.view(bool)
 

@@ -7,7 +7,7 @@ no bytes or items. `compact` does, and lets go of what the rows don't use.
 from __future__ import annotations
 
 import builtins
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from itertools import repeat
@@ -27,7 +27,8 @@ Array = NDArray[Any]
 PADDING = 64
 
 
-class Column(ABC):
+class Column:
+    # No ABC, whose isinstance is several times slower.
     __slots__ = ("length", "type")
     length: int
     type: Type

@@ -61,7 +61,7 @@ class _Parser:
         return self._fail(" or ".join(map(repr, words)) if words[0] else "the end") if found is None else found
 
     def _numbers(self) -> list[int]:
-        numbers = []
+        numbers: list[int] = []
         if self._accept("("):
             while not numbers or self._accept(","):
                 numbers.append(int(self._tokens.pop()) if self._tokens[-1].isdecimal() else self._fail("a number"))

@@ -42,7 +42,7 @@ def arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
     if DecimalType in kinds and all(issubclass(kind, DecimalType | IntegralType) for kind in kinds):
         left, right = decimal_operand(left), decimal_operand(right)
         result: DataType = _decimal_result(symbol, left.type, right.type)
-        kernel = partial(_on_decimals, symbol, *[getattr(kind, "scale", 0) for kind in (left.type, right.type, result)])
+        kernel = partial(_on_decimals, symbol, [getattr(kind, "scale", 0) for kind in (left.type, right.type, result)])
     else:
         left, right = (
             (coerced(arg, DOUBLE) for arg in (left, right)) if symbol == "/" else map(numeric, unified([left, right]))
@@ -76,11 +76,12 @@ def _on_integers(symbol: str, left: Array, right: Array) -> Array:
     if object in (left.dtype, right.dtype):
         return np.where(left < 0, -(abs(left) % abs(right)), abs(left) % abs(right))
     if len(right) == 1 and right[0] > 0 and left.min() >= 0:
-        return left - left // right[0] * right[0]  # type: ignore[no-any-return]
-    return np.fmod(left, right)  # type: ignore[no-any-return]
+        return left - left // right[0] * right[0]
+    return np.fmod(left, right)
 
 
-def _on_decimals(symbol: str, left_scale: int, right_scale: int, scale: int, left: Array, right: Array) -> Array:
+def _on_decimals(symbol: str, scales: list[int], left: Array, right: Array) -> Array:
+    left_scale, right_scale, scale = scales
     if symbol == "*":
         return integers.rescaled(integers.exactly("*", left, right), left_scale + right_scale, scale)
     if symbol == "/":

@@ -94,7 +94,7 @@ def common_type(kinds: Sequence[DataType]) -> DataType:
             raise Mismatch(f"{first._sql()} and {second._sql()} have no common type")
         return kind
 
-    return reduce(both, kinds, NULL)
+    return reduce(both, [NULL, *kinds])
 
 
 def unified(args: Sequence[Expr]) -> list[Expr]:

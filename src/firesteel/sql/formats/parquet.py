@@ -43,7 +43,7 @@ class Parquet(Format):
         return schema
 
     def reader(self, wanted: Wanted) -> Reader:
-        return partial(read_parquet, wanted)
+        return partial(read_parquet, wanted, {})
 
     def expansion(self, file: File) -> int:
         return 1

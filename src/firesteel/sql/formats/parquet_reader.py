@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from firesteel.columns import Column, NoneColumn, StructColumn
 from firesteel.io.splits import Split
+from firesteel.io.stores import File
 from firesteel.sql import types
 from firesteel.sql.formats.columnar import as_column, opened, position_of
 from firesteel.sql.formats.format import Wanted
@@ -17,7 +18,8 @@ from firesteel.sql.formats.statistics import Statistics, may_pass
 from firesteel.sql.logical.expressions import Attribute
 from firesteel.sql.types import DataType, DecimalType, IntegralType
 
-BATCH_ROWS = 1 << 15
+# Batches are as long as they can be while their columns stay near the processor.
+_BATCH_BYTES, _MOST_ROWS = 4 << 20, 1 << 17
 # Text that takes fewer bytes a value than this in the file must be little but indices into a dictionary.
 _DICTIONARY_BYTES = 3
 
@@ -34,21 +36,35 @@ def leaves_of(file: Any) -> dict[str, list[int]]:
     return leaves
 
 
-def read_parquet(wanted: Wanted, splits: Sequence[Split]) -> Iterator[Column]:
+class _Footer:
+    def __init__(self, file: Any) -> None:
+        self.metadata, self.leaves = file.metadata, leaves_of(file)
+        groups = enumerate(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
+        self.middles = {at: _middle_of(group) for at, group in groups if group.num_rows}
+
+
+def read_parquet(wanted: Wanted, footers: dict[File, _Footer], splits: Sequence[Split]) -> Iterator[Column]:
+    """`footers` lasts a stage, and holds that of the last file, whose other splits are likely to come next."""
     for split in splits:
         with opened(split, "Parquet") as source:
-            yield from _read_split(wanted, split, source)
+            yield from _read_split(wanted, footers, split, source)
 
 
-def _read_split(wanted: Wanted, split: Split, source: Any) -> Iterator[Column]:
-    file = open_parquet(source)
-    metadata, leaves = file.metadata, leaves_of(file)
+def _read_split(wanted: Wanted, footers: dict[File, _Footer], split: Split, source: Any) -> Iterator[Column]:
+    if split.file not in footers:
+        footers.clear()
+        footers[split.file] = _Footer(open_parquet(source))
+    metadata, leaves, middles = (footer := footers[split.file]).metadata, footer.leaves, footer.middles
     names = list(leaves)
     positions = [position_of(wanted.schema[field].name, names) for field in wanted.fields]
     found = {column: names[at] for column, at in zip(wanted.columns, positions, strict=True) if at is not None}
     first_leaves = {column: leaves[name][0] for column, name in found.items()}
 
-    groups = {at: group for at in range(metadata.num_row_groups) if _is_in(group := metadata.row_group(at), split)}
+    groups = {
+        at: metadata.row_group(at)
+        for at, middle in middles.items()
+        if split.start <= min(middle, split.file.size - 1) < split.end
+    }
     for condition in wanted.filters:
         groups = {
             at: group
@@ -57,18 +73,18 @@ def _read_split(wanted: Wanted, split: Split, source: Any) -> Iterator[Column]:
         }
     if not groups or not found:
         rows = sum(group.num_rows for group in groups.values())
-        for start in range(0, rows, BATCH_ROWS):
-            length = min(BATCH_ROWS, rows - start)
+        for start in range(0, rows, _MOST_ROWS):
+            length = min(_MOST_ROWS, rows - start)
             yield StructColumn([NoneColumn(length) for _ in wanted.columns], length)
         return
 
     sample = next(iter(groups.values()))
-    if coded := [leaf for column, leaf in first_leaves.items() if _is_coded(sample.column(leaf), column.type)]:
-        file = open_parquet(source, metadata=metadata, read_dictionary=coded)
+    coded = [leaf for column, leaf in first_leaves.items() if _is_coded(sample.column(leaf), column.type)]
+    file = open_parquet(source, metadata=metadata, read_dictionary=coded)
     chunks = [leaf for name in dict.fromkeys(found.values()) for leaf in leaves[name]]
     # Arrow can't give a batch of nested or dictionary columns that spans row groups.
-    for at in groups:
-        for batch in file.reader.iter_batches(BATCH_ROWS, [at], chunks, use_threads=False):
+    for at, group in groups.items():
+        for batch in file.reader.iter_batches(_batch_rows(group, chunks), [at], chunks, use_threads=False):
             fields = [
                 as_column(batch[found[column]], found[column], column.type)
                 if column in found
@@ -78,12 +94,18 @@ def _read_split(wanted: Wanted, split: Split, source: Any) -> Iterator[Column]:
             yield StructColumn(fields, batch.num_rows)
 
 
-def _is_in(group: Any, split: Split) -> bool:
-    if not group.num_rows or not group.num_columns:
-        return group.num_rows > 0 and split.start == 0
+def _middle_of(group: Any) -> int:
+    if not group.num_columns:
+        return 0
     first, last = group.column(0), group.column(group.num_columns - 1)
-    middle: int = (first.data_page_offset + last.data_page_offset + last.total_compressed_size) // 2
-    return split.start <= min(middle, split.file.size - 1) < split.end
+    return int(first.data_page_offset + last.data_page_offset + last.total_compressed_size) // 2
+
+
+def _batch_rows(group: Any, chunks: Sequence[int]) -> int:
+    """Of batches of one length."""
+    nbytes = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in map(group.column, chunks))
+    batches = max(-(-nbytes // _BATCH_BYTES), -(-group.num_rows // _MOST_ROWS))
+    return int(-(-group.num_rows // batches))
 
 
 def _is_coded(chunk: Any, kind: DataType) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,11 +14,11 @@ from firesteel.plan.nodes import Shuffle
 from firesteel.plan.routes import ByHash, Whole
 from firesteel.sql.builtins.registry import apply, call
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Attribute, references_of
+from firesteel.sql.logical.expressions import Attribute, Expr, references_of
 from firesteel.sql.logical.plans import Join, Plan
 from firesteel.sql.lowering.flow import Flow, key_of
 from firesteel.sql.lowering.reduction import reduced
-from firesteel.sql.optimizer.terms import Equality, split_join
+from firesteel.sql.optimizer.terms import Equality, cannot_fail, split_join
 from firesteel.sql.runtime.steps import PairTest
 from firesteel.sql.runtime.values import nulls_of
 from firesteel.sql.settings import setting
@@ -34,61 +34,78 @@ _MOST_SHARED_BYTES = 256 << 20
 _TABLE_BYTES = 16
 # Shuffling a row costs about as much as putting this many in a table.
 _SHUFFLE_COST = 3
+# How many times too large an estimate may well be.
+_WORTH_MEASURING = 32
+_SELECTIVE = 0.1
 
 
 class Side(NamedTuple):
+    """`pairs` are of a key and the values of `columns`. They are yet to be tested for `postponed`."""
+
     pairs: Lineage
     columns: tuple[Attribute, ...]
-    flow: Flow
+    hashed_by: tuple[Expr, ...]
+    postponed: tuple[Expr, ...]
 
 
 def lower_join(planner: Planner, plan: Join, wanted: frozenset[Attribute] | None = None) -> Flow:
     plan = reduced(planner, plan)
     keys, others = split_join(plan)
-    marks, keeps = plan.how in ("semi", "anti", "mark"), plan.keeps
     needed = (plan.columns if wanted is None else wanted) | references_of(others)
+    small = _smaller(planner, plan)
+    first = 1 if small is None else small
+    side, rows = _side(planner, plan, first, keys, needed), None
+    if small is not None:
+        pairs, rows = _measured(planner, plan, small, side.pairs, must_share=not keys)
+        side = side._replace(pairs=pairs)
+    is_selective = rows is not None and _is_selective(planner, plan, keys, others, 1 - first, rows)
+    other = _side(planner, plan, 1 - first, keys, needed, postpones=is_selective)
+    left, right = (other, side) if first else (side, other)
 
-    def side(which: int) -> Side:
-        child = plan.children[which]
-        columns = tuple(dict.fromkeys(column for column in child.output if column in needed))
-        flow = planner.lower(child)
-        return Side(_pairs(flow, keys, which, keeps[which] and plan.how != "semi", columns), columns, flow)
-
-    sides = [side(0), side(1)]
-    test = PairTest(sides[0].columns, sides[1].columns, others) if others else None
-    step = steps.Join(*keeps, marks, test, gives_keys=False)
-    small = _smaller(planner, plan, keeps)
-    shared = None
-    if small is not None and max(each.pairs.partitions for each in sides) > 1:
-        pairs, is_small = _measured(planner, plan, small, sides[small].pairs, must_share=not keys)
-        sides[small], shared = sides[small]._replace(pairs=pairs), small if is_small else None
-    if shared is not None:
-        inputs = [each.pairs.close() for each in sides]
-        inputs[shared] = Shuffle(inputs[shared], Whole(everywhere=True), 1)
-        lineage, hashed_by = Lineage(inputs, (step,), shared), sides[1 - shared].flow.hashed_by
+    marks = plan.how in ("semi", "anti", "mark")
+    step = steps.Join(*plan.keeps, marks, PairTest(left.columns, right.columns, others) if others else None, False)
+    inputs = [left.pairs.close(), right.pairs.close()]
+    if rows is not None and other.pairs.partitions * side.pairs.partitions > 1:
+        inputs[first] = Shuffle(inputs[first], Whole(everywhere=True), 1)
+        flow = Flow(Lineage(inputs, (step,), first), None, other.postponed, other.hashed_by)
     else:
-        is_local = all(each.pairs.partitions == 1 for each in sides)
-        partitions = planner.partitions_for(*plan.children) if keys else 1
-        inputs = [(each.pairs if is_local else each.pairs.shuffle(ByHash(), partitions)).close() for each in sides]
-        lineage = Lineage(inputs, (step,))
+        if other.pairs.partitions * side.pairs.partitions != 1:
+            partitions = planner.partitions_for(*plan.children) if keys else 1
+            inputs = [Shuffle(node, ByHash(), partitions) for node in inputs]
         hashed_by = () if plan.how == "full" else tuple([key.sides[plan.how == "right"] for key in keys])
+        flow = Flow(Lineage(inputs, (step,)), None, other.postponed, hashed_by)
     if not marks:
-        return Flow(lineage, (None, (sides[0].columns, sides[1].columns)), (), hashed_by)
+        return flow._replace(layout=(None, (left.columns, right.columns)))
     mark = plan.made[0] if plan.made else plans.mark_column()
-    conditions = {"semi": (mark,), "anti": (apply("not", mark),), "mark": ()}[plan.how]
-    return Flow(lineage, (None, (sides[0].columns, mark)), conditions, hashed_by)
+    tests = {"semi": (mark,), "anti": (apply("not", mark),), "mark": ()}[plan.how]
+    return flow._replace(layout=(None, (left.columns, mark)), conditions=tests + flow.conditions)
 
 
-def _pairs(flow: Flow, keys: Sequence[Equality], which: int, is_kept: bool, columns: tuple[Attribute, ...]) -> Lineage:
+def _side(
+    planner: Planner, plan: Join, which: int, keys: Sequence[Equality], needed: Set[Attribute], postpones: bool = False
+) -> Side:
     """A null key matches nothing. Such a row is dropped or, if it must be kept, given a key that no other side has."""
-    values = [key.sides[which] for key in keys]
+    flow, postponed = planner.lower(child := plan.children[which]), tuple[Expr, ...]()
+    if postpones and all(condition.is_deterministic for condition in flow.conditions):
+        flow, postponed = flow._replace(conditions=()), flow.conditions
+    later = sorted(references_of(postponed), key=lambda column: column.id)
+    columns = tuple(dict.fromkeys([*[column for column in child.output if column in needed], *later]))
+    key = key_of([key.sides[which] for key in keys])
     strict = [key.sides[which] for key in keys if not key.matches_nulls]
-    if not is_kept:
+    if not plan.keeps[which] or plan.how == "semi":
         flow = flow._replace(conditions=(*flow.conditions, *[apply("isnotnull", value) for value in strict]))
-    key = key_of(values)
-    if is_kept and which == 1 and strict and key:
+    elif which == 1 and key and strict:
         key = call("key_of_right", _unmatched_where_null, [key, *strict], NULL, "nulls")
-    return flow.records((key, columns))
+    return Side(flow.records((key, columns)), columns, flow.hashed_by, postponed)
+
+
+def _is_selective(
+    planner: Planner, plan: Join, keys: Sequence[Equality], others: Sequence[Expr], large: int, rows: float
+) -> bool:
+    """Whether the join drops so many of the large side's rows that it had better come before that side's filter."""
+    values = [key.sides[large] for key in keys]
+    is_safe = plan.how in ("inner", "semi") and all(map(cannot_fail, [*values, *others]))
+    return is_safe and rows < _SELECTIVE * max(map(planner.estimates.distinct, values), default=0)
 
 
 def _unmatched_where_null(keys: Column, *strict: Column) -> Column:
@@ -98,10 +115,10 @@ def _unmatched_where_null(keys: Column, *strict: Column) -> Column:
     return concat([keys, StructColumn([], 1)]).take(rows)
 
 
-def _smaller(planner: Planner, plan: Join, keeps: tuple[bool, bool]) -> int | None:
+def _smaller(planner: Planner, plan: Join) -> int | None:
     """The side that may be shared. One whose unmatched rows are kept can't be, as every task would give them."""
     rows = [planner.estimates.rows(child) for child in plan.children]
-    choices = [which for which in (1, 0) if not keeps[which]]
+    choices = [which for which in (1, 0) if not plan.keeps[which]]
     return min(choices, key=lambda which: (not _is_hinted(plan.children[which]), rows[which]), default=None)
 
 
@@ -111,18 +128,22 @@ def _is_hinted(plan: Plan) -> bool:
     return isinstance(plan, plans.Hint) and plan.name == "broadcast"
 
 
-def _measured(planner: Planner, plan: Join, which: int, pairs: Lineage, must_share: bool) -> tuple[Lineage, bool]:
-    """The side, stored if it had to run, and whether to share it."""
+def _measured(
+    planner: Planner, plan: Join, which: int, pairs: Lineage, must_share: bool
+) -> tuple[Lineage, float | None]:
+    """The side, stored if it had to run, and its number of rows if it is to be shared."""
     estimates, context = planner.estimates, planner.context
     child, other = plan.children[which], plan.children[1 - which]
-    if setting("spark.sql.autoBroadcastJoinThreshold") == "-1" and not must_share and not _is_hinted(child):
-        return pairs, False
-    rows, other_rows = estimates.rows(child), estimates.rows(other)
+    is_wanted = must_share or _is_hinted(child)
+    if setting("spark.sql.autoBroadcastJoinThreshold") == "-1" and not is_wanted:
+        return pairs, None
+    rows, limit = estimates.rows(child), min(_MOST_SHARED_BYTES, context._scheduler.cluster.memory // 8)
     if estimates.most_rows(child) <= _SURELY_SMALL:
-        return pairs, True
+        return pairs, rows
+    if _TABLE_BYTES * rows > _WORTH_MEASURING * limit and not is_wanted:
+        return pairs, None
     nbytes = 8.0 * rows * len(child.output)
     if planner.runs:
         pairs, rows, nbytes = planner.stored(pairs)
-    fits = nbytes + _TABLE_BYTES * rows <= min(_MOST_SHARED_BYTES, context._scheduler.cluster.memory // 8)
-    pays = rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + other_rows)
-    return pairs, fits and (pays or must_share or _is_hinted(child))
+    pays = rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + estimates.rows(other))
+    return pairs, rows if nbytes + _TABLE_BYTES * rows <= limit and (pays or is_wanted) else None

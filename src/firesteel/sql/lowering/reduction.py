@@ -33,7 +33,7 @@ def reduced(planner: Planner, plan: Join) -> Join:
     if isinstance(plan, Sieve) or not planner.runs or not pairs or (plan.keeps[1 - small] and plan.how != "semi"):
         return plan
     own, other = max(pairs, key=lambda pair: estimates.distinct(pair[1]))
-    assert isinstance(other, Attribute)
+    assert isinstance(own, Attribute) and isinstance(other, Attribute)
     # A small side that can be shared spares the other its shuffle anyway, but not those within it.
     if (target := _below_aggregate(many, other) or (many if plan.keeps[small] else None)) is None:
         return plan

@@ -94,7 +94,7 @@ class Estimates:
         ]
         matches = left * right / max(1.0, min(sizes)) * self.share(others)
         if plan.how in ("semi", "anti"):
-            return min(left, matches) if plan.how == "semi" else left * (1 - _UNKNOWN_SHARE)
+            return min(left * _UNKNOWN_SHARE, matches) if plan.how == "semi" else left * (1 - _UNKNOWN_SHARE)
         return (
             left
             if plan.how == "mark"

@@ -68,7 +68,7 @@ def _pushed_semi_join(plan: Join, estimates: Estimates) -> Plan | None:
     target = next((each for each in inputs if needed <= each.columns), None)
     if len(inputs) < 2 or target is None or not all(map(cannot_fail, plan.conditions)):
         return None
-    if 2 * estimates.rows(right) > estimates.rows(target):
+    if estimates.rows(right) > estimates.rows(target):
         return None
 
     def replaced(node: Plan) -> Plan:

@@ -31,7 +31,7 @@ class Adapter:
     def typed(self, args: Sequence[Expr], result: DataType) -> Callable[..., Column]:
         bound: Any = type(self)(self.function)
         bound.types, bound.result = [arg.type for arg in args], result
-        return bound  # type: ignore[no-any-return]
+        return bound
 
 
 class OnNumbers(Adapter):

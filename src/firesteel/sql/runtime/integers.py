@@ -18,7 +18,7 @@ def exactly(symbol: str, left: Array, right: Array) -> Array:
     result: Any = None
     if left.dtype != object and right.dtype != object:
         result = vectors.exactly(symbol, np.ascontiguousarray(left), np.ascontiguousarray(right))
-    return _OPERATORS[symbol](left.astype(object), right.astype(object)) if result is None else result  # type: ignore[no-any-return]
+    return _OPERATORS[symbol](left.astype(object), right.astype(object)) if result is None else result
 
 
 def one(value: int) -> Array:

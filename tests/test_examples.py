@@ -1,0 +1,29 @@
+"""The examples run as their docstrings say, and print what DuckDB finds in the same files."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+
+from benchmarks.launch import on_firesteel
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def tables_of(example, kind, path):
+    subprocess.run([sys.executable, EXAMPLES / "make_sample.py", kind, path, "20000"], check=True)
+    lines = on_firesteel(EXAMPLES / example, path, ranks=2).output.splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
+
+
+def test_taxi(tmp_path):
+    rows = tables_of("taxi.py", "trips", path := tmp_path / "trips.csv")
+    counts = duckdb.execute("select passenger_count, count(*) from read_csv(?) group by 1 order by 1", [str(path)])
+    assert rows[1:7] == [list(map(str, row)) for row in counts.fetchall()]
+
+
+def test_stocks(tmp_path):
+    rows = tables_of("stocks.py", "prices", path := tmp_path / "prices.csv")
+    query = "select column1, max(column6) from read_csv(?) group by 1 order by 2 desc, 1 limit 5"
+    assert rows[7:12] == [list(map(str, row)) for row in duckdb.execute(query, [str(path)]).fetchall()]
