@@ -17,7 +17,7 @@ cpdef enum Kind:
 # A container is followed by its items; those of a DICT are keys and values in turn.
 cdef struct Node:
     int64_t kind
-    const char* data  # the text of a number or a string
+    const char* data  # the text of a number or a string; where anything else starts in the document
     int64_t size  # the size of that text, the number of items or pairs, or a BOOL's value
     Node* following  # the next node that isn't part of this one
 

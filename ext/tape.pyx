@@ -138,7 +138,7 @@ cdef inline void read_values(int width, Reader* r) noexcept nogil:
                 return
             parents[depth] = parent
             parent = r.out
-            parent.kind, parent.size = DICT if lead == c"{" else LIST, 0
+            parent.kind, parent.data, parent.size = DICT if lead == c"{" else LIST, r.p, 0
             depth += 1
             r.out += 1
             r.p += 1

@@ -45,10 +45,7 @@ class BinaryFileSource(FileSource):
         yield records
 
     def _record(self, split: Split) -> tuple[Any, Any]:
-        if split.file.size > splits.MAX_RECORD:
-            raise too_large(str(split.file))
-        with split.open() as file:
-            return split.file.url, file.read()
+        return split.file.url, _stored(split)
 
     def _can_split(self, file: File) -> bool:
         return False
@@ -63,16 +60,28 @@ class WholeTextSource(BinaryFileSource, EncodedSource):
     _expansion = FileSource._expansion
 
     def _record(self, split: Split) -> tuple[Any, Any]:
-        url, content = super()._record(split) if not codec_of(split.file.path) else (split.file.url, _plain(split))
-        if not self._use_unicode:
-            return url.encode(errors="surrogateescape"), content
-        try:
-            return url, content.decode(self._encoding, "strict" if self._strict else "replace")
-        except UnicodeDecodeError as error:
-            raise undecodable(split.file, error.start, self._encoding, error) from None
+        if self._use_unicode:
+            return split.file.url, whole_text(split, self._encoding, self._strict)
+        return split.file.url.encode(errors="surrogateescape"), _plain(split)
+
+
+def whole_text(split: Split, encoding: str, strict: bool) -> str:
+    try:
+        return _plain(split).decode(encoding, "strict" if strict else "replace")
+    except UnicodeDecodeError as error:
+        raise undecodable(split.file, error.start, encoding, error) from None
+
+
+def _stored(split: Split) -> bytes:
+    if split.file.size > splits.MAX_RECORD:
+        raise too_large(str(split.file))
+    with split.open() as file:
+        return file.read()
 
 
 def _plain(split: Split) -> bytes:
+    if not codec_of(split.file.path):
+        return _stored(split)
     chunks, size = [], 0
     with split.open() as file:
         for chunk in plain_chunks(file, split.file.path, split.file):

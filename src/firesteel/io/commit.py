@@ -84,12 +84,15 @@ class DirectoryOutput:
         return f"{self.part_prefix}{receipt.partition:05}{self.suffix}"
 
     def write(self, index: int, stream: Stream) -> Receipt:
+        return self._write_file(index, self._encode(stream))
+
+    def _write_file(self, index: int, chunks: Iterator[Bytes]) -> Receipt:
         attempt, nbytes = f"{self._attempts}/{index}-{os.urandom(6).hex()}", 0
         with self._reporting():
             file = self._store.create(attempt)
         try:
-            # The user's functions run inside `_encode`, and their OSErrors must keep their class.
-            for chunk in self._encode(stream):
+            # The user's functions run as the chunks are made, and their OSErrors must keep their class.
+            for chunk in chunks:
                 with self._reporting():
                     file.write(chunk)
                 nbytes += len(chunk)

@@ -44,9 +44,16 @@ def undecodable(file: File, offset: int, encoding: str, error: UnicodeError) -> 
         cause = f"{error.reason} at 0x{error.object[error.start : error.end].hex()}"
     advice = next(
         (advice for marks, advice in SIGNATURES if head.startswith(marks) and f'"{encoding}"' not in advice),
-        'Name its encoding, as in encoding="latin-1", or pass use_unicode=False for bytes.',
+        'Name its encoding, as in encoding="latin-1"; textFile also takes use_unicode=False, for bytes.',
     )
     return InputError(f"{file}, {place}: the text is not {encoding.upper()} ({cause}). {advice} {LENIENCY}")
+
+
+def place_of(file: File, offset: int, lines: int) -> str:
+    """For an error: the file, and the line that is so many after the one at an offset."""
+    if offset > COUNT_LINES_UP_TO:
+        return f"{file}, line {lines + 1} from byte {offset}"
+    return f"{file}, line {lines + (_look_back(file, offset, 'latin-1')[1] if offset else 1)}"
 
 
 def as_text(values: TextColumn, strict: bool, place: Callable[[int], str]) -> Column:

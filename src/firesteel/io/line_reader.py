@@ -3,7 +3,7 @@
 import codecs
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from firesteel._ext.lines import find_lines
 from firesteel.columns import BYTES, PADDING, STR, TextColumn
 from firesteel.io import splits
 from firesteel.io.codecs import codec_of, plain_chunks
-from firesteel.io.decoding import undecodable
+from firesteel.io.decoding import place_of, undecodable
 from firesteel.io.splits import Split, too_large
 from firesteel.io.stores import File
 
@@ -39,6 +39,34 @@ def _recycle(block: bytearray) -> None:
         _free_blocks.append(block)
 
 
+class Part(NamedTuple):
+    """A batch's lines, from `row` on, that are from one split. They follow `skipped` lines from byte `start` on."""
+
+    row: int
+    split: Split
+    start: int
+    skipped: int
+
+
+class Block(NamedTuple):
+    """A batch of lines, which lie in order with their line breaks between them, and where they are from."""
+
+    lines: TextColumn
+    parts: list[Part]
+
+    def place(self, row: int) -> str:
+        part = next(part for part in reversed(self.parts) if part.row <= row)
+        return place_of(part.split.file, part.start, part.skipped + row - part.row)
+
+
+class _Origin(NamedTuple):
+    """Where a split's bytes start in the block, and the offset in the file of that byte."""
+
+    position: int
+    offset: int
+    part: Part
+
+
 class LineReader:
     """Reads one partition. Small files share blocks, so that they don't make small batches."""
 
@@ -51,19 +79,21 @@ class LineReader:
         self._filled = 0
         self._searched = 0
         """The block has no complete line break before this."""
-        self._origins: list[tuple[int, File, int]] = []
-        """For each file in the block: where it starts there, and the offset in the file of that byte."""
+        self._origins: list[_Origin] = []
         self.batch_offset = 0
         """Where in its file the latest batch starts."""
 
     def read(self, partition: Iterable[Split]) -> Iterator[TextColumn]:
+        return (block.lines for block in self.blocks(partition))
+
+    def blocks(self, partition: Iterable[Split]) -> Iterator[Block]:
         for split in partition:
             with split.open() as file:
                 yield from self._read_split(split, file)
         yield from self._drain(at_file_end=True)
         _recycle(self._block)
 
-    def _read_split(self, split: Split, file: BinaryIO) -> Iterator[TextColumn]:
+    def _read_split(self, split: Split, file: BinaryIO) -> Iterator[Block]:
         start, size = _whole_lines(split, file)
         if size == 0:
             return
@@ -76,7 +106,7 @@ class LineReader:
         if start == 0 and self._block.startswith(codecs.BOM_UTF8, first, self._filled):
             self._block[first : self._filled - 3] = self._block[first + 3 : self._filled]
             self._filled, start = self._filled - 3, 3
-        self._origins.append((first, split.file, start))
+        self._origins.append(_Origin(first, start, Part(0, split, start, 0)))
         while is_full:
             yield from self._drain(at_file_end=False)
             is_full = self._fill(read_into)
@@ -114,7 +144,7 @@ class LineReader:
             self._filled += read_into(view[self._filled : end])
         return self._filled == end
 
-    def _drain(self, at_file_end: bool) -> Iterator[TextColumn]:
+    def _drain(self, at_file_end: bool) -> Iterator[Block]:
         """Emit the complete lines, and move the rest to a new block."""
         block, filled = self._block, self._filled
         size = filled
@@ -123,39 +153,48 @@ class LineReader:
             size = block.rfind(b"\n", self._searched, filled) + 1
             size = max(size, block.rfind(b"\r", max(size, self._searched), filled - 1) + 1)
         if filled > splits.MAX_RECORD and not 0 <= _first_break(block, self._searched, filled) <= splits.MAX_RECORD:
-            _, file, offset = self._origins[0]
-            raise too_large(f"The line at byte {offset} of {file}")
+            _, offset, part = self._origins[0]
+            raise too_large(f"The line at byte {offset} of {part.split.file}")
         if size == 0:
             self._searched = max(0, filled - 1)
             return
 
         origins = self._origins
-        self.batch_offset = origins[0][2]
-        self._origins = [] if at_file_end else [(0, origins[-1][1], origins[-1][2] + size - origins[-1][0])]
+        self.batch_offset = origins[0].offset
         self._block, self._filled, self._searched = _new_block(), filled - size, 0
         self._block[: filled - size] = block[size:filled]
 
         data = np.frombuffer(block, np.uint8, size + PADDING)
         weakref.finalize(data, _recycle, block)  # views of `data` keep it alive
         starts, ends, is_utf8 = find_lines(data, size, self._scratch)
+        rows = np.searchsorted(starts, [origin.position for origin in origins]).tolist()
+        parts = [origin.part._replace(row=row) for origin, row in zip(origins, rows, strict=True)]
+        rest = parts[-1]._replace(skipped=parts[-1].skipped + len(starts) - rows[-1])
+        self._origins = [] if at_file_end else [_Origin(0, origins[-1].offset + size - origins[-1].position, rest)]
         if is_utf8 or self._type is BYTES:
-            yield TextColumn(self._type, data, starts, ends)
+            yield Block(TextColumn(self._type, data, starts, ends), parts)
         elif self._strict:
-            yield from _until_fault(TextColumn(STR, data, starts, ends), origins)
+            yield from _until_fault(Block(TextColumn(STR, data, starts, ends), parts), origins)
         else:
-            data = np.frombuffer(block[:size].decode(errors="replace").encode() + bytes(PADDING), np.uint8)
-            yield TextColumn(STR, data, *find_lines(data, len(data) - PADDING, self._scratch)[:2])
+            yield Block(lines_in(block[:size].decode(errors="replace").encode()), parts)
 
 
-def _until_fault(lines: TextColumn, origins: list[tuple[int, File, int]]) -> Iterator[TextColumn]:
+def lines_in(text: bytes) -> TextColumn:
+    """Of text that ends in a line break."""
+    data = np.frombuffer(text + bytes(PADDING), np.uint8)
+    return TextColumn(STR, data, *find_lines(data, len(text), np.empty(len(text) + 128, np.uint32))[:2])
+
+
+def _until_fault(block: Block, origins: list[_Origin]) -> Iterator[Block]:
     """The lines before the first bad byte, since `take` may need no more; then the error."""
+    text = block.lines.data[:-PADDING].tobytes()
     try:
-        lines.data[:-PADDING].tobytes().decode()
+        text.decode()
     except UnicodeDecodeError as error:
-        if good := int(np.searchsorted(lines.ends, error.start)):
-            yield lines.slice(0, good).compact()
-        position, file, offset = next(origin for origin in reversed(origins) if origin[0] <= error.start)
-        raise undecodable(file, offset + error.start - position, "utf-8", error) from None
+        if good := int(np.searchsorted(block.lines.ends, error.start)):
+            yield Block(lines_in(text[: block.lines.starts[good]]), [part for part in block.parts if part.row < good])
+        position, offset, part = next(origin for origin in reversed(origins) if origin.position <= error.start)
+        raise undecodable(part.split.file, offset + error.start - position, "utf-8", error) from None
     raise AssertionError("the scanner and CPython disagree about UTF-8")
 
 
@@ -165,7 +204,7 @@ def _first_break(text: bytes | bytearray, start: int, end: int) -> int:
     return feed if carriage_return < 0 else carriage_return
 
 
-def _line_start(file: BinaryIO, position: int, limit: int) -> int:
+def line_start(file: BinaryIO, position: int, limit: int) -> int:
     """The first position, from this one on, at which a line starts or the file ends; `limit` at the most."""
     position = file.seek(position - 1)
     step = 4096
@@ -179,13 +218,13 @@ def _line_start(file: BinaryIO, position: int, limit: int) -> int:
 
 def _whole_lines(split: Split, file: BinaryIO) -> tuple[int, int | None]:
     """Seek to the split's first line. Returns its offset and the size of all its lines, or None for "to the end"."""
-    start = _line_start(file, split.start, split.end) if split.start else 0
+    start = line_start(file, split.start, split.end) if split.start else 0
     if split.start and start == split.end:
         return start, 0
     size = None
     if not split.is_last:
         limit = split.end + splits.MAX_RECORD + 2
-        if (end := _line_start(file, split.end, limit)) == limit:
+        if (end := line_start(file, split.end, limit)) == limit:
             raise too_large(f"The line around byte {split.end} of {split.file}")
         size = end - start
     if start or size:

@@ -121,6 +121,9 @@ class RemoteStore:
         else:
             pyarrow.fs.copy_files(source, target, client, client, chunk_size=16 << 20)
 
+    def remove(self, path: str) -> None:
+        self._client.delete_file(self._root + path)
+
     def remove_tree(self, path: str) -> None:
         with suppress(FileNotFoundError):
             self._client.delete_dir(self._root + path)

@@ -56,6 +56,7 @@ class Store(Protocol):
     def sync(self, file: BinaryIO) -> None: ...
     def make_directories(self, path: str) -> None: ...
     def move(self, targets: Mapping[str, str]) -> None: ...
+    def remove(self, path: str) -> None: ...
     def remove_tree(self, path: str) -> None: ...
 
 
@@ -115,6 +116,9 @@ class LocalStore:
     def move(self, targets: Mapping[str, str]) -> None:
         for source, target in targets.items():
             os.rename(source, target)
+
+    def remove(self, path: str) -> None:
+        os.remove(path)
 
     def remove_tree(self, path: str) -> None:
         import shutil

@@ -8,6 +8,7 @@ _EXPORTS = {
     "Column": "firesteel.sql.column",
     "DataFrame": "firesteel.sql.dataframe",
     "DataFrameReader": "firesteel.sql.readwriter",
+    "DataFrameWriter": "firesteel.sql.readwriter",
     "GroupedData": "firesteel.sql.group",
     "Catalog": "firesteel.sql.catalog",
     "DataFrameNaFunctions": "firesteel.sql.dataframe",

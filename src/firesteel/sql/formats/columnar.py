@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 
-from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn
+from firesteel.columns import Column, NoneColumn, SeqColumn, Stream, StructColumn
 from firesteel.errors import AnalysisException, InputError
 from firesteel.io.splits import Split
 from firesteel.io.stores import LOCAL, File
 from firesteel.sql import types
-from firesteel.sql.runtime.arrow import arrow_type, from_arrow, sql_type
-from firesteel.sql.runtime.values import item_type, numbers, of_numbers, present, spread
+from firesteel.sql.runtime.arrow import arrow_type, from_arrow, sql_type, to_arrow
+from firesteel.sql.runtime.values import full, item_type, numbers, of_numbers, of_values, present, spread
 from firesteel.sql.types import ArrayType, DataType, DecimalType, IntegralType, MapType, StructField, StructType
+
+# A row group is large enough to encode well, and small enough that its memory is used again for the next.
+_GROUP_ROWS, _GROUP_BYTES = 1 << 18, 32 << 20
+# Types that Spark's files may hold as plain integers.
+_COUNTED = (types.AnsiIntervalType, types.TimestampNTZType)
 
 
 @contextmanager
@@ -67,8 +73,6 @@ def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Colu
     elif own == types.DATE and kind == types.TIMESTAMP_NTZ:
         values = of_numbers(numbers(values) * 86_400_000_000)
     elif {own, kind} == {types.STRING, types.BINARY}:
-        from firesteel.sql.runtime.arrow import to_arrow
-
         values = from_arrow(to_arrow(values, own).cast(arrow_type(kind)))
     else:
         raise Mismatch(
@@ -80,7 +84,7 @@ def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Colu
 
 def _is_stored_alike(own: DataType, kind: DataType) -> bool:
     if isinstance(own, IntegralType):
-        return own.bits <= kind.bits if isinstance(kind, IntegralType) else isinstance(kind, types.AnsiIntervalType)
+        return own.bits <= kind.bits if isinstance(kind, IntegralType) else isinstance(kind, _COUNTED)
     return (own, kind) == (types.FLOAT, types.DOUBLE) or {own, kind} == {types.TIMESTAMP, types.TIMESTAMP_NTZ}
 
 
@@ -90,6 +94,42 @@ def _scale_within(own: DataType, kind: DecimalType) -> int | None:
         own = DecimalType(len(str(2 ** (own.bits - 1))))
     fits = isinstance(own, DecimalType) and 0 <= kind.scale - own.scale <= kind.precision - own.precision
     return own.scale if fits and isinstance(own, DecimalType) else None
+
+
+def tables_of(stream: Stream, schema: StructType) -> Iterator[Any]:
+    """Arrow tables of the size of a row group; at least one."""
+
+    def record_batch(rows: Column) -> Any:
+        arrays = [to_arrow(full(column), field.dataType) for column, field in zip(rows.children, schema, strict=True)]
+        return pa.RecordBatch.from_arrays(arrays, schema.names)
+
+    held, rows, size, is_first = [], 0, 0, True
+    for batch in stream.batches():
+        held.append(record_batch(batch))
+        rows, size = rows + batch.length, size + held[-1].get_total_buffer_size()
+        if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
+            yield pa.Table.from_batches(held)
+            held, rows, size, is_first = [], 0, 0, False
+    if held or is_first:
+        yield pa.Table.from_batches(held or [record_batch(of_values([], schema))])
+
+
+class Sink(io.RawIOBase):
+    """A file for Arrow to write, whose bytes are passed on."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._chunks.append(bytes(data))
+        return len(data)
+
+    def taken(self) -> list[bytes]:
+        chunks, self._chunks = self._chunks, []
+        return chunks
 
 
 def merged(first: Any, second: Any, name: str = "") -> Any:

@@ -10,18 +10,19 @@ from firesteel.io.listing import Listed
 from firesteel.io.stores import File
 from firesteel.sql import types
 from firesteel.sql.formats.columnar import merged, opened, position_of
-from firesteel.sql.formats.format import Format, Reader, Wanted
+from firesteel.sql.formats.format import Format, Reader, Wanted, Writer
 from firesteel.sql.formats.options import Options
 from firesteel.sql.formats.parquet_reader import leaves_of, open_parquet, read_parquet, statistics_of
+from firesteel.sql.formats.parquet_writer import SPARK_SCHEMA, encode_parquet
 from firesteel.sql.runtime.arrow import sql_type
-from firesteel.sql.settings import flag
+from firesteel.sql.settings import flag, setting
 from firesteel.sql.tables.table import Range
 from firesteel.sql.types import StructField, StructType
 
 if TYPE_CHECKING:
     from firesteel.rdd.context import SparkContext
 
-SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+_CODECS = ("none", "uncompressed", "snappy", "gzip", "brotli", "zstd", "lz4", "lz4_raw")
 # Estimates come from the footers of this many files, and the statistics of this many row groups in each.
 _SAMPLE = 8
 
@@ -52,6 +53,7 @@ class Parquet(Format):
     def _sample(self) -> dict[File, Any]:
         return {file: _footer(file) for file in _spread(self.listed.files)}
 
+    @cached_property
     def rows_per_byte(self) -> float:
         rows: int = sum(footer.metadata.num_rows for footer in self._sample.values())
         return rows / max(1, sum(file.size for file in self._sample))
@@ -62,6 +64,15 @@ class Parquet(Format):
             bounds = [bound for each in known for bound in each[:2] if isinstance(bound, int | float)]
             self._ranges[field.name] = Range(min(bounds), max(bounds)) if bounds else None
         return self._ranges[field.name]
+
+    @classmethod
+    def writer(cls, schema: StructType, options: Options) -> Writer:
+        codec = options.choice("compression", _CODECS, setting("spark.sql.parquet.compression.codec") or "snappy")
+        options.allow("header", "inferSchema", "mergeSchema")
+        if codec in _CODECS[:2]:
+            return Writer(".parquet", partial(encode_parquet, schema, "none"))
+        infix = {"gzip": "gz", "brotli": "br", "lz4": "lz4raw", "lz4_raw": "lz4raw"}.get(codec, codec)
+        return Writer(f".{infix}.parquet", partial(encode_parquet, schema, codec.removesuffix("_raw")))
 
     def _chunks_of(self, name: str) -> list[Any]:
         chunks = []

@@ -52,10 +52,10 @@ def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = 
         items, offsets = column.flatten()
         if isinstance(kind, MapType):
             entries = _structs(dense(items, item_type(kind)), kind._entry(), ("", " -> ", ""), zone, is_shown)
-            return joined(["{", _listed(entries, offsets), "}"], column.length)
+            return joined(["{", listed(entries, offsets), "}"], column.length)
         assert isinstance(kind, ArrayType)
         return joined(
-            ["[", _listed(printed_or_null(items, kind.elementType, zone, is_shown), offsets), "]"], column.length
+            ["[", listed(printed_or_null(items, kind.elementType, zone, is_shown), offsets), "]"], column.length
         )
     values = numbers(column)
     if kind == BOOLEAN:
@@ -77,11 +77,16 @@ def printed_or_null(column: Column, kind: DataType, zone: str, is_shown: bool) -
     """As `printed`, but a null is spelt out."""
     rows, values = present(full(column), kind)
     texts = printed(values, kind, zone, is_shown) if values.length else texts_of([])
+    return with_nulls(texts, rows, column.length, "NULL" if is_shown else "null")
+
+
+def with_nulls(texts: TextColumn, rows: Array | None, length: int, null: str) -> TextColumn:
+    """The texts at `rows`, and `null` in the other rows."""
     if rows is None:
         return texts
-    positions = np.full(column.length, len(rows))
+    positions = np.full(length, len(rows))
     positions[rows] = np.arange(len(rows))
-    return _stacked([texts, texts_of(["NULL" if is_shown else "null"])]).take(positions)
+    return _stacked([texts, texts_of([null])]).take(positions)
 
 
 def _decoded(column: TextColumn) -> TextColumn:
@@ -116,11 +121,11 @@ def _structs(column: Column, kind: StructType, marks: tuple[str, str, str], zone
     return joined([marks[0], *parts[1:], marks[2]], column.length)
 
 
-def _listed(items: TextColumn, offsets: Array) -> TextColumn:
+def listed(items: TextColumn, offsets: Array, comma: str = ", ") -> TextColumn:
     """The items between each offset and the next, with commas."""
-    pieces = joined([items, ", "], items.length)
+    pieces = joined([items, comma], items.length)
     bounds = np.append(0, pieces.ends)[offsets]
-    return TextColumn(STR, pieces.data, bounds[:-1], np.maximum(bounds[1:] - 2, bounds[:-1]))
+    return TextColumn(STR, pieces.data, bounds[:-1], np.maximum(bounds[1:] - len(comma), bounds[:-1]))
 
 
 def print_decimals(unscaled: Array, scale: int = 0) -> TextColumn:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,11 @@ import numpy as np
 from firesteel.columns import Column, StructColumn
 from firesteel.errors import AnalysisException, FiresteelError, InputError
 from firesteel.io.listing import Listed
-from firesteel.io.splits import FileSource, Split
-from firesteel.io.stores import File
+from firesteel.io.splits import Split
+from firesteel.plan.steps import MapBatches
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.formats import format_named
-from firesteel.sql.formats.format import Format, Reader, Wanted
+from firesteel.sql.formats.format import Reader, TableSource, Wanted
 from firesteel.sql.formats.options import Options
 from firesteel.sql.logical.expressions import Attribute, Expr, attribute, is_call
 from firesteel.sql.logical.plans import Scan
@@ -25,11 +25,12 @@ from firesteel.sql.runtime.batch import Batch, Task, paths_in
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.settings import flag
 from firesteel.sql.tables.directories import Directories, directory_of, type_of_values
-from firesteel.sql.tables.table import Range, Table
+from firesteel.sql.tables.table import Range, Records, Table
 from firesteel.sql.types import STRING, StructField, StructType
 
 if TYPE_CHECKING:
     from firesteel.rdd.context import SparkContext
+    from firesteel.rdd.rdd import RDD
 
 
 class FileTable(Table):
@@ -50,11 +51,11 @@ class FileTable(Table):
         self._directories = Directories(paths, options, context._hadoop_settings())
         self._listed = Listed(", ".join(paths), self._directories.files)
         self._format = kind(context, self._listed, options)
-        options.refuse_others()
 
         schema = None if schema is None else schema.toNullable()
         self._partition_schema = self._partition_fields(schema or StructType())
         self._file_schema = self._format.schema(None if schema is None else self._without_partitions(schema))
+        options.refuse_others()
         self._inner = [at for at, field in enumerate(self._file_schema) if not self._is_partition(field)]
         self.schema = StructType([*[self._file_schema[at] for at in self._inner], *self._partition_schema])
         refuse_duplicates(self.schema.names)
@@ -90,7 +91,7 @@ class FileTable(Table):
 
     def expected_rows(self) -> int:
         nbytes = sum(file.size * self._format.expansion(file) for file in self._listed.files)
-        return round(nbytes * self._format.rows_per_byte())
+        return round(nbytes * self._format.rows_per_byte)
 
     def range_of(self, field: int) -> Range | None:
         return self._format.range_of(self.schema[field]) if field < len(self._inner) else None
@@ -121,6 +122,18 @@ class FileTable(Table):
             file.url.replace("file:", "file://", 1) if file.url != str(file) else file.url
             for file in self._listed.files
         ]
+
+
+def table_of_texts(rdd: RDD, format_name: str, schema: StructType | None, given_options: Mapping[str, Any]) -> Table:
+    """Of an RDD of CSV or JSON records."""
+    from firesteel.sql.formats.textual import Textual, on_texts
+
+    kind = format_named(format_name)
+    assert issubclass(kind, Textual)
+    reader = kind(rdd.ctx, Listed("the RDD", []), Options(given_options, f"reading {kind.name} from an RDD"), rdd)
+    schema = reader.schema(None if schema is None else schema.toNullable())
+    rows = rdd._lineage.then(MapBatches(partial(on_texts, reader.texts_reader(schema))))
+    return Records(schema, rows, f"{kind.name} RDD")
 
 
 def refuse_duplicates(names: Sequence[str]) -> None:
@@ -157,29 +170,3 @@ class _WithPartitionValues:
                 assert isinstance(batch, StructColumn)
                 rows = np.full(batch.length, self._rows[directory])
                 yield StructColumn([*batch.fields, *[field.take(rows) for field in self._values.fields]], batch.length)
-
-
-class TableSource(FileSource):
-    """Files cut into partitions as their format allows, and read by `reader`."""
-
-    def __init__(self, listed: Listed, file_format: Format, reader: Reader) -> None:
-        self._reader, self._format = reader, file_format
-        self._rows_per_byte = file_format.rows_per_byte()
-        super().__init__(listed, 1, file_format.context.defaultParallelism)
-        self._rows = [
-            round(sum((end - start) * self._expansion(file) for file, start, end in splits) * self._rows_per_byte)
-            for splits in self._splits
-        ]
-        del self._format  # It stays on the driver.
-
-    def read(self, index: int) -> Iterator[Column]:
-        return self._reader(self._splits[index])
-
-    def expected_rows(self, index: int) -> int:
-        return self._rows[index]
-
-    def _can_split(self, file: File) -> bool:
-        return self._format.can_split(file)
-
-    def _expansion(self, file: File) -> int:
-        return self._format.expansion(file)
