@@ -99,7 +99,7 @@ cdef class Tokenizer:
     cdef Fields out
     cdef const int64_t* slots
     cdef int64_t width, stop
-    cdef bint is_final
+    cdef bint is_final, has_any_width
 
     def __init__(
         self, bytes separator, bytes quote, bytes escape, bytes comment, bint trims_left, bint trims_right, int spanning,
@@ -110,7 +110,9 @@ cdef class Tokenizer:
         self.trims_left, self.trims_right, self.spanning = trims_left, trims_right, spanning
         self.skips_blank_lines = skips_blank_lines
 
-    def split(self, Fields out, int64_t line, int64_t stop, const int64_t[::1] slots, bint is_final):
+    def split(
+        self, Fields out, int64_t line, int64_t stop, const int64_t[::1] slots, bint is_final, bint has_any_width=False
+    ):
         """Adds the records that start from `line` on, while there is room, and gives the line after the last.
 
         `slots` has one entry for each field that a record should have. Unless `is_final`, more lines may follow.
@@ -120,6 +122,7 @@ cdef class Tokenizer:
         cdef int64_t last
         cdef bint is_simple = self.mark_size == 1 and not (self.trims_left or self.trims_right)
         self.out, self.slots, self.width, self.stop, self.is_final = out, &slots[0], slots.shape[0], stop, is_final
+        self.has_any_width = has_any_width
         while line < stop and out.count < out.fault_of.shape[0]:
             p, end, last = out.text + out.line_starts[line], out.text + out.line_ends[line], line
             if not self.is_skipped(p, end):
@@ -231,7 +234,9 @@ cdef class Tokenizer:
             if p == end:
                 break
             p += self.mark_size
-        out.width_of[out.count], out.fault_of[out.count] = index, fault | TOO_FEW if index < self.width else fault
+        fault |= TOO_FEW * (index < self.width)
+        out.width_of[out.count] = index
+        out.fault_of[out.count] = fault & (STRAY_QUOTE | UNCLOSED) if self.has_any_width else fault
         for index in range(index, self.width):
             out.put(self.slots[index], end, end, BARE)
         return line

@@ -21,6 +21,11 @@ def read(spark, tmp_path):
     return read
 
 
+def cut_into(monkeypatch, size):
+    monkeypatch.setattr(splits, "MOST_BYTES", size)
+    monkeypatch.setattr(splits, "WORTH_A_TASK", size)
+
+
 def rows(frame):
     return [tuple(row) for row in frame.collect()]
 
@@ -31,7 +36,7 @@ def rows(frame):
         ('a,"b,c",\n', {}, [("a", "b,c", None)]),
         ('"p""q","x\r\n\ny"\r\n"",z', {}, [('p"q', "x\r\n\ny"), (None, "z")]),
         ('"p\\"q",1\n"a\\"",2\n"5\\", 6",3\n"C:\\",4\n', {}, [('p"q', "1"), ('a"', "2"), ('5", 6', "3"), ("C:\\", "4")]),
-        ('"a\\"\nb",1\n', {}, [('a"\nb', "1")]),
+        ('"\\"a, b",0\n"a\\"\nb",1\n', {}, [('"a, b', "0"), ('a"\nb', "1")]),
         ('"a\\\\b","c\\d"\n', {"escape": "\\"}, [("a\\b", "c\\d")]),
         ('5" disk,"p"q,"a" \n', {}, [('5" disk', '"p"q', "a")]),
         ('"a,b\n', {"quote": ""}, [('"a', "b")]),
@@ -75,7 +80,7 @@ def test_spellings(read, text, options, expected):
         ("1|true", "string"),
         ("t|f", "string"),
         ("2020-01-01", "date"),
-        ("2020-01-01|2020-01-01 01:02:03.5|2020-01-01T01:02Z", "timestamp"),
+        ("2020-01-01|2020-01-01 01:02:03.5|2020-01-01T01:02:03Z", "timestamp"),
         ("2020|2020-01-01", "string"),
         ("2020-13-01", "string"),
         ("12:30:00", "string"),
@@ -147,13 +152,13 @@ def test_quoted_line_breaks_across_blocks_and_splits(read, monkeypatch, seed):
     csv.writer(text, lineterminator=["\n", "\r\n"][seed % 2]).writerows([("n", "a", "b"), *table])
     monkeypatch.setattr(line_reader, "BLOCK", 64 << seed)
     monkeypatch.setattr(line_reader, "_free_blocks", [])
-    monkeypatch.setattr(splits, "MOST_BYTES", 300)
+    cut_into(monkeypatch, 300)
     frame = read(text.getvalue(), text.getvalue(), header=True, inferSchema=True)
     assert frame.rdd.getNumPartitions() > 50 and rows(frame) == table * 2
 
 
 def test_a_field_that_looks_like_records_is_never_cut(read, monkeypatch):
-    monkeypatch.setattr(splits, "MOST_BYTES", 100_000)
+    cut_into(monkeypatch, 100_000)
     inner = "1,2\n" * 60_000
     with pytest.raises(InputError, match="multiLine=True"):
         read(f'a,"{inner}"\nb,c\n').collect()
@@ -161,7 +166,7 @@ def test_a_field_that_looks_like_records_is_never_cut(read, monkeypatch):
 
 
 def test_an_error_far_into_a_file_has_its_line(read, monkeypatch):
-    monkeypatch.setattr(splits, "MOST_BYTES", 1000)
+    cut_into(monkeypatch, 1000)
     frame = read('"a\nb",1\n' * 1000 + "c,x\n", schema="s string, n int")
     assert len(frame.take(1000)) == 1000
     with pytest.raises(InputError, match="line 2001: 'x'"):

@@ -86,6 +86,7 @@ def test_pruning_row_groups_changes_no_result(spark, tmp_path, monkeypatch):
     })  # fmt: skip
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=2)
     monkeypatch.setattr(splits, "MOST_BYTES", 500)
+    monkeypatch.setattr(splits, "WORTH_A_TASK", 500)
     frame = spark.read.parquet(tmp_path)
     plain = spark.createDataFrame(frame.collect(), frame.schema)
     assert frame.count() == 8
@@ -104,7 +105,7 @@ def test_partitions(any_spark, tmp_path):
     assert frame.dtypes == [("n", "int"), ("k", "string"), ("year", "int")] and sorted(rows(frame)) == table
     assert rows(any_spark.read.parquet(tmp_path / "out/k=é*")) == [(3, 2020)]
     assert rows(any_spark.read.parquet(tmp_path / "out/k=é*/*", basePath=tmp_path / "out")) == [table[2]]
-    next(tmp_path.glob("out/k=é*/*/*")).write_text("a directory that is ruled out is never read")
+    pq.write_table(pa.table({"n": ["would be an error, if it were read"]}), next(tmp_path.glob("out/k=é*/*/*")))
     assert rows(any_spark.read.schema("n int, year string").parquet(tmp_path / "out").where("k is null")) == [(2, None, "2021")]
 
 

@@ -73,9 +73,8 @@ class CsvFiles(NamedTuple):
 
     def _first_records(self, block: Block, least: int, is_final: bool) -> tuple[list[list[str]], list[str]]:
         records, places, line = [], [], min(self.skipped_lines, block.lines.length)
-        spanning = self.spanning and separated.ALWAYS
         while len(records) < least:
-            fields, line = self.parser.first_record(block.lines, line, block.lines.length, spanning, is_final)
+            fields, line = self.parser.first_record(block.lines, line, block.lines.length, self.spanning, is_final)
             if fields is None:
                 break
             records.append(fields)
@@ -142,8 +141,7 @@ class _Scan:
         if (known := self._slots_by_header.get(text)) is not None:
             self._slots = known
             return line + 1
-        spanning = self._files.spanning and separated.ALWAYS
-        names, after = self._files.parser.first_record(lines, line, stop, spanning, is_final)
+        names, after = self._files.parser.first_record(lines, line, stop, self._files.spanning, is_final)
         if names is not None:
             self._slots = self._slots_for(names, block.place(after - 1))
             if after == line + 1:

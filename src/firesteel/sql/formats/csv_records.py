@@ -102,13 +102,13 @@ class CsvParser(Dialect):
     ) -> tuple[list[str] | None, int]:
         """Its fields, if there is one, and the line after what was read."""
         tokenizer, fields = self.tokenizer(spanning), separated.Fields(lines, 1, 1)
-        after = tokenizer.split(fields, line, stop, np.zeros(1, np.int64), is_final)
+        after = tokenizer.split(fields, line, stop, np.zeros(1, np.int64), is_final, has_any_width=True)
         if not fields.count:
             return None, after
         if (width := int(fields.widths[0])) > MAX_COLUMNS:
             raise InputError(f"A CSV record has {width:,} fields, but at most {MAX_COLUMNS:,} are supported")
         fields = separated.Fields(lines, width, 1)
-        after = tokenizer.split(fields, line, stop, np.arange(width), is_final)
+        after = tokenizer.split(fields, line, stop, np.arange(width), is_final, has_any_width=True)
         bounds = fields.starts[:width, 0], fields.ends[:width, 0], fields.styles[:width, 0]
         return TextColumn.of_offsets(STR, *tokenizer.unescaped(lines.data, *bounds)).to_list(), after
 
