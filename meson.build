@@ -43,6 +43,7 @@ modules = [
   'sliding',
   'splitting',
   'statistics',
+  'strictmath',
   'summing',
   'tape',
   'text',

@@ -1,4 +1,4 @@
-"""Arrays of days since 1970 to years, months and days, and back."""
+"""Arrays of days since 1970 to years, months and days, and back; and the offsets of time zones."""
 
 from libc.stdint cimport int64_t, uint8_t
 
@@ -59,4 +59,20 @@ def months_later(const int64_t[:] days, const int64_t[:] counts, int64_t day=0):
         year = floored(total, 12)
         month = total - 12 * year + 1
         out[row] = days_of(year, month, min(day if day else date.day, month_length(year, month)))
+    return result
+
+
+def in_force(const int64_t[:] moments, const int64_t[::1] starts, const int64_t[:] values):
+    """For each moment, the value with the last start that isn't after it, or else the first value."""
+    result = np.empty(len(moments), np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row, at, left, half
+    for row in range(moments.shape[0]):
+        # Unlike NumPy's search, this has no branch to mispredict.
+        at, left = 0, starts.shape[0]
+        while left > 1:
+            half = left >> 1
+            at += half * (starts[at + half] <= moments[row])
+            left -= half
+        out[row] = values[at]
     return result

@@ -5,6 +5,7 @@ or UNZONED, or NAMED plus 64 times the start of its name plus the name's size.
 
 A program is a pattern as pairs of bytes: a letter and its count, or a zero and a literal byte. The count of "[" is
 how many pairs its optional section has, and "." is a point and a fraction, without zeros at the end, if there is any.
+For legacy patterns, "C" is a year that is in the 1900s from its count on, "A" is milliseconds, and "*" is any rest.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -187,6 +188,19 @@ cdef inline bint read_field(Reading* r, char letter, int count, bint is_abutted)
         return read_name(r, HALVES, 2, False, &r.half)
     if letter == c"G":
         return read_name(r, ERAS + 2 * <int>(count == 4), 2, False, &r.era)
+    if letter == c"C":
+        if not read_number(r, 2, 2 if is_abutted else 4, &value):
+            return False
+        r.year = value if value >= 100 else value + (2000 if value < count else 1900)
+        return True
+    if letter == c"A":
+        r.fraction = 1000 * value if read_number(r, 1, 3, &value) else -1
+        return r.fraction >= 0
+    if letter == c"E":
+        return read_name(r, WEEKDAYS, 7, False, &value) or read_name(r, WEEKDAYS, 7, True, &value)
+    if letter == c"*":
+        r.p = r.end
+        return True
     if letter in b"VzO":
         return read_zone(r)
     if letter == c"X" and (skip(r, c"Z") or skip(r, c"z")):
@@ -203,7 +217,7 @@ cdef bint read_program(Reading* r, const uint8_t* step, const uint8_t* stop) noe
             if not read_program(r, step + 2, step + 2 + 2 * step[1]):
                 r[0] = before
             step += 2 * step[1]
-        elif not read_field(r, step[0], step[1], step + 2 < stop and step[2] != 0):
+        elif not read_field(r, step[0], step[1], step + 2 < stop and step[2] >= c"A"):
             return False
         step += 2
     return True
@@ -335,7 +349,7 @@ cdef inline char* write_field(
     if letter == c"D":
         return write_number(out, day - days_of(date.year, 1, 0), count)
     if letter == c"F":
-        return write_number(out, (date.day - 1) // 7 + 1, count)
+        return write_number(out, (date.day - 1) % 7 + 1, count)
     if letter == c"Q":
         if count > 2:
             return write_name(out, QUARTERS[(date.month - 1) // 3 + 4 * (count - 3)])

@@ -90,6 +90,8 @@ class _Parser:
         return kind
 
     def _interval(self) -> DataType:
+        if not self._tokens[-1].isalpha():
+            return types.CalendarIntervalType()
         kind = (
             types.YearMonthIntervalType if self._tokens[-1].lower() in ("year", "month") else types.DayTimeIntervalType
         )

@@ -24,6 +24,7 @@ from firesteel.sql.types import (
     NULL,
     STRING,
     AnsiIntervalType,
+    CalendarIntervalType,
     DataType,
     DecimalType,
     IntegralType,
@@ -146,6 +147,8 @@ def _pmod(left: Expr, right: Expr) -> Expr:
 
 
 def _signed(name: str, kernel: Any, value: Expr) -> Expr:
+    if isinstance(value.type, CalendarIntervalType) and name != "abs":
+        return call(name, OnNumbers(kernel), [value], value.type)
     value = value if isinstance(value.type, AnsiIntervalType) else numeric(value)
     return call(name, OnNumbers(partial(checked, kernel, name, value.type, False)), [value], value.type)
 

@@ -64,10 +64,9 @@ for _name, _symbol, _function, _sign in [
 
 @builtin("bit_count")
 def _bit_count(value: Expr) -> Expr:
-    value, bits = _integer(cast(value, BYTE) if value.type == BOOLEAN else value)
-    return call(
-        "bit_count", OnNumbers(lambda values: np.bitwise_count(values.astype(f"u{bits // 8}"))), [value], INTEGER
-    )
+    """As in Spark, a negative number has the bits of a BIGINT, whatever its type."""
+    value, _ = _integer(cast(value, BYTE) if value.type == BOOLEAN else value)
+    return call("bit_count", OnNumbers(lambda values: np.bitwise_count(values.view(np.uint64))), [value], INTEGER)
 
 
 @builtin("bit_get", "getbit")

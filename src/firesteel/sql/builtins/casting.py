@@ -22,6 +22,7 @@ from firesteel.sql.types import (
     AnsiIntervalType,
     ArrayType,
     AtomicType,
+    CalendarIntervalType,
     DataType,
     DecimalType,
     IntegralType,
@@ -79,7 +80,7 @@ def can_cast(source: DataType, target: DataType) -> bool:
             return False
         return all(can_cast(old.dataType, new.dataType) for old, new in zip(source, target, strict=True))
     if source == STRING:
-        return isinstance(target, AtomicType)
+        return isinstance(target, AtomicType | CalendarIntervalType)
     for one, other in (source, target), (target, source):
         if isinstance(one, NumericType) and (isinstance(other, NumericType) or other in (BOOLEAN, TIMESTAMP)):
             return True

@@ -136,8 +136,8 @@ builtin("date_sub")(partial(_days_later, "date_sub", np.subtract))
 
 @builtin("months_between")
 def _months_between(end: Expr, start: Expr, is_rounded: Expr = TRUE) -> Expr:
-    args = [local_time(end), local_time(start), coerced(is_rounded, BOOLEAN)]
-    return call("months_between", OnNumbers(calendar.months_between), args, DOUBLE)
+    zone, args = session_zone(), [coerced(end, TIMESTAMP), coerced(start, TIMESTAMP), coerced(is_rounded, BOOLEAN)]
+    return call("months_between", OnNumbers(partial(calendar.months_between, zone)), args, DOUBLE, detail=zone)
 
 
 def _next_days(column: Column, weekday: str) -> Column:
@@ -182,10 +182,8 @@ def _unit_of(unit: Expr) -> str:
 @builtin("timestampadd")
 def _timestampadd(unit: Expr, quantity: Expr, start: Expr) -> Expr:
     name, start = _unit_of(unit), moment(start)
-    add = partial(calendar.add_months if name in MONTHLY_UNITS else calendar.add_duration, zone := zone_of(start))
-    kernel = OnNumbers(
-        lambda moments, counts: add(moments, calendar.times(counts, (FIXED_UNITS | MONTHLY_UNITS)[name]))
-    )
+    zone = zone_of(start)
+    kernel = OnNumbers(partial(calendar.add_units, zone, name))
     return call("timestampadd", kernel, [start, coerced(quantity, LONG)], start.type, detail=(name, zone))
 
 

@@ -29,6 +29,7 @@ from firesteel.sql.types import (
     LONG,
     NULL,
     STRING,
+    TIMESTAMP,
     AnsiIntervalType,
     CalendarIntervalType,
     DataType,
@@ -172,7 +173,9 @@ def _arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
         left, right = right, left
     if NULL in (left.type, right.type) and symbol in "+-":
         known = right.type if left.type == NULL else left.type
-        return literal(None, _DAY_TIME if symbol == "-" and known in TIMES else known)
+        if symbol == "-" and known in TIMES:
+            return literal(None, _DAYS if known == DATE else _DAY_TIME)
+        return literal(None, TIMESTAMP if known == DATE else known)
     if symbol in "*/" and isinstance(left.type, _INTERVALS):
         return _scaled(symbol, is_try, left, numeric(right))
     if symbol in "+-" and isinstance(right.type, _INTERVALS):

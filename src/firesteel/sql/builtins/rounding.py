@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from firesteel.columns.column import Array
+from firesteel.errors import ArithmeticException
 from firesteel.sql.builtins.arithmetic import checked
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import as_decimal, coerced, numeric
@@ -28,7 +29,7 @@ _FURTHEST = 400
 def _round(name: str, mode: str, value: Expr, places: Expr = _ZERO) -> Expr:
     value, scale = numeric(value), constant(coerced(places, INTEGER), f"The scale of {name}")
     if scale is None:
-        return literal(None, value.type)
+        return literal(None, _round(name, mode, value).type)
     kind, scale = value.type, max(-_FURTHEST, min(scale, _FURTHEST))
     if isinstance(kind, DecimalType):
         whole, kept = max(kind.precision - kind.scale, -scale) + 1, max(0, min(scale, kind.scale))
@@ -92,11 +93,13 @@ def _to_whole(name: str, mode: str, value: Expr, places: Expr | None = None) -> 
 
 
 def _whole_of_reals(mode: str, values: Array) -> Array:
-    """As Java converts a double to a long: NaN is zero, and what doesn't fit is the nearest that does."""
+    """As in Java, NaN becomes zero."""
     whole: Array = np.floor(values) if mode == ROUND_FLOOR else np.ceil(values)
-    if whole.min() > -(2.0**63) and whole.max() < 2.0**63:
-        return whole.astype(np.int64)
-    return np.where(whole >= 2.0**63, 2**63 - 1, np.nan_to_num(whole).clip(-(2.0**63), 2.0**63).astype(np.int64))
+    if not -(2.0**63) <= whole.min() <= whole.max() < 2.0**63:
+        if len(outside := values[(whole < -(2.0**63)) | (whole >= 2.0**63)]):
+            raise ArithmeticException(f"[ARITHMETIC_OVERFLOW] {outside[0]} doesn't round to a BIGINT")
+        whole = np.nan_to_num(whole)
+    return whole.astype(np.int64)
 
 
 def _shown(name: str, *args: str) -> str:

@@ -13,15 +13,16 @@ from firesteel.columns.column import Array
 from firesteel.errors import DateTimeException
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, expect, numeric
-from firesteel.sql.builtins.dates import moment, zone_of
 from firesteel.sql.builtins.registry import builtin, call, scalar
-from firesteel.sql.logical.expressions import Expr, literal
+from firesteel.sql.logical.expressions import Expr, Literal, literal
 from firesteel.sql.runtime import calendar, parsing, printing, zones
 from firesteel.sql.runtime.adapters import OnNumbers
 from firesteel.sql.runtime.casts import TIMES
+from firesteel.sql.runtime.datetime_patterns import letters_of
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.values import dense, nulled, numbers, of_numbers
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND, session_zone
+from firesteel.sql.settings import setting
 from firesteel.sql.types import (
     DATE,
     INTEGER,
@@ -53,14 +54,16 @@ def _from_text(target: DataType, is_try: bool, value: Expr, pattern: Expr | None
     if pattern is None or value.type in TIMES:
         is_text = target != TIMESTAMP and value.type not in TIMES
         return cast(coerced(value, STRING) if is_text else value, target, is_try)
-    zone, args = session_zone(), [coerced(value, STRING), coerced(pattern, STRING)]
-    kind = TIMESTAMP if target == DATE else target
-    kernel = ByOption(partial(_parsed, kind, zone, is_try))
-    return cast(call("to_timestamp", kernel, args, kind, nullable=is_try or None, detail=(zone, is_try)), target)
+    zone, args = session_zone(), [coerced(value, STRING), pattern := coerced(pattern, STRING)]
+    ignores_zones = isinstance(pattern, Literal) and not letters_of(pattern.value or "") & set("VzOXxZ")
+    kind = TIMESTAMP if target == DATE and not ignores_zones else target
+    detail = zone, is_try, str(setting("spark.sql.legacy.timeParserPolicy")).lower() == "legacy"
+    kernel = ByOption(partial(_parsed, kind, *detail))
+    return cast(call("to_timestamp", kernel, args, kind, nullable=is_try or None, detail=detail), target)
 
 
-def _parsed(kind: DataType, zone: str, is_try: bool, texts: Column, pattern: str) -> Column:
-    values, failed = parsing.parse(dense(texts, STRING), kind, zone, pattern)
+def _parsed(kind: DataType, zone: str, is_try: bool, is_legacy: bool, texts: Column, pattern: str) -> Column:
+    values, failed = parsing.parse(dense(texts, STRING), kind, zone, pattern, is_legacy)
     if not is_try and failed.any():
         (text,) = texts.take(np.flatnonzero(failed)[:1]).to_list()
         raise DateTimeException(
@@ -83,7 +86,7 @@ for _name, _kind in {
 
 @builtin("date_format")
 def _date_format(value: Expr, pattern: Expr) -> Expr:
-    zone = zone_of(value := moment(value))
+    zone, value = session_zone(), coerced(value, TIMESTAMP)
     kernel = ByOption(lambda moments, text: printing.print_timestamps(numbers(moments), zone, text))
     return call("date_format", kernel, [value, coerced(pattern, STRING)], STRING, detail=zone)
 

@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from firesteel._ext import xorshift
+from firesteel._ext import hashes, xorshift
 from firesteel.columns import Column
 from firesteel.errors import SparkRuntimeException
 from firesteel.rdd.context_base import ContextBase
@@ -31,29 +31,23 @@ def _stateful(name: str, kernel: Callable[[int, Batch], Column], kind: DataType)
     return call(name, partial(kernel, key), [], kind, "lazy", nullable=False, detail=key, is_volatile=True)
 
 
-def _murmur(data: bytes, state: int) -> int:
-    def turned(word: int, bits: int) -> int:
-        return (word << bits | word % 2**32 >> 32 - bits) % 2**32
-
-    for word in np.frombuffer(data, "<u4").tolist():
-        state = (turned(state ^ turned(word * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64) % 2**32
-    state ^= len(data)
-    for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
-        state = (state ^ state >> shift) * factor % 2**32
-    return state
+def _murmur(word: int, seed: int) -> int:
+    state = np.array([seed])
+    hashes.mix_integers(hashes.Algorithm.MURMUR3, state, np.arange(1), np.array([word]), 8)
+    return int(state[0]) % 2**32
 
 
-def generator_for(seed: int) -> xorshift.Generator:
-    """Spark's XORShiftRandom."""
-    data = (seed % 2**64).to_bytes(8, "big")
-    low = _murmur(data, _ARRAY_SEED)
-    return xorshift.Generator(_murmur(data, low) << 32 | low)
+def _generator(seed: int) -> xorshift.Generator:
+    """Seeded as Spark's XORShiftRandom is."""
+    word = int.from_bytes((seed % 2**64).to_bytes(8, "big"), "little", signed=True)
+    low = _murmur(word, _ARRAY_SEED)
+    return xorshift.Generator(_murmur(word, low) << 32 | low)
 
 
 def _draw(method: str, seed: int, key: int, batch: Batch) -> Column:
     state = batch.task.state
     if ("rand", key) not in state:
-        state["rand", key] = generator_for(seed + batch.task.partition)
+        state["rand", key] = _generator(seed + batch.task.partition)
     return of_numbers(getattr(state["rand", key], method)(batch.length))
 
 

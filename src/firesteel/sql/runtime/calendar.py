@@ -111,6 +111,13 @@ def add_duration(zone: str, moments: Array, micros: Array) -> Array:
     return shifted(zone, moments, integers.one(0), days, micros - days * DAY)
 
 
+def add_units(zone: str, unit: str, moments: Array, counts: Array) -> Array:
+    if unit in MONTHLY_UNITS:
+        return add_months(zone, moments, times(counts, MONTHLY_UNITS[unit]))
+    micros = times(counts, FIXED_UNITS[unit])
+    return plus(moments, micros) if FIXED_UNITS[unit] < DAY else add_duration(zone, moments, micros)
+
+
 def moment_starts(zone: str, moments: Array, unit: str) -> Array:
     if unit in ("day", "week", *MONTHLY_UNITS):
         days = zones.to_local(zone, moments) // DAY
@@ -128,11 +135,12 @@ def whole_units(unit: str, start: Array, end: Array) -> Array:
     return truncated(last - first, 32 * DAY * MONTHLY_UNITS[unit])
 
 
-def months_between(end: Array, start: Array, is_rounded: Array) -> Array:
-    """Of two local times. A part of a month is counted in days of 31."""
-    last, first = end // DAY, start // DAY
+def months_between(zone: str, end: Array, start: Array, is_rounded: Array) -> Array:
+    """A part of a month is counted in days of 31."""
+    last, first = zones.to_local(zone, end) // DAY, zones.to_local(zone, start) // DAY
     whole, days = month_numbers(last) - month_numbers(first), days_of_month(last) - days_of_month(first)
     is_whole = (days == 0) | (days_of_month(last + 1) == 1) & (days_of_month(first + 1) == 1)
-    seconds = days * 86400 + modulo(end, DAY) // SECOND - modulo(start, DAY) // SECOND
+    end, start = end - zones.to_utc(zone, last * DAY), start - zones.to_utc(zone, first * DAY)
+    seconds = days * 86400 + end // SECOND - start // SECOND
     exact = whole + seconds / (31 * 86400)
     return np.where(is_whole, whole, np.where(is_rounded, np.floor(exact * 1e8 + 0.5) / 1e8, exact))

@@ -11,7 +11,13 @@ import numpy as np
 
 from firesteel.columns import BYTES, Column, SeqColumn, StructColumn, TextColumn
 from firesteel.columns.column import Array
-from firesteel.errors import ArithmeticException, DateTimeException, NumberFormatException, SparkRuntimeException
+from firesteel.errors import (
+    ArithmeticException,
+    DateTimeException,
+    IllegalArgumentException,
+    NumberFormatException,
+    SparkRuntimeException,
+)
 from firesteel.sql.runtime import integers, parsing, printing, zones
 from firesteel.sql.runtime.values import item_type, nulled, nulls_of, numbers, of_numbers, present, spread
 from firesteel.sql.runtime.zones import DAY, SECOND
@@ -144,6 +150,8 @@ class Cast:
         start = f'The value {text} of the type "{source._sql()}" cannot be cast to "{target._sql()}"'
         if source != STRING:
             return ArithmeticException(f"[CAST_OVERFLOW] {start} due to an overflow. {_ADVICE}")
+        if isinstance(target, AnsiIntervalType):
+            return IllegalArgumentException(f"[INVALID_INTERVAL_FORMAT] {start} because it is malformed. {_ADVICE}")
         error: Callable[[str], Exception] = DateTimeException if target in TIMES else SparkRuntimeException
         error = NumberFormatException if isinstance(target, NumericType) else error
         return error(f"[CAST_INVALID_INPUT] {start} because it is malformed. {_ADVICE}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from functools import lru_cache
 
@@ -43,6 +44,27 @@ def program_of(pattern: str, is_parsing: bool, zone_id: str = "", zone_name: str
     while len(sections) > 1:
         _close(sections, pattern)
     return sections[0]
+
+
+def reader_of(pattern: str | None, is_legacy: bool) -> bytes | None:
+    return None if pattern is None else _legacy_reader(pattern) if is_legacy else program_of(pattern, True)
+
+
+def _legacy_reader(pattern: str) -> bytes:
+    """Parses as SimpleDateFormat: numbers need no padding, yy is at most 20 years ahead, and more text may follow."""
+    program = b""
+    for match in _TOKEN.finditer(pattern):
+        token, letter = match[0], match[1]
+        if token == "yy":
+            program += bytes([ord("C"), datetime.date.today().year + 20 - 2000])
+        elif letter in ("E", "S"):
+            program += b"E\1" if letter == "E" else b"A\1"
+        elif token in "[]{}#":
+            program += literal_steps(token)
+        else:
+            is_unpadded = re.fullmatch("y+|[MdHhKkms]{2}", token) and not pattern[match.end() :][:1].isalpha()
+            program += program_of(letter if is_unpadded else token, True)
+    return program + b"*\0"
 
 
 def letters_of(pattern: str) -> set[str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import decimal
 import re
 import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from firesteel.columns import TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import DateTimeException
 from firesteel.sql.runtime import integers, zones
-from firesteel.sql.runtime.datetime_patterns import program_of
+from firesteel.sql.runtime.datetime_patterns import letters_of, reader_of
+from firesteel.sql.runtime.durations import parse_duration
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND
 from firesteel.sql.types import (
     BOOLEAN,
@@ -23,6 +26,7 @@ from firesteel.sql.types import (
     TIMESTAMP,
     TIMESTAMP_NTZ,
     AnsiIntervalType,
+    CalendarIntervalType,
     DataType,
     DayTimeIntervalType,
     DecimalType,
@@ -36,20 +40,24 @@ _WIDE = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP, Emax=decimal.MA
 LAST_DAY = 2**63 // DAY - 2
 
 
-def parse(texts: TextColumn, kind: DataType, zone: str = "UTC", pattern: str | None = None) -> Parsed:
+def parse(
+    texts: TextColumn, kind: DataType, zone: str = "UTC", pattern: str | None = None, is_legacy: bool = False
+) -> Parsed:
     """For any atomic type but string and binary. Only dates and timestamps use the zone and Java's pattern."""
     if isinstance(kind, IntegralType):
         return parse_integers(texts, kind)
     if isinstance(kind, DecimalType):
         return parse_decimals(texts, kind)
     if isinstance(kind, AnsiIntervalType):
-        return parse_intervals(texts, kind)
+        return _one_by_one(partial(parse_interval, kind=kind), texts, np.int64)
+    if isinstance(kind, CalendarIntervalType):
+        return _one_by_one(parse_duration, texts, object)
     if kind == BOOLEAN:
         return parse_booleans(texts)
     if kind == DATE:
-        return parse_dates(texts, pattern)
+        return parse_dates(texts, pattern, is_legacy)
     if kind in (TIMESTAMP, TIMESTAMP_NTZ):
-        return parse_timestamps(texts, zone if kind == TIMESTAMP else None, pattern)
+        return parse_timestamps(texts, zone if kind == TIMESTAMP else None, pattern, is_legacy)
     values, failed = parse_doubles(texts)
     with np.errstate(over="ignore"):
         return values.astype(np.float32) if kind == FLOAT else values, failed
@@ -99,15 +107,17 @@ def parse_booleans(texts: TextColumn) -> Parsed:
     return found & 1 == 0, found < 0
 
 
-def parse_dates(texts: TextColumn, pattern: str | None = None) -> Parsed:
-    program = None if pattern is None else program_of(pattern, True)
+def parse_dates(texts: TextColumn, pattern: str | None = None, is_legacy: bool = False) -> Parsed:
+    program = reader_of(pattern, is_legacy)
     days, _, _, failed = timetext.read_times(texts.data, texts.starts, texts.ends, program, True)
     return days, failed
 
 
-def parse_timestamps(texts: TextColumn, zone: str | None, pattern: str | None = None) -> Parsed:
+def parse_timestamps(
+    texts: TextColumn, zone: str | None, pattern: str | None = None, is_legacy: bool = False
+) -> Parsed:
     """`zone` is for texts that name none. With None, the result is the local time, whatever zone is named."""
-    program = None if pattern is None else program_of(pattern, True)
+    program = reader_of(pattern, is_legacy)
     days, times, own, failed = timetext.read_times(texts.data, texts.starts, texts.ends, program)
     if len(days) and max(days.max(), -days.min()) > LAST_DAY:
         if zone is not None:
@@ -119,10 +129,11 @@ def parse_timestamps(texts: TextColumn, zone: str | None, pattern: str | None = 
         return moments, failed
     moments = np.where(own < timetext.UNZONED, local - own * SECOND, moments)
     rows = np.flatnonzero(own >= timetext.NAMED)
+    regions = zones.ABBREVIATED if "z" in letters_of(pattern or "") else {}
     starts, sizes = np.divmod(own[rows] - timetext.NAMED, 64)
     for name, some in distinct_texts(TextColumn(texts.type, texts.data, starts, starts + sizes)):
         try:
-            moments[rows[some]] = zones.to_utc(name, local[rows[some]])
+            moments[rows[some]] = zones.to_utc(regions.get(name, name), local[rows[some]])
         except DateTimeException:
             failed[rows[some]] = True
     return local if zone is None else moments, failed
@@ -146,9 +157,9 @@ def interval_separators(kind: AnsiIntervalType) -> str:
     return (" ::" if isinstance(kind, DayTimeIntervalType) else "-")[kind.startField : kind.endField]
 
 
-def parse_intervals(texts: TextColumn, kind: AnsiIntervalType) -> Parsed:
-    values = [parse_interval(text, kind) for text in texts.to_list()]
-    return np.array([value or 0 for value in values], np.int64), np.array([value is None for value in values], bool)
+def _one_by_one(read: Callable[[str], int | None], texts: TextColumn, dtype: type) -> Parsed:
+    values = list(map(read, texts.to_list()))
+    return np.array([value or 0 for value in values], dtype), np.array([value is None for value in values], bool)
 
 
 def parse_interval(text: str, kind: AnsiIntervalType) -> int | None:

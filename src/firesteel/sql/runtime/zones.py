@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from firesteel._ext import civil
 from firesteel.columns.column import Array
 from firesteel.errors import DateTimeException
 
@@ -31,6 +32,22 @@ _SHORT_NAMES = {
     "ACT": "Australia/Darwin", "AET": "Australia/Sydney", "SST": "Pacific/Guadalcanal", "NST": "Pacific/Auckland",
     "MIT": "Pacific/Apia",
 }  # fmt: skip
+# The region that the pattern letter z takes each abbreviation for, in summer and in winter alike.
+ABBREVIATED = {
+    name: region
+    for region, names in {
+        "America/New_York": "EST EDT",
+        "America/Chicago": "CST CDT",
+        "America/Denver": "MST MDT",
+        "America/Los_Angeles": "PST PDT",
+        "Europe/Lisbon": "WET WEST",
+        "Europe/London": "BST",
+        "Europe/Paris": "CET CEST",
+        "Europe/Bucharest": "EET EEST",
+        "Australia/Sydney": "AEST AEDT",
+    }.items()
+    for name in names.split()
+}
 
 
 def session_zone() -> str:
@@ -103,8 +120,10 @@ def offsets_at(moments: Array, zone: str, are_local: bool = False) -> Array:
     starts, offsets = np.array([change for each in stretches.tolist() for change in _changes(zone, each)]).T
     if (offsets == offsets[0]).all():
         return offsets[:1]
-    edges = starts[1:] + np.maximum(offsets[:-1], offsets[1:]) if are_local else starts[1:]
-    result: Array = offsets[np.searchsorted(np.maximum.accumulate(edges), moments, "right")]
+    if are_local:
+        starts[1:] += np.maximum(offsets[:-1], offsets[1:])
+    changes = np.append(True, offsets[1:] != offsets[:-1])
+    result: Array = civil.in_force(moments, starts[changes], offsets[changes])
     return result
 
 
