@@ -53,13 +53,13 @@ def _shifted(function: np.ufunc, sign: str, size: int, values: Array, counts: Ar
     return result.view(f"i{size}")
 
 
-for _name, _symbol, _function, _sign in [
+for _name, _symbol, _direction, _sign in [
     ("shiftleft", "<<", np.left_shift, "u"),
     ("shiftright", ">>", np.right_shift, "i"),
     ("shiftrightunsigned", ">>>", np.right_shift, "u"),
 ]:
-    builtin(_name)(partial(_shift, _name, _function, _sign))
-    builtin(_symbol, shown=f"({{}} {_symbol} {{}})")(partial(_shift, _name, _function, _sign))
+    builtin(_name)(partial(_shift, _name, _direction, _sign))
+    builtin(_symbol, shown=f"({{}} {_symbol} {{}})")(partial(_shift, _name, _direction, _sign))
 
 
 @builtin("bit_count")

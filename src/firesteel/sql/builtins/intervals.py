@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -181,7 +182,7 @@ def _arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
     if symbol in "+-" and isinstance(right.type, _INTERVALS):
         if isinstance(left.type, _INTERVALS):
             left, right = unified([left, right])
-            kernel = partial(integers.exactly, symbol)
+            kernel: Callable[..., object] = partial(integers.exactly, symbol)
             if left.type != _MIXED:
                 kernel = partial(checked, kernel, symbol, _storage(left.type), is_try)
             return call(symbol, OnNumbers(kernel), [left, right], left.type, nullable=is_try or None, detail=is_try)
@@ -242,7 +243,7 @@ def _moved_moments(kind: DataType, sign: int, zone: str, moments: Array, steps: 
 
 def _scaled(symbol: str, is_try: bool, interval: Expr, factor: Expr) -> Expr:
     kind, scale = type(interval.type)(), getattr(factor.type, "scale", 0)
-    kernel = partial(checked, partial(_times, symbol, scale), symbol, _storage(kind), is_try)
+    kernel: Callable[..., object] = partial(checked, partial(_times, symbol, scale), symbol, _storage(kind), is_try)
     if kind == _MIXED:
         kernel, factor = partial(_mixed_times, symbol, is_try), coerced(factor, DOUBLE)
     return call(symbol, OnNumbers(kernel), [interval, factor], kind, nullable=is_try or None, detail=is_try)

@@ -102,7 +102,7 @@ def _log(first: Expr, second: Expr | None = None) -> Expr:
 @builtin("signum", shown="SIGNUM({})")
 def _signum(value: Expr) -> Expr:
     value = value if isinstance(value.type, AnsiIntervalType) else coerced(value, DOUBLE)
-    kernel = OnNumbers(lambda x: np.where(x == 0, x, np.sign(x)).astype(np.float64))
+    kernel = OnNumbers(lambda x: np.copysign(np.sign(x), x))
     return call("signum", kernel, [value], DOUBLE, nullable=True)
 
 

@@ -6,7 +6,7 @@ import datetime
 import os
 import re
 from bisect import bisect_left
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -92,6 +92,10 @@ def _offset(zone: str, second: int) -> int:
     return int((moment_in(zone, second).utcoffset() or datetime.timedelta()).total_seconds()) * SECOND
 
 
+def _differs(zone: str, offset: int, second: int) -> bool:
+    return _offset(zone, second) != offset
+
+
 @lru_cache(1 << 15)
 def _changes(zone: str, stretch: int) -> list[tuple[int, int]]:
     """Each moment from which an offset holds, and that offset. No zone has changed twice within three days."""
@@ -100,7 +104,7 @@ def _changes(zone: str, stretch: int) -> list[tuple[int, int]]:
     changes = [(first * SECOND, probes[0][1])]
     for (start, before), (stop, after) in pairwise(probes):
         if before != after:
-            wait = bisect_left(range(start, stop), True, key=lambda second, old=before: _offset(zone, second) != old)
+            wait = bisect_left(range(start, stop), True, key=partial(_differs, zone, before))
             changes.append(((start + wait) * SECOND, after))
     return changes
 
