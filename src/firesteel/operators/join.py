@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firesteel._ext import arrange
-from firesteel.columns import BATCH_ROWS, BOOL, Column, NoneColumn, NumberColumn, Stream
+from firesteel.columns import BATCH_ROWS, BOOL, Column, NoneColumn, NumberColumn, Stream, UnionColumn
 from firesteel.columns.column import Array
 from firesteel.columns.stream import sliced
 from firesteel.operators.chunks import Input, Sized, chunks, fits, sized
@@ -48,12 +48,18 @@ class JoinTable:
             self._values = self._values.take(order)
             self._keys = self._keys.take(order) if kind.gives_keys else self._keys
             self._offsets = None if is_unique else offsets
+        # A query's outer join with a table of unique keys leaves its rows in order, as in Spark.
+        is_plain = not (self._keeps_own or kind.marks or kind.test or kind.gives_keys)
+        self._keeps_order = is_plain and is_unique and self._keeps_others and data.length > 0
 
     def probe(self, batches: Iterable[Column]) -> Iterator[Column]:
         marks, length = self._kind.marks, self._values.length
         own_matched = np.zeros(length if self._keeps_own else 0, bool)
         for batch in batches:
             keys, values = unpair(batch)
+            if self._keeps_order:
+                yield self._each_with_partner(keys, values)
+                continue
             matched = np.zeros(batch.length if self._keeps_others else 0, bool)
             for rows, partners in self._matches(keys, values):
                 if self._keeps_own:
@@ -68,6 +74,16 @@ class JoinTable:
                 yield from self._rest(keys, values, matched, False)
         if self._keeps_own:
             yield from self._rest(self._keys, self._values, own_matched, True)
+
+    def _each_with_partner(self, keys: Column, values: Column) -> Column:
+        found, ids = self._table.matching(keys)
+        partners = self._values.take(ids)
+        if found is not None and len(found) < keys.length:
+            tags = np.ones(keys.length, np.uint8)
+            tags[found] = 0
+            missing = NoneColumn(keys.length - len(found))
+            partners = UnionColumn.of_tags(tags, [partners, missing]) if len(found) else missing
+        return self._records(keys, None, values, partners)
 
     def _matches(self, keys: Column, values: Column) -> Iterator[tuple[Array | None, Array]]:
         """Rows of the batch, or None for all of them, and their partners' rows."""

@@ -27,11 +27,7 @@ class Creating(ContextBase):
         if isinstance(c, builtins.range):
             return self._rdd(Scan(RangeSource(c, partitions)))
         records = c if isinstance(c, list) else list(c)
-        # Spark deals out lots of records, not single ones, and the partitions' sizes show it.
-        lot = max(1, min(len(records) // partitions, _SPARK_LOT_ROWS))
-        lots = -(-len(records) // lot)
-        cuts = [min(len(records), index * lots // partitions * lot) for index in builtins.range(partitions + 1)]
-        slices = [_pickled_lots(records, start, stop) for start, stop in pairwise(cuts)]
+        slices = [_pickled_lots(records, start, stop) for start, stop in bounds_of_slices(len(records), partitions)]
         node = Given(slices, len(records))
         return self._rdd(moved(node) if sum(len(lot) for lots in slices for lot in lots) > RESENT_BYTES else node)
 
@@ -45,6 +41,13 @@ class Creating(ContextBase):
 
     def union(self, rdds: Sequence[RDD]) -> RDD:
         return rdds[0]._union(rdds[1:]) if rdds else self.emptyRDD()
+
+
+def bounds_of_slices(records: int, partitions: int) -> Iterable[tuple[int, int]]:
+    """Spark deals out lots of records, not single ones, and the partitions' sizes show it."""
+    lot = max(1, min(records // partitions, _SPARK_LOT_ROWS))
+    lots = -(-records // lot)
+    return pairwise(min(records, index * lots // partitions * lot) for index in range(partitions + 1))
 
 
 def _pickled_lots(records: list[Any], start: int, stop: int) -> list[bytes]:

@@ -26,10 +26,15 @@ def explained(plan: Plan, context: SparkContext, mode: str = "simple") -> str:
     best, estimates = optimize(plan), Estimates()
     sections: dict[str, Iterable[str]] = {}
     if mode == "extended":
-        sections["Analyzed Logical Plan"] = _tree(plan, _inputs, _described)
+        # Names are resolved as a plan is built, so the analysis adds only the types.
+        sections["Parsed Logical Plan"] = written = list(_tree(plan, _inputs, _described))
+        types = ", ".join(f"{column.name}: {column.type.simpleString()}" for column in plan.output)
+        sections["Analyzed Logical Plan"] = [types, *written]
     if mode != "simple":
         sections["Optimized Logical Plan"] = _tree(
-            best, _inputs, lambda node: _described(node) + f"  ~{estimates.rows(node):,.0f} rows" * (mode == "cost")
+            best,
+            _inputs,
+            lambda node: _described(node) + f", Statistics(rowCount={estimates.rows(node):.0f})" * (mode == "cost"),
         )
     root = Planner(context, runs=False).lower(best).records(best.output).close()
     sections["Physical Plan"] = _tree(root, lambda node: node.parents, _physical)

@@ -22,6 +22,7 @@ from firesteel.sql.optimizer.read_clock import read_clock
 from firesteel.sql.optimizer.renumber_columns import renumber_columns
 
 RULES: list[Callable[[Plan], Plan]] = [
+    merge_projections,
     renumber_columns,
     decorrelate_subqueries,
     expand_distinct,

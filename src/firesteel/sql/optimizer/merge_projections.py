@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from firesteel.sql.logical.expressions import Attribute, Literal
+from firesteel.sql.logical.expressions import Attribute, Expr, Literal
 from firesteel.sql.logical.plans import Plan, Project
 
 
@@ -18,13 +18,16 @@ def _merged(plan: Plan) -> Plan:
         return child
     if not isinstance(child, Project):
         return plan
-    computed = {
-        column: value for column, value in child.definitions.items() if not isinstance(value, Attribute | Literal)
-    }
-    if any(value.args and not value.references.isdisjoint(computed) for value in plan.values):
+    # By id, as a loop of withColumn leaves a thousand projections of a thousand columns, and ints hash quickly.
+    defined = {column.id: value for column, value in zip(child.made, child.values, strict=True)}
+    used = [defined[column.id] for value in plan.values if value.args for column in value.references]
+    if not all(isinstance(value, Attribute | Literal) for value in used):
         return plan
-    if not all(value.is_deterministic for value in computed.values()):
+    if not all([value.is_deterministic for value in child.values]):
         return plan
-    return plan.but(
-        children=child.children, values=tuple([value.substitute(child.definitions) for value in plan.values])
-    )
+
+    def definition(part: Expr) -> Expr | None:
+        return defined.get(part.id) if isinstance(part, Attribute) else None
+
+    values = [defined[value.id] if isinstance(value, Attribute) else value.rewrite(definition) for value in plan.values]
+    return plan.but(children=child.children, values=tuple(values))

@@ -27,7 +27,7 @@ def _renumbered(plan: Plan) -> tuple[Plan, Renaming]:
         result = plan.map_expressions(lambda expr: expr.substitute(renaming))
     passed: tuple[Expr, ...] = getattr(result, "values", getattr(result, "keys", ()))
     made = [column.renewed() for column in plan.made]
-    for position, value in enumerate(passed):
+    for position, value in enumerate(passed[: len(made)]):
         made[position] = value if isinstance(value, Attribute) else made[position]
     own = dict(zip(plan.made, made, strict=True))
     if isinstance(plan, plans.Scan):

@@ -12,28 +12,26 @@ from firesteel.plan.lineage import Lineage
 from firesteel.plan.nodes import Given, moved
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.context import SparkContext
-from firesteel.rdd.creating import RESENT_BYTES
+from firesteel.rdd.creating import RESENT_BYTES, bounds_of_slices
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.tables.table import Range, Records, Table
 from firesteel.sql.types import LONG, StructField, StructType
-
-# A smaller table is one partition, so that a query of it needs no shuffle.
-_ROWS_A_PARTITION = 1 << 13
 
 
 class Local(Records):
     """Records that came from the driver."""
 
 
-def of_column(context: SparkContext, records: Column, schema: StructType) -> Table:
-    """`records` are tuples of stored values."""
-    count = max(1, min(context.defaultParallelism, records.length // _ROWS_A_PARTITION))
-    parts = [records.slice(at * records.length // count, (at + 1) * records.length // count) for at in range(count)]
+def of_column(context: SparkContext, records: Column, schema: StructType, partitions: int | None = None) -> Table:
+    """`records` are tuples of stored values. They are sliced as Spark would, so a seed picks the same sample."""
+    parts = [
+        records.slice(*each) for each in bounds_of_slices(records.length, partitions or context.defaultParallelism)
+    ]
     return Local(schema, lineage_of(parts), "LocalTable", records.length)
 
 
 def of_stored_rows(context: SparkContext, rows: list[tuple[Any, ...]], schema: StructType) -> Table:
-    return of_column(context, of_values(rows, schema), schema)
+    return of_column(context, of_values(rows, schema), schema, 1)
 
 
 def lineage_of(partitions: Sequence[Column]) -> Lineage:
