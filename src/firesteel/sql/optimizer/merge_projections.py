@@ -23,7 +23,7 @@ def _merged(plan: Plan) -> Plan:
     used = [defined[column.id] for value in plan.values if value.args for column in value.references]
     if not all(isinstance(value, Attribute | Literal) for value in used):
         return plan
-    if not all([value.is_deterministic for value in child.values]):
+    if not all(value.is_deterministic for value in child.values):
         return plan
 
     def definition(part: Expr) -> Expr | None:
