@@ -38,7 +38,7 @@ def apart(left: Plan, right: Plan) -> Plan:
     plan = Project(
         (whole,), tuple([column.but(id=renewed[column].id) for column in whole.output]), whole.output, "renew"
     )
-    return _hiding(plan, plan.made[: len(right.output)])
+    return hiding(plan, plan.made[: len(right.output)])
 
 
 def with_hidden(plan: Plan) -> Plan:
@@ -49,7 +49,7 @@ def with_hidden(plan: Plan) -> Plan:
     return Project((with_hidden(plan.child),), plan.made + more, plan.values + more)
 
 
-def _hiding(plan: Plan, visible: Sequence[Attribute]) -> Plan:
+def hiding(plan: Plan, visible: Sequence[Attribute]) -> Plan:
     return plan if tuple(visible) == plan.output else plans.only(plan, visible).but(role="hide")
 
 
@@ -58,12 +58,12 @@ def join(left: Plan, right: Plan, how: How, condition: Syntax | None = None) -> 
     sides = with_hidden(left), with_hidden(right)
     visible = plans.join(left, right, how).output
     if condition is None:
-        return _hiding(plans.join(*sides, how), visible)
-    both = _hiding(plans.join(*sides, "inner"), left.output + right.output)
+        return hiding(plans.join(*sides, how), visible)
+    both = hiding(plans.join(*sides, "inner"), left.output + right.output)
     test = Resolver(Scope(both)).condition(_told_apart(condition, left, right))
     if test.contains(Reduce | Over | Explode):
         raise AnalysisException("A join's condition can't hold an aggregate, a window function or a generator")
-    return _hiding(plans.join(*sides, how, operands(test)), visible)
+    return hiding(plans.join(*sides, how, operands(test)), visible)
 
 
 def _told_apart(condition: Syntax, left: Plan, right: Plan) -> Syntax:

@@ -37,4 +37,4 @@ def lateral_join(left: Plan, build: Callable[[], Plan], how: How, condition: Syn
     tests = (*map(syntax.Known, terms), *filter(None, [condition]))
     rows = plans.project(lifted.plan, definitions).but(role="alias")
     joined = combine.join(left, rows, how, syntax.Function("and", tests))
-    return plans.only(joined, joined.output[: len(left.output) + len(right.output)]).but(role="hide")
+    return combine.hiding(joined, joined.output[: len(left.output) + len(right.output)])

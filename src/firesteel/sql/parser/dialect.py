@@ -52,7 +52,7 @@ _UNDERSTOOD = {
         "Like ILike Is": "this expression negate",
         "Window": "this partition_by order spec alias over",
         "WindowSpec": "kind start start_side end end_side",
-        "Div DPipe Mod": "this expression safe",
+        "Div Mod IntDiv DPipe": "this expression safe",
         "Interval": "this unit",
     }.items()
     for kind in kinds.split()

@@ -89,6 +89,8 @@ class Expressions:
                 return value(node.this) if node.is_string else Known(literals.number(node.this))
             case exp.Neg(this=exp.Literal(is_string=False) as digits):
                 return Known(literals.number(f"-{digits.this}"))
+            case exp.Not(this=exp.Is(expression=exp.Null()) as test) if not test.args.get("negate"):
+                return call("isnotnull", self.one(test.this))
             case _ if type(node) in _OPERATORS:
                 return Function(_OPERATORS[type(node)], self.all(filter(None, [node.this, node.expression])))
             case exp.Column(this=exp.Star() as star):

@@ -145,6 +145,7 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
     sets = None
     if any(isinstance(part, exp.Rollup | exp.Cube | exp.GroupingSets) for part in suffixes or group.expressions):
         sets = [[at for chosen in choice for at in chosen] for choice in product(*factors)]
+    sets = None if sets == [[]] else sets
     having = translate.one(node.args["having"].this) if node.args.get("having") else None
     try:
         return build.aggregate(plan, keys, items, sets, having)

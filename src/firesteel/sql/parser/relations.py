@@ -114,8 +114,9 @@ class Relations:
     def _generated(self, plan: Plan, node: exp.Lateral) -> Plan:
         rows = self._generator(plan, node.this)
         rows = rows.but(is_outer=True) if node.args.get("outer") else rows
-        plan = build.generate(plan, rows, node.alias_column_names)
-        return plan.but(made=tuple([column.but(qualifier=(node.alias,)) for column in plan.made]))
+        wider = build.generate(combine.with_hidden(plan), rows, node.alias_column_names)
+        made = tuple([column.but(qualifier=(node.alias,)) for column in wider.made])
+        return combine.hiding(wider.but(made=made), plan.output + made)
 
     def _values(self, node: exp.Values) -> Plan:
         items = [self.queries.expressions.all(row.expressions) for row in node.expressions]
