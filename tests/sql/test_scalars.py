@@ -96,6 +96,7 @@ def test_a_query_reads_the_clock_once(any_spark):
     times = any_spark.range(0, 100_000, 1, 4).select(F.now().alias("a"), F.current_timestamp().alias("b"))
     ((first, second),) = times.distinct().collect()
     assert first == second
+    assert any_spark.sql("select now() = (select max(now()) from range(3))").first()[0]
 
 
 @pytest.mark.parametrize(
@@ -109,3 +110,11 @@ def test_windows_count_each_time_that_they_hold(any_spark, durations, expected):
     times = any_spark.createDataFrame([(-1,), (0,), (9,), (10,), (None,)], "x long")
     counts = times.groupBy(F.window(F.timestamp_seconds("x"), *durations)).count()
     assert sorted(counts.select(F.unix_seconds("window.start"), "count").collect()) == expected
+
+
+def test_a_window_that_is_written_twice_is_one_window(spark):
+    spark.range(2).select(F.timestamp_seconds("id").alias("t")).createOrReplaceTempView("times")
+    window = "window(t, '20 seconds', '10 seconds')"
+    assert spark.sql(f"select {window}, {window}.end from times").count() == 4
+    counts = spark.sql(f"select unix_seconds(window.start), count(*) from times group by {window} order by 1")
+    assert counts.collect() == [(-10, 2), (0, 2)]

@@ -18,6 +18,7 @@ from firesteel.sql.logical.expressions import (
     Over,
     attribute,
     attribute_for,
+    is_call,
     literal,
     operands,
 )
@@ -46,10 +47,12 @@ def aggregate(
     """`items` are the whole result, so they include the keys that are wanted."""
     aliases = {item.names[0].lower(): item.child for item in items if isinstance(item, syntax.Alias)}
     resolver = Resolver(Scope(plan), aliases)
-    selection, written = Resolver(Scope(plan)).selection(items), resolver.all(keys)
+    rows, written = plan, resolver.all(keys)
     if bad := next((key for key in written if is_grouped(key.expr)), None):
         raise AnalysisException(f"[GROUP_BY_AGGREGATE] An aggregate can't be a key, as {bad.shown} is")
     plan, values = _computable(plan, [key.expr for key in written])
+    # A window of time can be selected by its name, `window`.
+    selection = Resolver(Scope(plan if any(_is_time_window(key.expr) for key in written) else rows)).selection(items)
     # An item that repeats a key with a window or a generator in it must mean the same column.
     moved = {key.expr: value for key, value in zip(written, values, strict=True) if key.expr != value}
     selection = [named._replace(expr=named.expr.substitute(moved)) for named in selection]
@@ -123,6 +126,7 @@ def generate(plan: Plan, explode: Explode, names: Sequence[str] = ()) -> Plan:
 def _computable(plan: Plan, exprs: Sequence[Expr], leaves_generators: bool = False) -> tuple[Plan, list[Expr]]:
     """The expressions as functions of one row: aggregates, windows and generators become steps of the plan."""
     plan, exprs = expose(plan, exprs)
+    time_windows: dict[Expr, Expr] = {}
 
     def lifted(part: Expr) -> Expr:
         nonlocal plan
@@ -133,6 +137,11 @@ def _computable(plan: Plan, exprs: Sequence[Expr], leaves_generators: bool = Fal
             plan = _with_window(plan, part)
             assert isinstance(plan, plans.Window)
             return plan.made[plan.functions.index(part)]
+        if isinstance(part, Explode) and _is_time_window(part):
+            if part not in time_windows:
+                plan = generate(plan, part)
+                time_windows[part] = plan.made[0]
+            return time_windows[part]
         if isinstance(part, Explode):
             if len((plan := generate(plan, part)).made) > 1:
                 raise AnalysisException("[UNSUPPORTED_GENERATOR] A generator of several columns must be selected alone")
@@ -142,10 +151,17 @@ def _computable(plan: Plan, exprs: Sequence[Expr], leaves_generators: bool = Fal
     if any(isinstance(expr, Order) for expr in exprs) and leaves_generators:
         raise AnalysisException("asc and desc can be used only to sort")
     values = [
-        expr.with_args(map(lifted, expr.args)) if leaves_generators and isinstance(expr, Explode) else lifted(expr)
+        expr.with_args(map(lifted, expr.args))
+        if leaves_generators and isinstance(expr, Explode) and not _is_time_window(expr)
+        else lifted(expr)
         for expr in exprs
     ]
     return plan, values
+
+
+def _is_time_window(expr: Expr) -> bool:
+    """Unlike other generators, it multiplies the rows only once, however often it is written."""
+    return isinstance(expr, Explode) and is_call(expr.args[0], "window")
 
 
 def _with_window(plan: Plan, function: Over) -> Plan:

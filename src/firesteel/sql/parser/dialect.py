@@ -92,6 +92,12 @@ class _Parser(SparkParser):
         TokenType.PLACEHOLDER: lambda self: self._numbered_parameter(),
     }
 
+    def _parse_group(self, skip_group_by_token: bool = False) -> exp.Group | None:
+        # As the first key, `window` is the function or its column, which sqlglot would take for a WINDOW clause.
+        if self._match_pair(TokenType.GROUP_BY, TokenType.WINDOW, advance=False):
+            self._next.token_type = TokenType.VAR
+        return super()._parse_group(skip_group_by_token)
+
     def _numbered_parameter(self) -> exp.Expr:
         before = sum(token.token_type == TokenType.PLACEHOLDER for token in self._tokens[: self._index - 1])
         return exp.Placeholder(this=str(before))

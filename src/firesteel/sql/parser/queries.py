@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from sqlglot import exp
 from firesteel.errors import AnalysisException, ParseException
 from firesteel.sql.analysis import build, combine
 from firesteel.sql.analysis.expose import is_grouped
-from firesteel.sql.analysis.resolve import Named, Resolver
+from firesteel.sql.analysis.resolve import Resolver
 from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.expressions import Literal, Over
@@ -119,15 +120,16 @@ def _ordinal(item: Syntax, count: int, clause: str) -> int | None:
 
 def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequence[Syntax]) -> Plan:
     group = node.args.get("group") or exp.Group()
-    selection: list[Named] = Resolver(Scope(plan)).selection(items)
+    # Resolved only when needed, as an item may name a column that the keys make, such as `window`.
+    selection = cache(lambda: Resolver(Scope(plan)).selection(items))
     keys: list[Syntax] = []
     if group.args.get("all"):
-        keys = [Known(named.expr) for named in selection if not is_grouped(named.expr)]
+        keys = [Known(named.expr) for named in selection() if not is_grouped(named.expr)]
 
     def position(key_node: exp.Expr) -> int:
         key = translate.one(key_node)
-        at = _ordinal(key, len(selection), "GROUP_BY") if isinstance(key_node, exp.Literal) else None
-        keys.append(key if at is None else Known(selection[at].expr))
+        at = _ordinal(key, len(selection()), "GROUP_BY") if isinstance(key_node, exp.Literal) else None
+        keys.append(key if at is None else Known(selection()[at].expr))
         return len(keys) - 1
 
     def sets_of(part: exp.Expr) -> list[list[int]]:
@@ -151,7 +153,7 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
         return build.aggregate(plan, keys, items, sets, having)
     except AnalysisException as error:
         # In `SELECT sum(x) AS x ... HAVING x > 1`, the name is the alias, as the column is not a key.
-        is_windowed = any(named.expr.contains(Over) for named in selection)
+        is_windowed = any(named.expr.contains(Over) for named in selection())
         if having is None or is_windowed or error.getCondition() != "MISSING_AGGREGATION":
             raise
     return build.where(build.aggregate(plan, keys, items, sets), having)
