@@ -40,8 +40,8 @@ def merge_moments(const int32_t[::1] ids, const double[:, ::1] parts, double[:, 
         gap = part[1] - state[1]
         share = gap / (old + new)
         if states.shape[1] > 3:
-            state[4] += (
-                part[4] + share * share * share * gap * old * new * (old * old - old * new + new * new)
+            state[4] = (
+                state[4] + part[4] + share * share * share * gap * old * new * (old * old - old * new + new * new)
                 + 6 * share * share * (old * old * part[2] + new * new * state[2])
                 + 4 * share * (old * part[3] - new * state[3])
             )

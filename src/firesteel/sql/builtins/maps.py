@@ -28,9 +28,9 @@ from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, literal
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
-from firesteel.sql.runtime.items import Items, chained, first_occurrences, lengths_of, numbering, picked
+from firesteel.sql.runtime.items import Items, chained, first_occurrences, lengths_of, null_mask, numbering, picked
 from firesteel.sql.runtime.keys import as_key
-from firesteel.sql.runtime.values import Constant, dense, field_of, full, nulls_of, spread, takes_as_is, truths
+from firesteel.sql.runtime.values import Constant, dense, field_of, full, spread, takes_as_is, truths
 from firesteel.sql.settings import setting
 from firesteel.sql.types import INTEGER, STRING, ArrayType, DataType, MapType, StructType
 
@@ -47,12 +47,12 @@ def _checked(entries: Expr, kind: MapType, nullable: bool | None = None) -> Expr
 
 def _as_maps(kind: MapType, last_wins: bool, entries: SeqColumn) -> Column:
     items = Items(entries)
-    if (nulls := nulls_of(items.values)) is not None:
+    if (nulls := items.nulls).any():
         rows = np.flatnonzero(items.count(nulls) == 0)
         return spread(_as_maps(kind, last_wins, entries.take(rows)), rows, entries.length)
     pairs = dense(items.values, kind._entry())
     keys, values = pairs.fields
-    if nulls_of(keys) is not None and keys.length:
+    if null_mask(keys).any():
         raise SparkRuntimeException("[NULL_MAP_KEY] Cannot use null as map key.")
     table, ids = numbering(items.keys(kind.keyType, keys))
     if table.count == keys.length:
