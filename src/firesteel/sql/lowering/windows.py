@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from firesteel.errors import AnalysisException
 from firesteel.plan.routes import ByHash
-from firesteel.plan.steps import Operator, Sort
+from firesteel.plan.steps import Operator
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import TIMES, Mismatch, explained
 from firesteel.sql.builtins.comparison import comparable
 from firesteel.sql.builtins.registry import apply
-from firesteel.sql.logical.expressions import Expr, Literal, Order, Over, literal, order
+from firesteel.sql.logical.expressions import Expr, Literal, Order, Over, literal, order, references_of
 from firesteel.sql.logical.plans import Window
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.runtime.batch import Layout
@@ -26,23 +26,18 @@ if TYPE_CHECKING:
 def lower_window(planner: Planner, plan: Window) -> Flow:
     partition, orders = plan.functions[0].partition, plan.functions[0].orders
     flow, columns = planner.lower(plan.child), planner.kept(plan)
-    # Keys are computed again after a shuffle, so they must come out the same.
-    is_repeatable = all(key.is_deterministic for key in partition)
-    if not (is_repeatable and flow.keeps_together(partition)):
-        read = {column for function in plan.functions for column in function.references}
-        moved = tuple(dict.fromkeys(column for column in plan.child.output if column in read or column in columns))
-        if partition and is_repeatable:
-            pairs = flow.records((key_of(partition), moved))
-            pairs = pairs.shuffle(ByHash(keeps_order=True), planner.partitions_for(plan.child))
-            flow = Flow(pairs, (None, moved), (), partition)
-        else:
-            flow = Flow(gathered(flow.records(moved)), moved)
+    read = references_of(plan.functions)
+    moved = tuple(dict.fromkeys(column for column in plan.child.output if column in read or column in columns))
+    # Keys are computed again to sort by, so those that route the rows must come out the same.
+    keys = tuple([key for key in partition if key.is_deterministic])
+    pairs, hashed_by = flow.records((key_of(keys), moved)), flow.hashed_by
+    if not flow.keeps_together(keys):
+        pairs = pairs.shuffle(ByHash(), planner.partitions_for(plan.child)) if keys else gathered(pairs)
+        hashed_by = keys
     inputs = tuple(dict.fromkeys(part for each in plan.functions for part in (*each.inputs, _limits(each))))
-    lineage = flow.records(((_sort_key(list(map(order, partition))), _sort_key(orders)), (columns, inputs)))
-    if partition or orders:
-        lineage = lineage.then(Sort(False))
-    step = OverWindows([_function(function, inputs) for function in plan.functions])
-    return Flow(lineage.then(Operator(step, "Window")), (columns, plan.made), (), flow.hashed_by)
+    records = (_sort_key(list(map(order, partition))), _sort_key(orders)), (columns, inputs)
+    step = OverWindows(bool(keys), moved, records, [_function(function, inputs) for function in plan.functions])
+    return Flow(pairs.then(Operator(step, "Window")), (columns, plan.made), (), hashed_by)
 
 
 def _sort_key(orders: Sequence[Order]) -> Layout:

@@ -183,13 +183,17 @@ class Pick(Rows):
         rows = self.thin(groups.ids, columns[0], groups.count)
         self.add(groups.ids[rows], columns[0].take(rows), groups.count)
 
-    def thin(self, ids: Array, values: Column, count: int) -> Array:
+    def preference(self, values: Column) -> Array:
+        """The rows, from the one that would be picked first."""
         if self._orders:
             keys = sort_keys([field_of(values, index) for index in range(len(self._orders))], self._orders)
             order = order_of(keys, False, keys.length)
         else:
-            order = np.arange(len(ids))
-        order = order[::-1] if self._last else order
+            order = np.arange(values.length)
+        return order[::-1] if self._last else order
+
+    def thin(self, ids: Array, values: Column, count: int) -> Array:
+        order = self.preference(values)
         rows: Array = order[grouped.first_rows(ids[order], count)]
         return rows
 

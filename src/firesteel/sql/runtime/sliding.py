@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import convert, sliding
-from firesteel.columns import Column, NumberColumn, SeqColumn, concat
+from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, concat
 from firesteel.columns.column import Array
 from firesteel.operators.keys import paired
 from firesteel.sql.logical.expressions import Reducer
-from firesteel.sql.runtime.accumulators import Groups, folded
+from firesteel.sql.runtime.accumulators import Groups, Pick, folded
 from firesteel.sql.runtime.items import first_occurrences, offsets_of, picked
 from firesteel.sql.runtime.keys import as_key
 from firesteel.sql.runtime.values import all_present, interleaved, nulled, numbers, of_numbers
@@ -55,6 +55,14 @@ def _extremes(flip: int, starts: Array, ends: Array, column: NumberColumn) -> Co
     return nulled(of_numbers(least ^ flip), starts == ends)
 
 
+def _preferred(pick: Pick, starts: Array, ends: Array, column: Column) -> Column:
+    if not column.length:
+        return NoneColumn(len(starts))
+    order, ranks = pick.preference(column), np.empty(column.length, np.int64)
+    ranks[order] = np.arange(column.length)
+    return picked(column, order[sliding.fold["int64_t"](ranks, starts, ends, column.length - 1)], starts == ends)
+
+
 def _views(starts: Array, ends: Array, column: Column) -> Column:
     return SeqColumn(column, starts, ends)
 
@@ -66,8 +74,6 @@ _DIRECT: dict[str, Callable[..., Column]] = {
     "real_sum": _real_sums,
     "min": partial(_extremes, 0),
     "max": partial(_extremes, -1),
-    "first": lambda starts, ends, column: picked(column, starts, starts == ends),
-    "last": lambda starts, ends, column: picked(column, ends - 1, starts == ends),
     "collect": _views,
     "sample": _views,
 }
@@ -92,6 +98,8 @@ class Slider:
             columns, starts, ends = present_in(columns, self._kinds, starts, ends)
         if direct := _DIRECT.get(self._reducer.name):
             return direct(starts, ends, *columns)
+        if self._reducer.begin and isinstance(pick := self._reducer.begin(), Pick):
+            return _preferred(pick, starts, ends, *columns)
         if are_short:
             rows = convert.expand_ranges(starts, ends)
             owners = np.repeat(np.arange(len(starts)), ends - starts)

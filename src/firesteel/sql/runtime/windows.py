@@ -1,4 +1,4 @@
-"""Computes window functions over sorted rows.
+"""Computes window functions by sorting the rows.
 
 Small partitions are taken many at a time. A large one is stored, which gives its size and its totals, and is then read
 in pieces, keeping only the rows that frames still need.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,13 @@ from firesteel.columns.column import Array
 from firesteel.columns.frozen import freeze
 from firesteel.columns.stream import sliced
 from firesteel.errors import SparkRuntimeException
+from firesteel.operators.chunks import Input, chunks, fits
 from firesteel.operators.keys import paired
+from firesteel.operators.sort import order_of, sort
 from firesteel.operators.store import Block, Store
 from firesteel.sql.logical.expressions import Frame, Reducer
 from firesteel.sql.runtime.accumulators import Groups, feed
+from firesteel.sql.runtime.batch import Batch, Layout, Task, paths_in
 from firesteel.sql.runtime.sliding import KEEPS_ROWS, Slider
 from firesteel.sql.runtime.steps import Runner
 from firesteel.sql.runtime.stretch import Place, Stretch, changes
@@ -64,23 +67,45 @@ def _input(records: Column, field: int) -> Column:
 
 
 class OverWindows:
-    """Turns sorted `(keys, (columns, inputs))` into `(columns, results)`. See `Stretch` for the keys."""
+    """Turns `(partition's key, values of given)` into `(columns, results)`.
 
-    def __init__(self, functions: Sequence[Function]) -> None:
-        self._functions = functions
+    On the way, rows have the layout of `records`, which is `(keys, (columns, inputs))`. See `Stretch` for the keys.
+    """
+
+    def __init__(self, has_keys: bool, given: Layout, records: Layout, functions: Sequence[Function]) -> None:
+        self._has_keys, self._paths = has_keys, paths_in((None, given))
+        self._records, self._functions = records, functions
 
     def __call__(self, setting: Setting) -> Runner:
-        return lambda _, data: self._run(data.batches(), setting.store)
+        stage: dict[Any, Any] = {}
+        return lambda index, data: self._run(data, Task(index, setting, stage), setting.store)
 
-    def _run(self, batches: Iterable[Column], store: Store) -> Iterator[Column]:
-        for part in _parts(batches, store):
+    def _run(self, data: Input, task: Task, store: Store) -> Iterator[Column]:
+        for part in _parts(self._sorted(data, task, store), store):
             runs = [_Run(function, store) for function in self._functions]
             if isinstance(part, Column):
-                stretch, everything = Stretch(field_of(part, 0)), slice(0, part.length)
+                stretch = Stretch(field_of(part, 0))
                 frames = [run.frames(stretch, part) for run in runs]
-                yield from _results(runs, stretch, part, frames, everything)
+                yield from _results(runs, stretch, part, frames, slice(0, part.length))
             else:
                 yield from _in_pieces(runs, part, store)
+
+    def _sorted(self, data: Input, task: Task, store: Store) -> Iterator[Column]:
+        """Partitions needn't be in order among themselves, so they are sorted in chunks that fit the cache."""
+
+        def records(pairs: Column) -> Column:
+            return Batch.of_records(pairs, self._paths, task).records(self._records)
+
+        if not self._has_keys:
+            batches = map(records, data.batches())
+            yield from sort(batches, False, store) if any(self._records[0]) else batches
+            return
+        for (chunk,) in chunks([data], store):
+            if not fits([chunk], store):
+                yield from sort(map(records, chunk.batches()), False, store)
+            elif chunk.length:
+                whole = records(chunk.column())
+                yield whole.take(order_of(field_of(whole, 0), False, whole.length))
 
 
 def _parts(batches: Iterable[Column], store: Store) -> Iterator[Column | list[Block]]:
