@@ -107,6 +107,12 @@ def test_on_ranks(any_spark):
     assert found.where(right).where(F.col("left") == count - F.col("id")).count() == count
 
 
+def test_ties_keep_the_order_of_the_input(any_spark):
+    tied = F.row_number().over(Window.partitionBy(F.col("id") % 50).orderBy(F.lit(0)))
+    numbered = any_spark.range(300_000, numPartitions=7).withColumn("number", tied)
+    assert numbered.where("number = id div 50 + 1").count() == 300_000
+
+
 def test_collections_over_frames(spark):
     values = [3, None, 1, 3, 2, 1, 1]
     frame = spark.createDataFrame(list(enumerate(values)), "id int, v int")

@@ -12,24 +12,20 @@ from firesteel.columns.column import Array
 from firesteel.sql.builtins.arrays import array_concat, as_array, with_item
 from firesteel.sql.builtins.coercion import coerced, unified
 from firesteel.sql.builtins.comparison import comparable
-from firesteel.sql.builtins.lambdas import Untyped, computed, element_type, lambda_of, sorted_by
+from firesteel.sql.builtins.lambdas import Untyped, computed, element_type, holds_nulls, lambda_of, sorted_by
 from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import TRUE, Expr, Lambda, Order, Reduce, attribute_for, literal, order
 from firesteel.sql.runtime.accumulators import Groups, folded
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.items import Items, first_occurrences, numbering
-from firesteel.sql.runtime.values import dense, full, nulled, of_numbers, truths
-from firesteel.sql.types import BOOLEAN, LONG, NULL, ArrayType, DataType
+from firesteel.sql.runtime.values import full, nulled, of_numbers, truths
+from firesteel.sql.types import BOOLEAN, LONG, ArrayType, DataType
 
 _X = "namedlambdavariable()"
 _ASCENDING = (
     f"lambdafunction((IF((({_X} IS NULL) AND ({_X} IS NULL)), 0, (IF(({_X} IS NULL), 1, (IF(({_X} IS NULL), -1, "
     f"(IF(({_X} < {_X}), -1, (IF(({_X} > {_X}), 1, 0)))))))))), {_X}, {_X})"
 )
-
-
-def _has_nulls(array: Expr) -> bool:
-    return bool(getattr(array.type, "containsNull", True))
 
 
 def _search(name: str, array: Expr, wanted: Expr) -> Expr:
@@ -40,12 +36,12 @@ def _search(name: str, array: Expr, wanted: Expr) -> Expr:
         "array_remove": (_without, array.type),
     }[name]
     kernel = partial(_searched, answer, lambda_of(partial(apply, "="), wanted.type, wanted.type))
-    nullable = array.nullable or wanted.nullable or (result == BOOLEAN and _has_nulls(array))
+    nullable = array.nullable or wanted.nullable or (result == BOOLEAN and holds_nulls(array))
     return call(name, takes_constants(kernel), [array, wanted], result, nullable=nullable)
 
 
 def _searched(answer: Callable[[Items, Array], Column], equals: Lambda, arrays: Column, wanted: Column) -> Column:
-    items = Items(dense(full(arrays), NULL))
+    items = Items(full(arrays))
     return answer(items, truths(computed(equals, items.values, wanted.take(items.owners))))
 
 
@@ -130,7 +126,7 @@ def _array_union(left: Expr, right: Expr) -> Expr:
 
 def _compared(name: str, left: Expr, right: Expr) -> Expr:
     keeps_shared = name == "array_intersect"
-    has_nulls = _has_nulls(left) and (_has_nulls(right) or not keeps_shared)
+    has_nulls = holds_nulls(left) and (holds_nulls(right) or not keeps_shared)
     args = unified([as_array(left), as_array(right)])
     kind = _item_of(args[0]).type
     return call(name, partial(_filtered_by, keeps_shared, kind), args, ArrayType(kind, has_nulls))
@@ -153,7 +149,7 @@ builtin("array_except")(partial(_compared, "array_except"))
 @builtin("arrays_overlap")
 def _arrays_overlap(left: Expr, right: Expr) -> Expr:
     args = unified([as_array(left), as_array(right)])
-    nullable = left.nullable or right.nullable or _has_nulls(args[0])
+    nullable = left.nullable or right.nullable or holds_nulls(args[0])
     return call("arrays_overlap", partial(_overlap, _item_of(args[0]).type), args, BOOLEAN, nullable=nullable)
 
 

@@ -13,7 +13,7 @@ from firesteel.columns.column import Array
 from firesteel.errors import ArrayIndexOutOfBoundsException, SparkRuntimeException
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, common_type, expect, unified
-from firesteel.sql.builtins.lambdas import element_type, higher_order
+from firesteel.sql.builtins.lambdas import element_type, higher_order, holds_nulls
 from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime.batch import Batch
@@ -56,7 +56,7 @@ def as_array(value: Expr) -> Expr:
 def with_item(array: Expr, item: Expr) -> tuple[Expr, Expr]:
     """Cast so that the item could be in the array."""
     kind = common_type([element_type(array := as_array(array)), item.type])
-    return cast(array, ArrayType(kind, getattr(array.type, "containsNull", True))), cast(item, kind)
+    return cast(array, ArrayType(kind, holds_nulls(array))), cast(item, kind)
 
 
 def _index(value: Expr) -> Expr:
@@ -87,7 +87,7 @@ def _item(name: str, is_one_based: bool, fault: str | None, collection: Expr, ke
     if isinstance(collection.type, MapType) and name != "get":
         return apply("map_value", collection, key)
     array = as_array(collection)
-    nullable = not fault or array.nullable or key.nullable or getattr(array.type, "containsNull", True)
+    nullable = not fault or array.nullable or key.nullable or holds_nulls(array)
     kernel = partial(_items_at, is_one_based, fault)
     return call(name, kernel, [array, _index(key)], element_type(array), nullable=nullable)
 
@@ -210,7 +210,7 @@ class _Shuffler:
 def _flatten(arrays: Expr) -> Expr:
     kind = element_type(arrays)
     expect(literal(None, kind), ArrayType, "an array of arrays")
-    nullable = arrays.nullable or getattr(arrays.type, "containsNull", True)
+    nullable = arrays.nullable or holds_nulls(arrays)
     return call("flatten", partial(_flattened, kind), [arrays], kind, nullable=nullable)
 
 
@@ -249,7 +249,7 @@ def _array_join(array: Expr, delimiter: Expr, for_null: Expr | None = None) -> E
     return call("array_join", partial(joined, STRING), [coerced(array, ArrayType(STRING)), *others], STRING)
 
 
-def joined(kind: DataType, arrays: SeqColumn, delimiters: TextColumn, for_null: TextColumn | None = None) -> Column:
+def joined(kind: DataType, arrays: SeqColumn, delimiters: Column, for_null: Column | None = None) -> Column:
     """Arrays of strings, or of bytes."""
     items = Items(arrays)
     if (nulls := nulls_of(items.values)) is not None and for_null is None:

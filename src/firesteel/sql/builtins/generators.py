@@ -8,7 +8,7 @@ from firesteel.columns import Column, SeqColumn, StructColumn
 from firesteel.sql.builtins.access import struct_of
 from firesteel.sql.builtins.arrays import array_of
 from firesteel.sql.builtins.coercion import Mismatch, coerced, expect, refuse
-from firesteel.sql.builtins.lambdas import element_type
+from firesteel.sql.builtins.lambdas import element_type, holds_nulls
 from firesteel.sql.builtins.registry import builtin, call, constant
 from firesteel.sql.logical.expressions import Explode, Expr, literal
 from firesteel.sql.runtime.items import Items
@@ -20,7 +20,7 @@ def _inline(is_outer: bool, structs: Expr) -> Expr:
     kind = element_type(structs)
     if not isinstance(kind, StructType):
         raise refuse(structs, "an array of structs")
-    if getattr(structs.type, "containsNull", False):
+    if holds_nulls(structs):
         structs = coerced(structs, structs.type._as_nullable())
     return Explode(kind[0].dataType if len(kind) == 1 else kind, True, (structs,), is_outer)
 

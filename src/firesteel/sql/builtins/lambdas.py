@@ -55,6 +55,10 @@ def element_type(array: Expr) -> DataType:
     return kind
 
 
+def holds_nulls(array: Expr) -> bool:
+    return not isinstance(array.type, ArrayType) or array.type.containsNull
+
+
 def applied(function: Any, batch: Batch, rows: Array, *values: Column) -> Column:
     """The lambda's value for each of `values`, which belong to these rows."""
     inner = batch.take(rows)

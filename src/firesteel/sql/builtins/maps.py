@@ -19,6 +19,7 @@ from firesteel.sql.builtins.lambdas import (
     computed,
     element_type,
     higher_order,
+    holds_nulls,
     lambda_of,
     transform,
     typed,
@@ -35,6 +36,7 @@ from firesteel.sql.settings import setting
 from firesteel.sql.types import INTEGER, STRING, ArrayType, DataType, MapType, StructType
 
 _POLICY = "spark.sql.mapKeyDedupPolicy"
+_COMMA, _COLON = literal(",", STRING), literal(":", STRING)
 
 
 def _checked(entries: Expr, kind: MapType, nullable: bool | None = None) -> Expr:
@@ -73,7 +75,7 @@ def _map_from_entries(entries: Expr) -> Expr:
     entry = element_type(entries)
     if not isinstance(entry, StructType) or len(entry) != 2:
         raise refuse(entries, "an array of pairs")
-    nullable = entries.nullable or getattr(entries.type, "containsNull", True)
+    nullable = entries.nullable or holds_nulls(entries)
     return _checked(entries, MapType(entry[0].dataType, entry[1].dataType, entry[1].nullable), nullable)
 
 
@@ -86,7 +88,7 @@ def _map(*args: Expr) -> Expr:
 
 @builtin("map_from_arrays")
 def _map_from_arrays(keys: Expr, values: Expr) -> Expr:
-    kind = MapType(element_type(keys), element_type(values), getattr(values.type, "containsNull", True))
+    kind = MapType(element_type(keys), element_type(values), holds_nulls(values))
     return _checked(call("entries", _paired, [keys, values], ArrayType(kind._entry(), False)), kind)
 
 
@@ -106,7 +108,7 @@ def _map_concat(*maps: Expr) -> Expr:
 
 
 @builtin("str_to_map")
-def _str_to_map(text: Expr, between: Expr = literal(",", STRING), within: Expr = literal(":", STRING)) -> Expr:  # noqa: B008
+def _str_to_map(text: Expr, between: Expr = _COMMA, within: Expr = _COLON) -> Expr:
     def entry(pair: Expr) -> Expr:
         parts = apply("split", pair, within, literal(2, INTEGER))
         return struct_of([apply("get", parts, literal(at, INTEGER)) for at in range(2)], ["key", "value"])
@@ -155,7 +157,7 @@ def _map_value(entries: Expr, key: Expr) -> Expr:
 
 def _looked_up(equals: Lambda, maps: SeqColumn | Constant, wanted: Column) -> Column:
     if isinstance(maps, Constant):
-        items, kind = Items(dense(maps.one, equals.type)), equals.parameters[0].type
+        items, kind = Items(maps.one), equals.parameters[0].type
         rows = numbering(as_key(field_of(items.values, 0), kind))[0].find(as_key(full(wanted), kind))
     else:
         items = Items(maps)

@@ -133,6 +133,9 @@ class _Parser(SparkParser):
 
     def _parse_types(self, *args: Any, **options: Any) -> exp.Expr | None:
         first = self._curr
+        # In map(null, 1), sqlglot would first try to read null as a type.
+        if first.token_type in self.NESTED_TYPE_TOKENS and self._next.token_type == TokenType.L_PAREN:
+            return None
         if (kind := super()._parse_types(*args, **options)) is not None:
             kind.meta["text"] = self._find_sql(first, self._prev)
         return kind

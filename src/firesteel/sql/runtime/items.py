@@ -26,7 +26,8 @@ MOST_ITEMS = 1 << 28
 class Items:
     """Row `i` has `values[offsets[i]:offsets[i + 1]]`."""
 
-    def __init__(self, arrays: SeqColumn) -> None:
+    def __init__(self, arrays: Column) -> None:
+        assert isinstance(arrays, SeqColumn)
         self.values, self.offsets = arrays.flatten()
         self.rows = arrays.length
 

@@ -154,7 +154,7 @@ class Tally(Distinct):
         if not len(ids):
             return
         weights = columns[1] if len(columns) > 1 else of_numbers(np.ones(len(ids), np.int64))
-        if weights.values.min() < 0:
+        if numbers(weights).min() < 0:
             raise IllegalArgumentException("[NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION] A frequency can't be negative")
         entries = self._add(ids, columns[0])
         self._weights.update(Groups(entries, self._table.count), weights)
@@ -173,7 +173,8 @@ class Top(Rows):
         self._most, self._order, self._merges = most, order, merges
 
     def update(self, groups: Groups, *columns: Any) -> None:
-        self.add(*(unnested(groups, columns[0]) if self._merges else (groups.ids, columns[0])), groups.count)
+        ids, values = unnested(groups, columns[0]) if self._merges else (groups.ids, columns[0])
+        self.add(ids, values, groups.count)
 
     def thin(self, ids: Array, values: Column, count: int) -> Array:
         order = order_of(paired(of_numbers(ids), sort_keys([field_of(values, 0)], [self._order])), False, len(ids))
