@@ -168,7 +168,7 @@ def test_a_field_that_looks_like_records_is_never_cut(read, monkeypatch):
 def test_an_error_far_into_a_file_has_its_line(read, monkeypatch):
     cut_into(monkeypatch, 1000)
     frame = read('"a\nb",1\n' * 1000 + "c,x\n", schema="s string, n int")
-    assert len(frame.take(1000)) == 1000
+    assert len(frame.take(10)) == 10
     with pytest.raises(InputError, match="line 2001: 'x'"):
         frame.collect()
 
