@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memset, strlen
 
 import numpy as np
 
+from .digits cimport read_short_float, read_short_int
 from .parsing cimport PARSED, parse_float
 from .spelling cimport is_digit, is_word, trim
 
@@ -46,6 +47,8 @@ cdef inline bint append_overflows(uint64_t* number, uint64_t digit) noexcept nog
 
 
 cdef inline bint read_integer(const char* p, const char* end, int64_t* value) noexcept nogil:
+    if read_short_int(p, end - p, value):
+        return True
     trim(&p, &end)
     cdef bint negative = read_sign(&p, end)
     cdef uint64_t number = 0
@@ -116,6 +119,8 @@ def read_decimals(const uint8_t[::1] data, const int64_t[:] starts, const int64_
 
 
 cdef inline bint read_double(const char* p, const char* end, double* value) noexcept:
+    if read_short_float(p, end - p, value):
+        return True
     trim(&p, &end)
     cdef const char* rest = p
     cdef bint negative

@@ -3,6 +3,7 @@
 from cpython.float cimport PyFloat_FromString
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
+from .digits cimport ZEROS, last_digits, non_digits, read_short_float, read_short_int, value_of
 from .simd cimport load_word, lowest_bit
 from .utf8 cimport to_str
 
@@ -11,32 +12,12 @@ cdef extern from "charconv.h":
     const char* read_double(const char* p, const char* end, double* value)
 
 cdef extern from *:
-    const uint64_t ZEROS "0x3030303030303030ULL"
-    const uint64_t TOPS "0x8080808080808080ULL"
-    const uint64_t ABOVE_NINE "0x7676767676767676ULL"
     const uint64_t EXACT_IN_DOUBLE "(1ULL << 53)"
 
 cdef uint64_t[20] POWERS
 cdef double[20] FLOAT_POWERS
 POWERS[:] = [10**exponent for exponent in list(range(20))]
 FLOAT_POWERS[:] = [10**exponent for exponent in list(range(20))]
-
-
-cdef inline uint64_t non_digits(uint64_t digits) noexcept nogil:
-    """Marks the bytes above nine. A byte outside ASCII may mark its successor too."""
-    return (digits + ABOVE_NINE | digits) & TOPS
-
-
-cdef inline uint64_t value_of(uint64_t digits) noexcept nogil:
-    """The number spelt by eight digit values, the first in the lowest byte."""
-    digits = (digits * 2561) >> 8 & 0x00FF00FF00FF00FFULL
-    digits = (digits * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
-    return (digits * 42949672960001ULL) >> 32
-
-
-cdef inline uint64_t last_digits(const char* p, int64_t n) noexcept nogil:
-    """The digit values of 1 to 8 bytes, with zeros in front."""
-    return (load_word(p) ^ ZEROS) << (64 - 8 * n)
 
 
 cdef inline const char* read_digits(const char* p, const char* end, uint64_t* number) noexcept nogil:
@@ -98,13 +79,7 @@ cdef int64_t parse_any_int(const char* text, int64_t n, int64_t* value) noexcept
 
 
 cdef int64_t parse_int(const char* p, int64_t n, int64_t* value) noexcept:
-    cdef uint64_t digits
-    if 0 < n <= 8:
-        digits = last_digits(p, n)
-        if not non_digits(digits):
-            value[0] = value_of(digits)
-            return PARSED
-    return parse_any_int(p, n, value)
+    return PARSED if read_short_int(p, n, value) else parse_any_int(p, n, value)
 
 
 cdef int64_t parse_float_in_python(const char* p, int64_t n, double* value) noexcept:
@@ -149,21 +124,4 @@ cdef int64_t parse_any_float(const char* text, int64_t n, double* value) noexcep
 
 
 cdef int64_t parse_float(const char* p, int64_t n, double* value) noexcept:
-    cdef int64_t negative = p[0] == c"-"
-    cdef int64_t size = n - negative
-    cdef uint64_t digits, marks, before
-    cdef int64_t point
-    cdef int64_t decimals = 0
-    if not 0 < size <= 8:
-        return parse_any_float(p, n, value)
-    digits = last_digits(p + negative, size)
-    marks = non_digits(digits)
-    if marks:
-        point = lowest_bit(marks) - 7
-        if marks & (marks - 1) or <uint8_t>(digits >> point) != c"." ^ c"0" or size == 1:
-            return parse_any_float(p, n, value)
-        before = (1ULL << point) - 1
-        digits = (digits & before) << 8 | digits & ~before << 8
-        decimals = 7 - (point >> 3)
-    value[0] = <int64_t>value_of(digits) / FLOAT_POWERS[decimals] * (1 - 2 * negative)
-    return PARSED
+    return PARSED if read_short_float(p, n, value) else parse_any_float(p, n, value)

@@ -6,6 +6,7 @@ from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
+from .digits cimport read_short_float, read_short_int
 from .simd cimport lowest_bit, mask_either, mask_equal, mask_first
 
 
@@ -52,6 +53,7 @@ cdef class Fields:
 
     cdef readonly object starts, ends, styles, first_lines, last_lines, widths, faults
     cdef readonly int64_t count
+    cdef readonly bint has_escapes
     cdef object lines
     cdef const char* text
     cdef const int64_t[::1] line_starts, line_ends
@@ -76,6 +78,7 @@ cdef class Fields:
         self.start_of[slot, self.count] = start - self.text
         self.end_of[slot, self.count] = end - self.text
         self.style_of[slot, self.count] = style
+        self.has_escapes |= style >= DOUBLED
 
 
 cdef struct Closing:
@@ -298,6 +301,20 @@ cdef class Tokenizer:
                 at += 1
             bounds[row + 1] = size
         return result, offsets
+
+
+def are_short_numbers(texts, bint may_have_points):
+    """Whether each is empty, or a number of a few digits. For inference, which needs no values."""
+    cdef const uint8_t[::1] data = texts.data
+    cdef const int64_t[::1] starts = texts.starts, ends = texts.ends
+    cdef const char* p
+    cdef int64_t row, size, whole
+    cdef double real
+    for row in range(starts.shape[0]):
+        p, size = <const char*>&data[starts[row]], ends[row] - starts[row]
+        if not (read_short_float(p, size, &real) if may_have_points else read_short_int(p, size, &whole)) and size:
+            return False
+    return True
 
 
 def quoted(texts, bytes specials, uint8_t quote, uint8_t escape, bint always):

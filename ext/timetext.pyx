@@ -14,6 +14,8 @@ from libc.string cimport memcpy, strlen
 import numpy as np
 
 from .civil cimport SECOND, Civil, civil_of, days_of, floored, is_date
+from .digits cimport non_digits
+from .simd cimport load_word
 from .spelling cimport is_digit, lowered, trim
 
 
@@ -237,11 +239,34 @@ cdef inline bint settle(Reading* r, int64_t* day, int64_t* time) noexcept nogil:
     return civil_of(day[0]).year == year
 
 
+cdef inline bint read_pairs(const char* p, const char* shape, uint64_t* pairs) noexcept nogil:
+    """Eight bytes that have digits where `shape` has zeros. Each byte of `pairs` is the two-digit number from there."""
+    cdef uint64_t digits = load_word(p) ^ load_word(shape)
+    pairs[0] = digits * 10 + (digits >> 8)
+    return not (non_digits(digits) | digits & 0x0000FF0000FF0000ULL)
+
+
+cdef inline bint read_usual(const char* p, int64_t size, int64_t* day, int64_t* time) noexcept nogil:
+    """Just yyyy-MM-dd, and perhaps HH:mm:ss."""
+    cdef uint64_t date, clock = 0
+    if not ((size == 10 or size == 19) and is_digit(p[0]) and is_digit(p[1]) and read_pairs(p + 2, b"00-00-00", &date)):
+        return False
+    if size == 19 and not ((p[10] == c" " or p[10] == c"T") and read_pairs(p + 11, b"00:00:00", &clock)):
+        return False
+    cdef int64_t year = 1000 * (p[0] - c"0") + 100 * (p[1] - c"0") + (date & 255)
+    cdef int64_t hour = clock & 255, minute = clock >> 24 & 255, second = clock >> 48 & 255
+    cdef int64_t month = date >> 24 & 255, day_of_month = date >> 48 & 255
+    day[0], time[0] = days_of(year, month, day_of_month), ((hour * 60 + minute) * 60 + second) * SECOND
+    # Two bits for each month's days beyond 28, which saves branches that can't be predicted.
+    cdef bint is_plain = (1 <= month <= 12) & (<uint64_t>day_of_month - 1 < 28 + (0xEEFBB3 >> 2 * (month - 1 & 15) & 3))
+    return (is_plain or is_date(year, month, day_of_month)) and hour < 24 and minute < 60 and second < 60
+
+
 def read_times(
     const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, bytes program, bint is_date_only=False
 ):
     """With no program, reads what a CAST to a timestamp does, or to a date."""
-    fields, failed = np.zeros((3, len(starts)), np.int64), np.empty(len(starts), bool)
+    fields, failed = np.empty((3, len(starts)), np.int64), np.empty(len(starts), bool)
     cdef int64_t[:, ::1] out = fields
     cdef uint8_t[::1] bad = failed
     cdef const uint8_t* steps = NULL
@@ -253,6 +278,10 @@ def read_times(
     r.data = <const char*>&data[0]
     for row in range(starts.shape[0]):
         r.p, r.end = r.data + starts[row], r.data + ends[row]
+        if steps == NULL and read_usual(r.p, r.end - r.p, &out[0, row], &out[1, row]):
+            bad[row], out[2, row] = False, UNZONED
+            continue
+        out[0, row] = out[1, row] = 0
         r.year, r.month, r.day, r.era, r.half, r.zone = 1970, 1, 1, 1, -1, UNZONED
         r.day_of_year = r.hour = r.minute = r.second = r.fraction = 0
         if steps != NULL:

@@ -172,3 +172,15 @@ def test_the_working_directory_is_not_overwritten(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(OutputError, match="working directory"):
         spark.range(1).write.csv(".", "overwrite")
+
+
+def test_input_file_name(any_spark, tmp_path):
+    for name in ("k=1/a b.csv", "k=1/c.csv", "k=2/d.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("1\n")
+    frame, name = any_spark.read.csv(tmp_path), F.input_file_name()
+    urls = [(tmp_path / each).as_uri().replace("%3D", "=") for each in ("k=1/a b.csv", "k=1/c.csv", "k=2/d.csv")]
+    assert frame.inputFiles() == urls
+    assert rows(frame.select("k").where(~name.endswith("c.csv")).select("k", name)) == [(1, urls[0]), (2, urls[2])]
+    assert rows(frame.select("k").union(any_spark.range(1)).select(name)) == [(url,) for url in [*urls, ""]]
+    assert rows(frame.groupBy().count().select(name)) == [("",)]

@@ -67,6 +67,9 @@ class LocalStore:
     open_cost = 32 << 10
     renames_directories = True
 
+    def __reduce__(self) -> str:
+        return "LOCAL"
+
     def absolute(self, path: str) -> str:
         # Not abspath: it would collapse "link/..", which the kernel resolves differently.
         whole = path if path.startswith("/") else f"{os.getcwd()}/{path}"

@@ -89,6 +89,12 @@ def _partition_id() -> Expr:
     )
 
 
+@builtin("input_file_name")
+def _input_file_name() -> Expr:
+    """The optimizer puts a column in its place, if the rows come from files."""
+    return _stateful("input_file_name", lambda _, batch: batch.values(literal("", STRING)), STRING)
+
+
 @builtin("typeof")
 def _typeof(value: Expr) -> Expr:
     return literal(value.type.simpleString(), STRING)

@@ -67,7 +67,7 @@ class Records:
     def texts(self, slot: int) -> TextColumn:
         fields, count = self.fields, len(self)
         starts, ends, styles = fields.starts[slot, :count], fields.ends[slot, :count], fields.styles[slot, :count]
-        if styles.max() < separated.DOUBLED:
+        if not fields.has_escapes or styles.max() < separated.DOUBLED:
             return TextColumn(STR, self._lines.data, starts, ends)
         return TextColumn.of_offsets(STR, *self._parser.tokenizer().unescaped(self._lines.data, starts, ends, styles))
 
@@ -151,7 +151,12 @@ class CsvParser(Dialect):
     def widen(self, kinds: list[DataType], records: Records) -> None:
         """Changes each slot's type so that it fits these records too."""
         for slot, kind in enumerate(kinds):
-            if kind != STRING:
+            is_settled = kind == STRING or (
+                type(kind) in _NUMBERS
+                and not self.empty
+                and separated.are_short_numbers(records.texts(slot), kind == types.DOUBLE)
+            )
+            if not is_settled:
                 texts, nulls = self.nulls(records, slot)
                 texts = texts.take(np.flatnonzero(~nulls)) if nulls.any() else texts
                 kinds[slot] = self.wider(kind, self._type_of(texts, kind)) if texts.length else kind

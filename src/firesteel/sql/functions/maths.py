@@ -42,6 +42,7 @@ __all__ = [
     "getbit",
     "greatest",
     "hypot",
+    "input_file_name",
     "isnan",
     "least",
     "ln",
@@ -199,6 +200,10 @@ def uniform(min: Column | float, max: Column | float, seed: Column | int | None 
 
 def monotonically_increasing_id() -> Column:
     return call("monotonically_increasing_id")
+
+
+def input_file_name() -> Column:
+    return call("input_file_name")
 
 
 def spark_partition_id() -> Column:

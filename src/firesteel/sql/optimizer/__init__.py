@@ -14,6 +14,7 @@ from firesteel.sql.optimizer.decorrelate_subqueries import decorrelate_subquerie
 from firesteel.sql.optimizer.expand_distinct import expand_distinct
 from firesteel.sql.optimizer.fold_constants import fold_constants
 from firesteel.sql.optimizer.merge_projections import merge_projections
+from firesteel.sql.optimizer.name_input_files import name_input_files
 from firesteel.sql.optimizer.order_joins import order_joins
 from firesteel.sql.optimizer.prune_columns import prune_columns
 from firesteel.sql.optimizer.push_filters import push_filters
@@ -24,6 +25,7 @@ from firesteel.sql.optimizer.renumber_columns import renumber_columns
 RULES: list[Callable[[Plan], Plan]] = [
     merge_projections,
     renumber_columns,
+    name_input_files,
     decorrelate_subqueries,
     expand_distinct,
     read_clock,

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from firesteel.errors import AnalysisException, InputError, PathNotFound
 from firesteel.io.listing import matches, name_matcher
-from firesteel.io.stores import File, Settings, locate
+from firesteel.io.stores import LOCAL, File, Settings, locate
 from firesteel.sql import types
 from firesteel.sql.formats.options import Options
 from firesteel.sql.types import DataType
@@ -80,6 +81,11 @@ class Directories:
 
 def directory_of(file: File) -> str:
     return file.url.rpartition("/")[0]
+
+
+def url_of(file: File) -> str:
+    """As Spark spells it."""
+    return ("file://" if file.store is LOCAL else file.store.prefix) + quote(os.fsencode(file.path), "/=,:+@&$;!*'()")
 
 
 def _matches(paths: Sequence[str], settings: Settings) -> list[File]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from firesteel.columns import Column, StructColumn
 from firesteel.errors import AnalysisException, FiresteelError, InputError
 from firesteel.io.listing import Listed
 from firesteel.io.splits import Split
+from firesteel.io.stores import File
 from firesteel.plan.steps import MapBatches
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.formats import format_named
@@ -24,7 +25,7 @@ from firesteel.sql.lowering.flow import Flow
 from firesteel.sql.runtime.batch import Batch, Task, paths_in
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.settings import flag
-from firesteel.sql.tables.directories import Directories, directory_of, type_of_values
+from firesteel.sql.tables.directories import Directories, directory_of, type_of_values, url_of
 from firesteel.sql.tables.table import Range, Records, Table
 from firesteel.sql.types import STRING, StructField, StructType
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 class FileTable(Table):
     """Its columns are those within the files, and then those that the directories' names give."""
+
+    names_files = True
 
     def __init__(
         self,
@@ -104,13 +107,16 @@ class FileTable(Table):
         reader = self._format.reader(Wanted(self._file_schema, tuple(inner), tuple(inner.values()), filters))
         listed = self._listed
         if outer:
-            values = self._partition_values
+            key_of, values, keys = directory_of, self._partition_values, list(self._directories.values)
+            if len(self.schema) in columns:
+                places = {directory: row for row, directory in enumerate(keys)}
+                values = values.take(np.array([places[directory_of(file)] for file in listed.files], np.int64))
+                key_of, keys = url_of, list(map(url_of, listed.files))
+                values = StructColumn([*values.fields, of_values(keys, STRING)], len(keys))
             values = StructColumn([values.fields[at] for at in outer], values.length)
-            rows = _passing(values, tuple(outer.values()), scan.filters)
-            directories = list(self._directories.values)
-            kept = {directories[row]: row for row in rows}
-            listed = Listed(listed.location, [file for file in listed.files if directory_of(file) in kept])
-            reader = _WithPartitionValues(reader, values, kept)
+            kept = {keys[row]: row for row in _passing(values, tuple(outer.values()), scan.filters)}
+            listed = Listed(listed.location, [file for file in listed.files if key_of(file) in kept])
+            reader = partial(_with_values, reader, values, key_of, kept)
         source = TableSource(listed, self._format, reader)
         return Flow(self._context._scan(source)._lineage, (*inner.values(), *outer.values()))
 
@@ -118,10 +124,7 @@ class FileTable(Table):
         return f"{self._format.name} {self._listed.location}"
 
     def files(self) -> Sequence[str]:
-        return [
-            file.url.replace("file:", "file://", 1) if file.url != str(file) else file.url
-            for file in self._listed.files
-        ]
+        return list(map(url_of, self._listed.files))
 
 
 def table_of_texts(rdd: RDD, format_name: str, schema: StructType | None, given_options: Mapping[str, Any]) -> Table:
@@ -160,13 +163,11 @@ def _passing(values: Column, columns: tuple[Attribute, ...], filters: Sequence[E
     return range(values.length) if rows is None else rows.tolist()
 
 
-class _WithPartitionValues:
-    def __init__(self, reader: Reader, values: StructColumn, rows: dict[str, int]) -> None:
-        self._reader, self._values, self._rows = reader, values, rows
-
-    def __call__(self, splits: Sequence[Split]) -> Iterator[Column]:
-        for directory, some in groupby(splits, lambda split: directory_of(split.file)):
-            for batch in self._reader(list(some)):
-                assert isinstance(batch, StructColumn)
-                rows = np.full(batch.length, self._rows[directory])
-                yield StructColumn([*batch.fields, *[field.take(rows) for field in self._values.fields]], batch.length)
+def _with_values(
+    reader: Reader, values: StructColumn, key_of: Callable[[File], str], rows: dict[str, int], splits: Sequence[Split]
+) -> Iterator[Column]:
+    """Adds to each file's columns those of its row among the `values`."""
+    for key, some in groupby(splits, lambda split: key_of(split.file)):
+        for batch in reader(list(some)):
+            repeated = values.take(np.full(batch.length, rows[key]))
+            yield StructColumn([*batch.children, *repeated.fields], batch.length)

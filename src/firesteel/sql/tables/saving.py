@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.builtins.casting import cast
@@ -70,4 +71,4 @@ def _partition_column(plan: Plan, name: str) -> Attribute:
 
 
 def _files_read(plan: Plan) -> list[str]:
-    return [file for node in plan.walk() if isinstance(node, plans.Scan) for file in node.table.files()]
+    return [unquote(file) for node in plan.walk() if isinstance(node, plans.Scan) for file in node.table.files()]

@@ -25,6 +25,8 @@ class Table:
     """Lives on the driver."""
 
     schema: StructType
+    # Whether a scan may ask for a field after the last, which has the URL of each row's file.
+    names_files = False
 
     def expected_rows(self) -> int:
         raise NotImplementedError
