@@ -24,6 +24,15 @@ cdef class Generator:
         self.state = state
         return result
 
+    def integers(self, Py_ssize_t count):
+        """Java's ints."""
+        result = np.empty(count, np.int32)
+        cdef int[::1] out = result
+        cdef Py_ssize_t row
+        for row in range(count):
+            out[row] = <int>next_bits(&self.state, 32)
+        return result
+
     def normal(self, Py_ssize_t count):
         """By the polar method, which gives two at a time."""
         result = np.empty(count)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import binascii
 import re
 from collections.abc import Callable
 from functools import partial
@@ -31,6 +32,7 @@ _CHARSETS = {
     "utf-16le": "utf-16-le",
     "utf-32": "utf-32-be",
 }
+_LINE = 76  # of base 64, in MIME
 _BASE64 = r"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?"
 
 
@@ -54,7 +56,8 @@ def _from_hex(text: str) -> bytes | None:
 
 
 def _to_base64(value: bytes) -> str:
-    return base64.encodebytes(value)[:-1].replace(b"\n", b"\r\n").decode()
+    text = binascii.b2a_base64(value, newline=False).decode()
+    return text if len(text) <= _LINE else "\r\n".join(text[at : at + _LINE] for at in range(0, len(text), _LINE))
 
 
 def _from_base64(text: str) -> bytes | None:

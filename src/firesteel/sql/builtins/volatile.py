@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import secrets
+import string
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from firesteel._ext import hashes, xorshift
-from firesteel.columns import Column
-from firesteel.errors import SparkRuntimeException
+from firesteel.columns import PADDING, STR, Column, TextColumn
+from firesteel.columns.column import Array
+from firesteel.errors import AnalysisException, SparkRuntimeException
 from firesteel.rdd.context_base import ContextBase
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, common_type, expect, numeric
@@ -23,6 +26,7 @@ from firesteel.sql.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, LONG, NULL, STR
 
 _uses = count()
 _ARRAY_SEED = 0x3C074A61
+_ALPHABET = np.frombuffer((string.digits + string.ascii_letters).encode(), np.uint8)
 
 
 def _stateful(name: str, kernel: Callable[[int, Batch], Column], kind: DataType) -> Expr:
@@ -37,25 +41,33 @@ def _murmur(word: int, seed: int) -> int:
     return int(state[0]) % 2**32
 
 
-def _generator(seed: int) -> xorshift.Generator:
+def _xorshift_for(seed: int) -> xorshift.Generator:
     """Seeded as Spark's XORShiftRandom is."""
     word = int.from_bytes((seed % 2**64).to_bytes(8, "big"), "little", signed=True)
     low = _murmur(word, _ARRAY_SEED)
     return xorshift.Generator(_murmur(word, low) << 32 | low)
 
 
-def _draw(method: str, seed: int, key: int, batch: Batch) -> Column:
+def _generator(start: Callable[[int], Any], seed: int, key: int, batch: Batch) -> Any:
     state = batch.task.state
     if ("rand", key) not in state:
-        state["rand", key] = _generator(seed + batch.task.partition)
-    return of_numbers(getattr(state["rand", key], method)(batch.length))
+        state["rand", key] = start(seed + batch.task.partition)
+    return state["rand", key]
+
+
+def _draw(method: str, seed: int, key: int, batch: Batch) -> Column:
+    return of_numbers(getattr(_generator(_xorshift_for, seed, key, batch), method)(batch.length))
+
+
+def _seed_of(name: str, seed: Expr | None) -> int:
+    if seed is None:
+        return secrets.randbits(63)
+    expect(seed, IntegralType | NullType, "a whole number as its seed")
+    return constant(seed, f"The seed of {name}") or 0
 
 
 def _random(name: str, method: str, seed: Expr | None = None) -> Expr:
-    if seed is not None:
-        expect(seed, IntegralType | NullType, "a whole number as its seed")
-    number = secrets.randbits(63) if seed is None else constant(seed, f"The seed of {name}") or 0
-    return _stateful(name, partial(_draw, method, number), DOUBLE)
+    return _stateful(name, partial(_draw, method, _seed_of(name, seed)), DOUBLE)
 
 
 builtin("rand", "random")(partial(_random, "rand", "uniform"))
@@ -69,6 +81,40 @@ def _uniform(low: Expr, high: Expr, seed: Expr | None = None) -> Expr:
     low, high = (literal(constant(cast(bound, DOUBLE), "A bound of uniform"), DOUBLE) for bound in (low, high))
     value = apply("+", low, apply("*", apply("-", high, low), _random("rand", "uniform", seed)))
     return cast(value, kind).but(nullable=low.nullable or high.nullable)
+
+
+def _rows_as_text(characters: Array) -> Column:
+    data = np.append(characters, np.zeros(PADDING, np.uint8))
+    return TextColumn.of_offsets(STR, data, np.arange(len(characters) + 1) * characters.shape[1])
+
+
+def _draw_strings(size: int, seed: int, key: int, batch: Batch) -> Column:
+    draws = _generator(_xorshift_for, seed, key, batch).integers(batch.length * size)
+    return _rows_as_text(_ALPHABET[abs(np.fmod(draws, len(_ALPHABET)))].reshape(batch.length, size))
+
+
+@builtin("randstr")
+def _randstr(length: Expr, seed: Expr | None = None) -> Expr:
+    if (size := constant(coerced(length, INTEGER), "The length of randstr") or 0) < 0:
+        raise AnalysisException(f"[DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE] randstr can't make {size} characters")
+    return _stateful("randstr", partial(_draw_strings, size, _seed_of("randstr", seed)), STRING)
+
+
+def _twister_for(seed: int) -> np.random.RandomState:
+    return np.random.RandomState(divmod(seed % 2**64, 2**32))
+
+
+def _draw_uuids(seed: int, key: int, batch: Batch) -> Column:
+    words = _generator(_twister_for, seed, key, batch).randint(2**32, size=(batch.length, 4), dtype=np.uint32)
+    octets = words.astype(">u4").view(np.uint8)
+    digits = np.stack([octets >> 4, octets & 15], axis=2).reshape(batch.length, 32)
+    digits[:, 12], digits[:, 16] = 4, digits[:, 16] & 3 | 8  # the version and the variant
+    return _rows_as_text(np.insert(_ALPHABET[digits], [8, 12, 16, 20], ord("-"), axis=1))
+
+
+@builtin("uuid", shown="uuid()")
+def _uuid(seed: Expr | None = None) -> Expr:
+    return _stateful("uuid", partial(_draw_uuids, _seed_of("uuid", seed)), STRING)
 
 
 def _next_ids(key: int, batch: Batch) -> Column:
