@@ -35,7 +35,7 @@ from firesteel.sql.types import (
 _MOST_PLACES = 340  # as in Java
 
 
-def _by_value(formats: Column) -> Iterator[tuple[str | int, Array]]:
+def by_value(formats: Column) -> Iterator[tuple[str | int, Array]]:
     """Each value but null, and its rows."""
     if isinstance(formats, Constant):
         yield formats.one.to_list()[0], np.arange(formats.length)
@@ -56,7 +56,7 @@ def _format_string(format: Expr, *args: Expr) -> Expr:
 def _formatted(kinds: list[DataType], formats: Column, *columns: Column) -> Column:
     parts = [
         (rows, formatted(str(format), [full(column.take(rows)) for column in columns], kinds, len(rows)))
-        for format, rows in _by_value(formats)
+        for format, rows in by_value(formats)
     ]
     return interleaved(parts, formats.length)
 
@@ -71,7 +71,7 @@ def _format_number(value: Expr, format: Expr) -> Expr:
 
 def _numbers(kind: DataType, values: Column, formats: Column) -> Column:
     parts = []
-    for format, rows in _by_value(formats):
+    for format, rows in by_value(formats):
         if isinstance(format, str) or format >= 0:
             pattern = format if isinstance(format, str) else f"#,##0.{'0' * min(format, _MOST_PLACES)}".rstrip(".")
             parts.append((rows, decimal_format(pattern, full(values.take(rows)), kind)))

@@ -39,7 +39,6 @@ _FAMILIES = [
     "access",
     "strings",
     "patterns",
-    "xpath",
     "hashes",
     "encodings",
     "formatting",
@@ -66,6 +65,8 @@ _FAMILIES = [
     "sketches",
     "vectors",
     "environment",
+    "xpath",
+    "documents",
 ]
 _TABLE: dict[str, Builtin] = {}
 

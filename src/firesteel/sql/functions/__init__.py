@@ -4,6 +4,7 @@ from firesteel.sql.functions.aggregates import *
 from firesteel.sql.functions.basics import *
 from firesteel.sql.functions.collections import *
 from firesteel.sql.functions.dates import *
+from firesteel.sql.functions.documents import *
 from firesteel.sql.functions.encodings import *
 from firesteel.sql.functions.maths import *
 from firesteel.sql.functions.strings import *

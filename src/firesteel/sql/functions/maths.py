@@ -64,6 +64,7 @@ __all__ = [
     "rand",
     "randn",
     "random",
+    "randstr",
     "rint",
     "round",
     "sec",
@@ -90,6 +91,7 @@ __all__ = [
     "try_subtract",
     "typeof",
     "uniform",
+    "uuid",
     "version",
     "width_bucket",
 ]  # fmt: skip
@@ -188,6 +190,14 @@ def rand(seed: int | None = None) -> Column:
 
 
 random = rand
+
+
+def randstr(length: Column | int, seed: Column | int | None = None) -> Column:
+    return call("randstr", length, _seed(seed))
+
+
+def uuid(seed: Column | int | None = None) -> Column:
+    return call("uuid", _seed(seed))
 
 
 def randn(seed: int | None = None) -> Column:
