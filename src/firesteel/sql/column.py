@@ -113,7 +113,7 @@ class Column:
         return Column(syntax.Cast(self._syntax, as_type(dataType), is_try=True))
 
     def substr(self, startPos: int | Column, length: int | Column) -> Column:
-        return _operator("substring")(self, startPos, length)
+        return _operator("substr")(self, startPos, length)
 
     def withField(self, fieldName: str, col: Column) -> Column:
         return _operator("with_field")(self, fieldName, Column(checked(col, "col")))
