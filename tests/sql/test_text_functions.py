@@ -1,5 +1,6 @@
 import random
 import re
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from firesteel._ext import hashes
-from firesteel.errors import NotSupportedYet, PySparkException
+from firesteel.errors import FiresteelError, NotSupportedYet, PySparkException
 from firesteel.sql import Row
 from firesteel.sql import functions as F
 from firesteel.sql.runtime.printing import texts_of
@@ -118,3 +119,36 @@ def test_what_is_not_supported_is_named(spark, name, arguments, named):
 def test_a_string_past_the_limit_is_refused(spark):
     with pytest.raises(PySparkException, match="2 GB"):
         values(spark.range(1), F.repeat(F.lit("ab"), 2**31 - 1))
+
+
+def test_json_nested_past_the_limit_is_refused(spark):
+    with pytest.raises(PySparkException, match="64 deep"):
+        values(spark.range(1), F.json_array_length(F.lit("[" * 65 + "]" * 65)))
+
+
+def test_json_and_csv_go_there_and_back_with_options(any_spark):
+    schema, options = "n int, s string, d date", {"dateFormat": "dd/MM/yyyy"}
+    frame = any_spark.createDataFrame([(1, 'a,"ñ"', date(2031, 5, 6)), (None, "b", None)], schema)
+    as_json, as_csv = F.to_json(F.struct("*"), options), F.to_csv(F.struct("*"), options)
+    assert values(frame, as_json) == ['{"n":1,"s":"a,\\"ñ\\"","d":"06/05/2031"}', '{"s":"b"}']
+    rows = [row.asDict() for row in frame.collect()]
+    assert values(frame, F.from_json(as_json, frame.schema, options)) == rows
+    assert values(frame, F.from_csv(as_csv, schema, options)) == rows
+    assert frame.select(F.json_tuple(as_json, "s", "n")).collect() == [('a,"ñ"', "1"), ("b", None)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"mode": "FAILFAST"}, "MALFORMED"), ({"mode": "DROPMALFORMED"}, "can't drop"), ({"moed": "x"}, "mean mode")],
+)
+def test_from_json_checks_its_options(spark, options, message):
+    with pytest.raises(FiresteelError, match=message):
+        values(spark.range(1), F.from_json(F.lit('{"n": "x"}'), "n int", options))
+
+
+def test_seeded_uuids_and_strings_are_those_of_spark(spark):
+    rows = spark.range(0, 4, 1, 2).select(F.uuid(-7), F.randstr(6, 3)).collect()
+    assert rows[1:3] == [
+        ("66146566-7af5-4f54-9bb0-28a16bff9c2f", "H4cmmM"),
+        ("5c5fd112-4ac3-41e5-b44b-4602902e8f1e", "5H0AsI"),
+    ]

@@ -95,7 +95,7 @@ def _from_json_shown(text: str, schema: str, options: str = "") -> str:
 @builtin("from_json", shown=_from_json_shown)
 def _from_json(text: Expr, schema: Expr, options: Expr | None = None) -> Expr:
     kind = _schema("from_json", schema, StructType | ArrayType | MapType, "a struct, an array or a map")
-    return _from_text("from_json", JsonParser, text, kind, options)
+    return _from_text("from_json", json_paths.StringParser, text, kind, options)
 
 
 @builtin("from_csv", shown="from_csv({})")

@@ -33,6 +33,7 @@ from firesteel.sql.types import (
 )
 
 _MOST_PLACES = 340  # as in Java
+_AS_DECIMAL: dict[DataType, DecimalType] = {FLOAT: DecimalType(14, 7), DOUBLE: DecimalType(30, 15)}
 
 
 def by_value(formats: Column) -> Iterator[tuple[str | int, Array]]:
@@ -89,9 +90,7 @@ def _to_char(value: Expr, format: Expr) -> Expr:
             raise AnalysisException(f"[INVALID_PARAMETER_VALUE.BINARY_FORMAT] {text!r} is not hex, base64 or utf-8")
         return apply("decode", value, format) if text.lower() == "utf-8" else apply(text.lower(), value)
     if not isinstance(value.type, IntegralType | DecimalType):
-        value = coerced(
-            value, {FLOAT: DecimalType(14, 7), DOUBLE: DecimalType(30, 15)}.get(value.type, DecimalType(38, 18))
-        )
+        value = coerced(value, _AS_DECIMAL.get(value.type, DecimalType(38, 18)))
     kernel = OnRows(partial(Picture(text).print, getattr(value.type, "scale", 0)))
     return call("to_char", kernel, [value], STRING, detail=text)
 

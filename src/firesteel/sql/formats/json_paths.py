@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Sequence
 from enum import Enum
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from firesteel._ext.tape import Kind
 from firesteel.columns import STR, Column, NoneColumn, SeqColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import SparkRuntimeException
-from firesteel.sql.formats.json_syntax import Syntax
+from firesteel.sql.formats.json_records import JsonParser, texts_in
 from firesteel.sql.formats.options import Options
 from firesteel.sql.runtime.parsing import parse_doubles
 from firesteel.sql.runtime.printing import joined, listed, print_reals, texts_of
@@ -40,57 +39,52 @@ def steps_of(path: str) -> list[Step] | None:
     return [key or quoted or (None if at == "*" else int(at)) for key, quoted, at in re.findall(_STEP, path)]
 
 
-def parsed(texts: TextColumn) -> tuple[Any, Array]:
-    """The documents, and where a text doesn't start with one."""
-    values, failed = documents.parse(texts)
-    if not len(rows := np.flatnonzero(failed)):
-        return values, failed
-    syntax = Syntax(Options({"allowUnquotedControlChars": True}, "JSON"))
-    mended = [_first_document(syntax.standard(text)) for text in texts.take(rows).to_list()]
-    again, failed[rows] = documents.parse(texts_of(mended))
-    if any(failed[row] and text for row, text in zip(rows, mended, strict=True)):
-        raise SparkRuntimeException("A JSON document is nested more than 64 deep, or has a number of over 640 digits")
-    positions = np.arange(texts.length)
-    positions[rows] = texts.length + np.arange(len(rows))
-    return values.followed_by(again).take(positions), failed
+class StringParser(JsonParser):
+    """For the functions. Unlike a file's reader, they ignore what follows a document, and print its parts anew."""
 
-
-def _first_document(text: str) -> str:
-    try:
-        return text[: json.JSONDecoder(parse_int=str).raw_decode(text := text.lstrip())[1]]
-    except ValueError:
-        return ""
-    except RecursionError:
+    def _mended(self, text: str) -> str:
+        text = super()._mended(text).lstrip()
+        try:
+            text = text[: json.JSONDecoder(parse_int=str).raw_decode(text)[1]]
+        except ValueError:
+            return ""
+        except RecursionError:
+            pass
+        if documents.parse(texts_of([text]))[1][0]:
+            raise SparkRuntimeException("A JSON document is nested over 64 deep, or has a number of over 640 digits")
         return text
+
+    def _strings(self, values: documents.Values) -> Column:
+        return _printed(values, _Style.RAW)
+
+
+def _parsed(texts: TextColumn) -> tuple[documents.Values, Array]:
+    return StringParser(Options({"allowUnquotedControlChars": True}, "JSON")).documents(texts)
 
 
 def extracted(steps: Sequence[Step], texts: TextColumn) -> Column:
-    values, failed = parsed(texts)
+    values, failed = _parsed(texts)
     return nulled(_follow(values, steps, _Style.RAW), failed)
 
 
 def members(names: Sequence[str | None], texts: TextColumn) -> list[Column]:
-    values = parsed(texts)[0]
+    values = _parsed(texts)[0]
     return [NoneColumn(texts.length) if name is None else _follow(values, [name], _Style.RAW) for name in names]
 
 
 def array_lengths(texts: TextColumn) -> Column:
-    values = parsed(texts)[0]
+    values = _parsed(texts)[0]
     return nulled(of_numbers(values.sizes()), values.kinds() != Kind.LIST)
 
 
 def object_keys(texts: TextColumn) -> Column:
-    values = parsed(texts)[0]
+    values = _parsed(texts)[0]
     children, offsets = values.children(Kind.DICT)
-    keys = _texts(children.take(np.arange(0, len(children), 2)))
+    keys = texts_in(children.take(np.arange(0, len(children), 2)))
     return nulled(SeqColumn.of_offsets(keys, offsets), values.kinds() != Kind.DICT)
 
 
-def _texts(values: Any) -> TextColumn:
-    return TextColumn.of_offsets(STR, *values.texts())
-
-
-def _follow(values: Any, steps: Sequence[Step], style: _Style) -> Column:
+def _follow(values: documents.Values, steps: Sequence[Step], style: _Style) -> Column:
     """What the rest of a path leads to from each value, or null."""
     if not len(values):
         return NoneColumn(0)
@@ -121,22 +115,22 @@ def _listed(items: Column, offsets: Array) -> tuple[TextColumn, Array]:
     return listed(texts, offsets, ","), np.diff(offsets)
 
 
-def _printed(values: Any, style: _Style) -> Column:
+def _printed(values: documents.Values, style: _Style) -> Column:
     """As Jackson prints what it has read: without spaces, and with fractions as doubles."""
     kinds = values.kinds()
     groups = [(np.flatnonzero(kinds == kind), kind) for kind in np.flatnonzero(np.bincount(kinds)).tolist()]
     return interleaved([(rows, _printed_alike(values.take(rows), kind, style)) for rows, kind in groups], len(values))
 
 
-def _printed_alike(values: Any, kind: int, style: _Style) -> Column:
+def _printed_alike(values: documents.Values, kind: int, style: _Style) -> Column:
     if kind == Kind.NONE:
         return texts_of(["null"]).take(np.zeros(len(values), np.int64))
     if kind == Kind.FLOAT:
-        return print_reals(parse_doubles(_texts(values))[0])
+        return print_reals(parse_doubles(texts_in(values))[0])
     if kind == Kind.STR and style is not _Style.RAW:
-        return TextColumn.of_offsets(STR, *documents.quoted(_texts(values)))
+        return TextColumn.of_offsets(STR, *documents.quoted(texts_in(values)))
     if kind not in (Kind.LIST, Kind.DICT):
-        return _texts(values)
+        return texts_in(values)
     children, offsets = values.children(kind)
     if kind == Kind.LIST and style is _Style.FLAT:
         lists, counts = _listed(_printed(children, style), offsets)

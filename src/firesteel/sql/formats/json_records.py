@@ -41,7 +41,7 @@ class Rows(NamedTuple):
         return Rows(self.objects.take(part), self.owners[part], self.broken[part])
 
 
-def _texts(values: documents.Values) -> TextColumn:
+def texts_in(values: documents.Values) -> TextColumn:
     return TextColumn.of_offsets(STR, *values.texts())
 
 
@@ -59,13 +59,17 @@ class JsonParser:
         """A value for each text, and where it isn't JSON."""
         values, failed = documents.parse(texts)
         if len(rows := np.flatnonzero(failed)):
-            again, failed[rows] = documents.parse(
-                texts_of(list(map(self._syntax.standard, texts.take(rows).to_list())))
-            )
+            again, failed[rows] = documents.parse(texts_of(list(map(self._mended, texts.take(rows).to_list()))))
             positions = np.arange(texts.length)
             positions[rows] = np.arange(texts.length, texts.length + len(rows))
             values = values.followed_by(again).take(positions)
         return values, failed
+
+    def _mended(self, text: str) -> str:
+        return self._syntax.standard(text)
+
+    def _strings(self, values: documents.Values) -> Column:
+        return texts_in(values)
 
     def parse(self, texts: TextColumn, kind: DataType) -> Column:
         """A struct, an array or a map for each text, as from_json gives."""
@@ -116,7 +120,7 @@ class JsonParser:
         one, owner = rows.objects.take([row]), int(rows.owners[row])
         for field, value in zip(fields, _members(one, fields), strict=True):
             if self._column(value, field.dataType)[1][0]:
-                text = _text(_texts(value), 0)
+                text = _text(texts_in(value), 0)
                 cause = self._spelling.misfit(text, field.name, field.dataType)
                 return self.bad_records.error(
                     place(owner), f"the string {cause}" if value.kinds()[0] == TEXT else cause
@@ -148,7 +152,7 @@ class JsonParser:
                 items, bad = self._column(children, kind.elementType)
             elif kind.keyType == STRING:
                 items, bad = self._column(children.take(np.arange(1, len(children), 2)), kind.valueType)
-                items = StructColumn([_texts(children.take(np.arange(0, len(children), 2))), items], items.length)
+                items = StructColumn([texts_in(children.take(np.arange(0, len(children), 2))), items], items.length)
             else:
                 raise AnalysisException(
                     f"[INVALID_JSON_MAP_KEY_TYPE] JSON's keys are strings, so it has no {kind.simpleString()}"
@@ -159,9 +163,9 @@ class JsonParser:
             return of_numbers(values.sizes() != 0), kinds == BOOL
         if kind == NULL or not kinds.any():
             return NoneColumn(len(values)), np.zeros(len(values), bool)
-        texts = _texts(values)
         if kind == STRING:
-            return texts, kinds != NONE
+            return self._strings(values), kinds != NONE
+        texts = texts_in(values)
         if kind == types.BINARY:
             decoded = [
                 _from_base64(text) if own == TEXT else None for text, own in zip(texts.to_list(), kinds, strict=True)
@@ -203,15 +207,15 @@ class JsonParser:
         if own == TEXT and self._infers_times:
             return (
                 types.TIMESTAMP
-                if self._spelling.are_times(_texts(values.take(values.sizes() > 0)), types.TIMESTAMP)
+                if self._spelling.are_times(texts_in(values.take(values.sizes() > 0)), types.TIMESTAMP)
                 else STRING
             )
         if own == TEXT or self._as_strings:
             return STRING
         if own == FLOAT and self._prefers_decimal:
-            return reduce(wider, map(_decimal_type, set(_texts(values).to_list())))
+            return reduce(wider, map(_decimal_type, set(texts_in(values).to_list())))
         if own == INT and len(long := values.take(values.sizes() >= 19)):
-            texts = _texts(long)
+            texts = texts_in(long)
             if len(rows := np.flatnonzero(parsing.parse_integers(texts)[1])):
                 wide = wide_whole_type(texts.take(rows)) or types.DOUBLE
                 return wide if len(rows) == len(values) else wider(wide, types.LONG)
