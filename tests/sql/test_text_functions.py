@@ -1,3 +1,4 @@
+import hashlib
 import random
 import re
 from datetime import date
@@ -87,6 +88,12 @@ def test_standard_murmur3_has_the_published_values():
     texts = texts_of(["hello", "The quick brown fox jumps over the lazy dog"])
     hashes.mix_texts(hashes.Algorithm.STANDARD_MURMUR3, states, np.arange(2), cells(texts))
     assert states.tolist() == [0x248BFA47, 0x2E4FF723]
+
+
+def test_md5_agrees_with_hashlib_at_every_length(spark):
+    octets = [random.Random(size).randbytes(size) for size in range(200)]
+    frame = spark.createDataFrame([(each,) for each in octets], "v binary")
+    assert values(frame, F.md5("v")) == [hashlib.md5(each).hexdigest() for each in octets]
 
 
 def test_column_names(spark):

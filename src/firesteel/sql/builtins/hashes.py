@@ -17,7 +17,7 @@ from firesteel.sql.builtins.coercion import coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, scalar
 from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime.adapters import OnRows
-from firesteel.sql.runtime.text import cells
+from firesteel.sql.runtime.text import OnText, cells
 from firesteel.sql.runtime.values import numbers, of_numbers, of_values, present
 from firesteel.sql.types import (
     BINARY,
@@ -104,9 +104,14 @@ def _digests(algorithm: str, values: Column) -> Column:
     return of_values([digest(value, usedforsecurity=False).hexdigest() for value in values.to_list()], STRING)
 
 
-scalar("md5", [BINARY], STRING, partial(_digests, "md5"))
 scalar("sha1 sha", [BINARY], STRING, partial(_digests, "sha1"))
 scalar("crc32", [BINARY], LONG, OnRows(zlib.crc32))
+
+
+@builtin("md5")
+def _md5(value: Expr) -> Expr:
+    digest = call("md5", OnText(hashes.md5), [coerced(value, BINARY)], BINARY)
+    return apply("lower", apply("hex", digest))
 
 
 @builtin("sha2")
