@@ -21,6 +21,7 @@ modules = [
   'distances',
   'documents',
   'encoding',
+  'exact',
   'foreign',
   'grouped',
   'hashes',

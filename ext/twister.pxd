@@ -8,3 +8,6 @@ cdef void temper(uint32_t* words) noexcept nogil
 
 # Moves on to the next state, and tempers it. The last output so far is kept, at index 639.
 cdef void twist(uint32_t* words) noexcept nogil
+
+# The state that `numpy.random.seed` sets, for a number of 32 bits.
+cdef void seed_by_word(uint32_t* words, uint64_t number) noexcept nogil

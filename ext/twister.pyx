@@ -40,13 +40,18 @@ cdef inline void twist_loop(uint32_t* words, int width) noexcept nogil:
     temper_loop(words, width)
 
 
+cdef void seed_by_word(uint32_t* words, uint64_t number) noexcept nogil:
+    cdef int i
+    words[0] = number
+    for i in range(1, WORDS):
+        words[i] = 1812433253U * (words[i - 1] ^ words[i - 1] >> 30) + i
+
+
 cdef void seed(uint32_t* words, uint64_t number) noexcept nogil:
     """The state of `Random(number)`, by the generator's own initialisation from a key of one or two words."""
     cdef uint32_t length = 2 if number >> 32 else 1, part
     cdef int i, turn
-    words[0] = 19650218
-    for i in range(1, WORDS):
-        words[i] = 1812433253U * (words[i - 1] ^ words[i - 1] >> 30) + i
+    seed_by_word(words, 19650218)
     i = 1
     for turn in range(2 * WORDS - 1):
         if turn < WORDS:

@@ -7,6 +7,7 @@ import itertools
 import math
 import os
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -29,6 +30,8 @@ EXPRESSIONS = {
         "(lambda i: {N})({n})", "next(iter({i}), {n})", "{l}.count({n})", "u.pop()", "({c})", "SCALE", "TABLE[{k}]",
         "len({l})", "({n} * 2**45 % 1009)", "({n} * 2**62 >> 61)",
         "min({i}, key=lambda i: {N})", "(None if {c} else {n})",
+        "statistics.mean({i})", "statistics.pstdev({l})", "math.fsum({i})", "named(a={n}, b={n})", "box.value",
+        "(Box({n}) + box).value", "box.add({n})",
     ],
     "l": [
         "[{n}, {n}]", "[]", "[{N} for i in {i}]", "[i for i in {i} if {C}]", "list({i})", "sorted({i})", "{l}[{k}:]",
@@ -56,13 +59,27 @@ STATEMENTS = [
     "x = {n}", "y = {n}", "x += {n}", "x, y = {t}", "u = {l}", "v = {l}", "v = u", "w = {s}", "p = {t}",
     "u.append({n})",
     "v.append({n})", "u[{k}] = {n}", "v += {l}[:3]", "u.sort()", "v.reverse()", "x, *v = {l}",
-    "u.insert({k}, {n})",
+    "u.insert({k}, {n})", "u[{k}:{k}] = {l}[:3]", "del v[{k}:]", "box.value = {n}", "box = Box({n})",
 ]  # fmt: skip
 PRELUDE = """
 SCALE, TABLE = 3, [4, -1, 2.5]
 
 def helper(a, b=2):
     return a if b is None else a - b
+
+def named(a, **others):
+    return a * others.get("b", 1)
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+
+    def add(self, more):
+        self.value += more
+        return self.value
+
+    def __add__(self, other):
+        return Box(self.value - other.value)
 
 def evens(items):
     for item in items:
@@ -75,7 +92,8 @@ def evens(items):
 class Writer:
     def __init__(self, chance):
         self.chance = chance
-        self.is_generator = chance.random() < 0.3
+        self.is_generator = chance.random() < 0.4
+        self.takes_partition = self.is_generator and chance.random() < 0.4
 
     def fill(self, template, depth, has_item=False):
         first, *rest = template.split("{")
@@ -121,12 +139,18 @@ class Writer:
                     "    " + line(self.chance.choice(leaving + ["break", "continue"] * 2 * in_loop)),
                 ]
         if self.is_generator and self.chance.random() < 0.4:
-            return [line(self.chance.choice(["yield {n}", "yield {t}, {s}", "yield from {i}"]))]
+            return [line(self.chance.choice(["yield {n}", "yield {t}, {s}", "yield from {i}", "yield v"]))]
         return [line(self.chance.choice(STATEMENTS))]
 
     def function(self):
         ending = f"    {'yield' if self.is_generator else 'return'} x, y, u[:], v[:], w, p"
-        return "\n".join(["def f(record):", "    x, y, u, w = record", "    v, p = [], (x, 1)", *self.block(2), ending])
+        start = "    v, p, box = [], (x, 1), Box(y)"
+        if not self.takes_partition:
+            return "\n".join(["def f(record):", "    x, y, u, w = record", start, *self.block(2), ending])
+        # The state goes from record to record, while the kernel frees what it can.
+        loop = ["    for _, y, u, text in records:", "        w = (w[:3] + text).upper() if y else w"]
+        body = [f"    {line}" for line in self.block(2)]
+        return "\n".join(["def f(records):", "    x, y, u, w = next(records)", start, *loop, *body, ending])
 
 
 def records(chance):
@@ -143,12 +167,18 @@ def records(chance):
 def check_seed(seed):
     """Gives the Report, or raises with the function that differs."""
     chance = random.Random(seed)
-    writer, names = Writer(chance), {"itertools": itertools}
+    writer, names = (
+        Writer(chance),
+        {"__name__": "fuzzed", "itertools": itertools, "math": math, "statistics": statistics},
+    )
     source = writer.function()
     with warnings.catch_warnings(action="ignore"):
         exec(PRELUDE + source, names)
     try:
-        return check_steps([("flatMap" if writer.is_generator else "map", names["f"])], records(chance), compiles=False)
+        kind = "mapPartitions" if writer.takes_partition else "flatMap" if writer.is_generator else "map"
+        return check_steps(
+            [(kind, names["f"])], records(chance)[: 6 if writer.takes_partition else None], compiles=False
+        )
     except Exception as error:
         error.add_note(f"seed {seed}:\n{source}")
         raise

@@ -2,8 +2,9 @@
 
 import random
 
+import numpy as np
 import pytest
-from differential import check_steps
+from differential import check_steps, same
 
 from firesteel.columns import Stream, from_list
 from firesteel.compiler.pipeline import Pipeline
@@ -131,3 +132,37 @@ def test_a_reducer_sees_each_change_that_a_map_makes(sc2):
     sums = numbers.map(note).reduceByKey(lambda a, b: a + state["last"]).collectAsMap()
     assert sums == {0: 1 + sum(range(2, 100, 2)), 1: 1 + sum(range(3, 100, 2))}
     assert numbers.map(count).aggregate(0, lambda a, _: a + Seen.count, max) == 5050
+
+
+def overflows_at_times(x):
+    return (x + 2**31) ** 3 if x % 21 == 0 or x % 10 == 3 else x
+
+
+def reseeding(x):
+    if x % 7 == 0:
+        random.seed(x)
+    drawn = [random.random() for _ in range(x % 5 * 100)], random.gauss(0, 1)
+    return drawn, overflows_at_times(x)
+
+
+def numpy_draws(x):
+    if x % 7 == 0:
+        np.random.seed(x)
+    scalars = np.random.rand(), np.random.uniform(-1, x), np.random.randint(1 + x), np.random.normal(x, 2)
+    arrays = np.random.random(x % 5 * 100), np.random.randn(2, 2).sum(), np.random.randint(-2, x, size=3)
+    return scalars, arrays, overflows_at_times(x)
+
+
+@pytest.mark.parametrize("function", [reseeding, numpy_draws])
+def test_seeding_and_numpy(function):
+    def outcome(mode):
+        random.seed(1)
+        np.random.seed(1)
+        steps, report = [RowStep("map", function)], Report()
+        output = Pipeline(steps, report, mode).run(Stream.of_batches([from_list(list(range(1, 90)))]), steps, 0)
+        return [list(output.rows()), random.gauss(0, 1), np.random.randn(2)], report
+
+    (found, report), (expected, _) = outcome("always"), outcome("off")
+    assert same(found, expected, 1e-14)
+    assert report.compiled_rows > 70
+    assert report.replayed_rows

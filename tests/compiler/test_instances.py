@@ -98,11 +98,97 @@ def thawed(x):
     Frozen(x).x = 1
 
 
+class Stats:
+    unit = "m"
+
+    def __init__(self):
+        self.reset()
+
+    def reset(self):
+        self.count, self.total, self.items = 0, 0, []
+
+    def add(self, x):
+        self.count += 1
+        self.total += x / 2
+        self.items.append(x)
+        if x > 5:
+            self.unit = "km"
+        return self
+
+    def __eq__(self, other):
+        return vars(self) == vars(other)
+
+
+class Vector:
+    def __init__(self, x):
+        self.x = x
+
+    def __add__(self, other):
+        return Vector(self.x + other.x) if isinstance(other, Vector) else NotImplemented
+
+    def __radd__(self, other):
+        return self if other == 0 else NotImplemented
+
+    def __lt__(self, other):
+        return self.x < other.x
+
+    def __getitem__(self, index):
+        return self.x * index
+
+    def __repr__(self):
+        return f"<{self.x}>"
+
+
+class Labelled(Reading):
+    def __init__(self, value):
+        super().__init__(value, "s")
+        self.label = self.kind()
+
+    def kind(self):
+        return super().kind().upper()
+
+
+def gathered(x):
+    groups = {}
+    for i in range(5):
+        groups.setdefault(i % 2, Stats()).add(x + i)
+    first = groups[0]
+    return [(own.count, own.total, own.unit, own is first) for own in groups.values()], first
+
+
+def again_and_again(x):
+    stats = Stats()
+    for i in range(2):
+        yield stats.add(i)
+
+
 @pytest.mark.parametrize(
     "function",
     [
         Point,
         changed,
+        gathered,
+        lambda x: (1, [Frozen(x), None], Point(x, [x])),
+        lambda x: (sum(Vector(i * x) for i in range(3)).x, Vector(x) > Vector(1), Vector(x)[2]),
+        lambda x: (str(Vector(x)), f"{[Vector(x)]}", Vector(x) == x, Vector(x) != "a"),
+        lambda x: (Labelled(x).tags, Labelled(x).label),
+        lambda x: (Point(x) == Point(1), Point(x) != Point(1), Point(x) in [Point(7)], bool(Sized(x * x % 5))),
+    ],
+)
+def test_changing_returning_and_special_methods(function):
+    check(function, NUMBERS[:-1], replays=0)
+
+
+def test_an_instance_that_changes_after_it_is_yielded():
+    assert check(again_and_again, [1], "flatMap", replays=1).replayed_rows == 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: Vector(x) + 1,
+        lambda x: len(Sized(x)),
+        lambda x: Vector(x) in [Vector(x)],
         thawed,
         lambda x: Checked(x).x,
         lambda x: bool(Sized(x)),

@@ -80,6 +80,8 @@ def _translate(instruction: dis.Instruction, code: CodeType) -> list[Op]:
             return [Op("push_null")] * (number & 1) + [Op("load_global", value)]
         case "LOAD_ATTR" if number & 1 and sys.version_info >= (3, 12):
             return [Op("load_method", value)]
+        case "LOAD_SUPER_ATTR":
+            return [Op("load_super_attr", value)] + [Op("push_null")] * (number & 1)
         case "KW_NAMES":
             return [Op("kw_names", code.co_consts[number])]
         case "CALL_KW":

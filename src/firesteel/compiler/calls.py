@@ -9,6 +9,7 @@ from types import CodeType, FunctionType
 
 from firesteel.compiler.bytecode import operations
 from firesteel.compiler.captures import capture
+from firesteel.compiler.dispatch import builtin
 from firesteel.compiler.frames import NULL, UNBOUND, Frame, Function
 from firesteel.compiler.ir import Block
 from firesteel.compiler.tables import method
@@ -92,10 +93,15 @@ def _from_python(t: Trace, source: Const) -> Function:
     return function
 
 
-def _bind(function: Function, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
+def _bind(t: Trace, function: Function, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
     code = function.code
     count = code.co_argcount + code.co_kwonlyargcount
     positional, names = code.co_varnames[: code.co_argcount], code.co_varnames[:count]
+    takes_others = code.co_flags & inspect.CO_VARKEYWORDS
+    others = {
+        name: own for name, own in keywords.items() if takes_others and name not in names[code.co_posonlyargcount :]
+    }
+    keywords = {name: own for name, own in keywords.items() if name not in others}
     given = dict(zip(positional, arguments, strict=False))
     defaults = dict(zip(reversed(positional), reversed(function.defaults), strict=False))
     bound = {**defaults, **function.keyword_defaults, **given, **keywords}
@@ -108,6 +114,8 @@ def _bind(function: Function, arguments: Sequence[Value], keywords: Mapping[str,
         raise Unsupported(f"{code.co_name}() with these arguments")
     if takes_more:
         bound[code.co_varnames[count]] = Tuple(arguments[len(positional) :])
+    if takes_others:
+        bound[code.co_varnames[count + bool(takes_more)]] = builtin(t, dict, **others)
     return bound
 
 
@@ -116,7 +124,7 @@ def _inline(t: Trace, callee: Function | Const, /, *arguments: Value, **keywords
     function = _from_python(t, callee) if isinstance(callee, Const) else callee
     if function.code.co_flags & _COROUTINE:
         raise Unsupported("an async function")
-    frame = Frame(t, function, _bind(function, arguments, keywords))
+    frame = Frame(t, function, _bind(t, function, arguments, keywords))
     if function.code.co_flags & inspect.CO_GENERATOR:
         return Generator(t, frame)
     frame.run()

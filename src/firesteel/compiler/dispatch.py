@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum
 from functools import partial
 from operator import add, attrgetter, mod, mul
 from types import FunctionType, MemberDescriptorType, ModuleType
@@ -149,6 +150,8 @@ def get_method(t: Trace, receiver: Value, name: str) -> Value:
 def get_attribute(t: Trace, owner: Value, name: str) -> Value:
     if isinstance(owner, Union):
         return t.split(lambda option: get_attribute(t, option, name), owner)
+    if isinstance(owner, Instance):
+        return as_value(tables.ATTRIBUTES[Instance, "__getattr__"](t, owner, name))
     if handler := tables.ATTRIBUTES.get((owner.kind, name)):
         return as_value(handler(t, owner))
     if find_method(owner, name):
@@ -166,7 +169,9 @@ def python_attribute(t: Trace, owner: Const, name: str) -> Value:
     """An attribute of a captured object, if reading it runs none of the object's own code."""
     known = owner.known
     declared = next((vars(kind)[name] for kind in type(known).__mro__ if name in vars(kind)), None)
-    if isinstance(declared, property) and not isinstance(known, type):
+    if isinstance(known, Enum) and name in ("name", "value") and declared is vars(Enum)[name]:
+        name = f"_{name}_"
+    elif isinstance(declared, property) and not isinstance(known, type):
         return call(t, Const(declared.fget), owner)
     is_plain = isinstance(declared, MemberDescriptorType | staticmethod | classmethod) or callable(declared)
     is_stored = name in getattr(known, "__dict__", ()) or (declared is not None and not hasattr(declared, "__get__"))
@@ -188,6 +193,8 @@ def binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:
 def _binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:
     if left.kind is str and symbol in _TEXT_OPERATORS and (result := folded(t, _TEXT_OPERATORS[symbol], left, right)):
         return result
+    if instances := [own for own in (left, right) if isinstance(own, Instance)]:
+        return call_method(t, instances[0], "__operator__", t.constant(symbol), left, right)
     for first in _kinds(left):
         for second in _kinds(right):
             if handler := tables.OPERATORS.get((symbol, first, second)):
@@ -218,6 +225,8 @@ def same_item(t: Trace, left: Value, right: Value) -> Reg:
     def test(a: Value, b: Value) -> Value:
         if isinstance(a, Number) and isinstance(b, Number) and issubclass(a.kind, float) and a.kind is b.kind:
             t.replay_if(a.reg.ne(a.reg) & b.reg.ne(b.reg))
+        if isinstance(a, Instance) and a.kind is b.kind:
+            t.guard(compare(t, "==", a, a))
         return Number(compare(t, "==", a, b))
 
     return truth(t, t.split(test, left, right))
@@ -227,6 +236,8 @@ def identical(t: Trace, left: Value, right: Value) -> Reg:
     def test(a: Value, b: Value) -> Value:
         if isinstance(a, Const) and isinstance(b, Const):
             return t.constant(a.known is b.known)
+        if isinstance(a, Instance) and a.kind is b.kind and len(a.parts) == 1 and not a.attributes:
+            return Number(a.parts[0].eq(b.parts[0]))
         if a.kind is bool and b.kind is bool:
             return binary(t, "==", a, b)
         if a.kind is not b.kind and (object not in (a.kind, b.kind) or NoneType in (a.kind, b.kind)):

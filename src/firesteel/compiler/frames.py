@@ -43,7 +43,7 @@ class Frame:
         if len(t.scopes) > _MAX_DEPTH:
             raise Unsupported(f"calls nested more than {_MAX_DEPTH} deep")
         self.t, self.function, self.site = t, function, t.site()
-        self.blocks = flow_graph(code)
+        self.blocks, self.arguments = flow_graph(code), arguments
         self.locals = {**arguments, **dict(zip(code.co_freevars, function.cells, strict=True))}
         self.stack: list[Value] = []
         self.keyword_names: tuple[str, ...] = ()
@@ -142,7 +142,4 @@ class Frame:
 _CONSTRUCTS = {
     "before_with": "a with statement",
     "load_build_class": "a class statement",
-    "match_class": "a match statement",
-    "match_mapping": "a match statement",
-    "match_sequence": "a match statement",
 }

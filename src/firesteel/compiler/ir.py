@@ -300,7 +300,7 @@ class Code:
         written: dict[str, set[str]] = {}
         sources: dict[str, list[str]] = {block.label: [] for block in self.blocks}
         for block in self.blocks:
-            reads, writes = live[block.label], written[block.label] = set(), set()
+            reads, writes = live[block.label], written[block.label] = set[str](), set[str]()
             for line in [*block.lines, block.end]:
                 names = _REGISTER.findall(line)
                 # A slot that is named other than to be loaded is stored to, or is where a function puts a result.

@@ -59,6 +59,8 @@ def footprint(*functions: Any) -> Footprint:
             static |= _static(ops)
         elif isinstance(found, BuiltinMethodType | FunctionType) and found.__name__ in _MUTATORS:
             targets += [False] * (getattr(found, "__module__", "") != "_operator")
+        if _draws_from_numpy(found):
+            changed.add("numpy.random")
         if isinstance(found, random.Random):
             changed.add(id(found))
         fresh = {id(other): other for other in _references(found) if id(other) not in reached}
@@ -66,6 +68,18 @@ def footprint(*functions: Any) -> Footprint:
         pending += fresh.values()
     objects = {key for key, found in reached.items() if not isinstance(found, _UNCHANGING)}
     return Footprint(used | changed | objects, changed if all(targets) else changed | objects, bool(targets), static)
+
+
+def _draws_from_numpy(value: Any) -> bool:
+    if isinstance(value, FunctionType) and not _is_from_library(value):
+        names = value.__code__.co_names + tuple(_names(value))
+        has_numpy = "numpy" in names or any(found is np for found in _references(value))
+        return "numpy.random" in names or (has_numpy and "random" in names)
+    is_named = isinstance(value, ModuleType | BuiltinMethodType | MethodType) or type(value).__name__.startswith(
+        "cython"
+    )
+    origin = getattr(value, "__name__" if isinstance(value, ModuleType) else "__module__", "") if is_named else ""
+    return str(origin).startswith("numpy.random")
 
 
 def _without_initialising(ops: list[Op], code: CodeType) -> list[Op]:
@@ -183,7 +197,7 @@ def _references(value: Any) -> Iterator[Any]:
         if len(value) <= _MAX_ITEMS:
             yield from value.values() if isinstance(value, dict) else value
     elif not isinstance(value, ModuleType) and not _is_from_library(value):
-        yield type(value)
+        yield from value.__bases__ if isinstance(value, type) else [type(value)]
         yield from getattr(value, "__dict__", {}).values()
 
 

@@ -33,8 +33,10 @@ def load_handlers(value: Any) -> None:
         value = value.__self__
     named = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
     for package in (named, type(value).__module__):
-        for module in ON_DEMAND.get(str(package).partition(".")[0].lstrip("_"), ()):
-            import_module(f"firesteel.compiler.{module}")
+        parts = str(package).lstrip("_").split(".")
+        for name in (parts[0], ".".join(parts[:2])):
+            for module in ON_DEMAND.get(name, ()):
+                import_module(f"firesteel.compiler.{module}")
 
 
 def _each(kinds: Kinds) -> tuple[type, ...]:

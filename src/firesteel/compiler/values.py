@@ -271,14 +271,14 @@ class InstanceType(Type):
 
 
 class Instance(Value):
-    """An object of one of the user's classes, whose attributes never change."""
+    """An object of one of the user's classes, whose attributes never change; see also `instances.Changeable`."""
 
     def __init__(self, cls: Const, attributes: dict[str, Value]) -> None:
         self.cls, self.kind, self.attributes = cls, cls.known, attributes
         self.fields = Tuple(list(attributes.values()))
 
     @property
-    def type(self) -> InstanceType:
+    def type(self) -> Type:
         return InstanceType(self.cls, tuple(self.attributes), self.fields.type)
 
     @property

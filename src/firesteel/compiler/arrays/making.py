@@ -172,13 +172,22 @@ def _tolist(t: Trace, array: NdArray) -> Value:
     return made
 
 
-@function(np.full)
-def _full(t: Trace, shape: Value, fill_value: Value, dtype: Value = NONE) -> NdArray:
+def _lengths(t: Trace, shape: Value) -> tuple[Reg, ...]:
     lengths = tuple([integer(t, length) for length in (shape.items if isinstance(shape, Tuple) else [shape])])
     if len(lengths) not in (1, 2):
         raise Unsupported(f"an array of {len(lengths)} dimensions")
     for length in lengths:
         t.guard(length.below(2**28))
+    return lengths
+
+
+def empty_of_shape(t: Trace, shape: Value, element: str) -> Dense:
+    return _empty(t, _lengths(t, shape), element)
+
+
+@function(np.full)
+def _full(t: Trace, shape: Value, fill_value: Value, dtype: Value = NONE) -> NdArray:
+    lengths = _lengths(t, shape)
     filler = number(fill_value) if dtype is NONE else cast(t, number(fill_value), element_of(dtype))
     return formula(t, lengths, filler.type, lambda *_: filler)
 

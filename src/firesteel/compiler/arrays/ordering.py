@@ -37,6 +37,16 @@ def _sort(t: Trace, a: Value) -> NdArray:
     return _typed(t, builtin(t, sorted, vector), vector.element)
 
 
+@function(np.unique)
+def _unique(t: Trace, ar: Value) -> NdArray:
+    ordered = _sort(t, ar).dense(t)
+    count = t.slot(t.least(ordered.size, 1))
+    with t.counting(ordered.size, 1) as index, t.when(ordered.at(index).ne(ordered.at(count.get() - 1))):
+        ordered.data.store(ordered.at(index), count.get())
+        count.set(count.get() + 1)
+    return ordered.part(t.reg(0), (count.get(),))
+
+
 @function(np.argsort)
 @method(np.ndarray, "argsort")
 def _argsort(t: Trace, a: Value, *, kind: Value = NONE) -> Value:

@@ -67,13 +67,14 @@ def _mean(t: Trace, vector: NdArray, total: Reduction = _sum) -> Reg:
     return total(t, vector) / vector.size.to(F64)
 
 
-def _variance(t: Trace, vector: NdArray, total: Reduction = _sum) -> Reg:
+def _variance(t: Trace, vector: NdArray, total: Reduction = _sum, ddof: int = 0) -> Reg:
     mean = _mean(t, vector, total)
-    return _mean(t, _derived(vector, F64, lambda x: (gap := x.to(F64) - mean) * gap), total)
+    t.guard(vector.size > ddof)
+    return total(t, _derived(vector, F64, lambda x: (gap := x.to(F64) - mean) * gap)) / (vector.size - ddof).to(F64)
 
 
-def _deviation(t: Trace, vector: NdArray, total: Reduction = _sum) -> Reg:
-    return t.native("llvm.sqrt.f64", F64, _variance(t, vector, total))
+def _deviation(t: Trace, vector: NdArray, total: Reduction = _sum, ddof: int = 0) -> Reg:
+    return t.native("llvm.sqrt.f64", F64, _variance(t, vector, total, ddof))
 
 
 def _product(t: Trace, vector: NdArray) -> Reg:
@@ -143,11 +144,17 @@ def _reducing(reduction: Reduction) -> Callable[..., Value]:
     return lambda t, a, axis=NONE: _along(t, reduction, as_array(t, a), axis)
 
 
+def _spread(reduction: Callable[..., Reg], t: Trace, a: Value, axis: Value = NONE, *, ddof: Value = NONE) -> Value:
+    if ddof is NONE:
+        return _along(t, reduction, as_array(t, a), axis)
+    if type(lost := known(ddof, "a ddof")) is not int:
+        raise Unsupported("this ddof")
+    return _along(t, partial(reduction, ddof=lost), as_vector(t, a), axis)
+
+
 _REDUCTIONS: dict[str, Reduction] = {
     "sum": _sum,
     "mean": _mean,
-    "var": _variance,
-    "std": _deviation,
     "prod": _product,
     "min": partial(_extreme, "<"),
     "max": partial(_extreme, ">"),
@@ -163,6 +170,8 @@ _DOWN_COLUMNS: dict[Reduction, Reduction] = {
 
 for _name, _reduction in _REDUCTIONS.items():
     function(getattr(np, _name))(method(np.ndarray, _name)(_reducing(_reduction)))
+function(np.var)(method(np.ndarray, "var")(partial(_spread, _variance)))
+function(np.std)(method(np.ndarray, "std")(partial(_spread, _deviation)))
 function(np.amin)(_reducing(_REDUCTIONS["min"]))
 function(np.amax)(_reducing(_REDUCTIONS["max"]))
 # Its class has changed from one NumPy to another.

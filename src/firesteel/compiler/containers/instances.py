@@ -1,92 +1,167 @@
-"""Instances of the user's own plain classes and dataclasses, made and used inside one kernel.
+"""Instances of the user's own plain classes and dataclasses, made inside a kernel.
 
-Their attributes are set by `__init__` and only read afterwards, so an instance is just its attributes' values.
+If only `__init__` sets a class's attributes, an instance is just their values. Otherwise it is a dict in the arena.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import sys
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import repeat
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
+from firesteel.columns import Column, ObjectColumn
 from firesteel.compiler.bytecode import operations
-from firesteel.compiler.calls import Cell
-from firesteel.compiler.containers.objects import member_of_class
-from firesteel.compiler.dispatch import call, known, python_attribute
+from firesteel.compiler.calls import CapturedCell, Cell
+from firesteel.compiler.containers.mappings import PLAIN, Dict, DictType
+from firesteel.compiler.containers.objects import declared_in, member_of_class
+from firesteel.compiler.dispatch import call, get_attribute, known, python_attribute
 from firesteel.compiler.frames import UNBOUND, Frame
-from firesteel.compiler.instructions import instruction
-from firesteel.compiler.tables import attribute, call_fallback, function, method
+from firesteel.compiler.hints import Site
+from firesteel.compiler.instructions import expression, instruction
+from firesteel.compiler.ir import PTR, Reg
+from firesteel.compiler.library.callables import Callback
+from firesteel.compiler.tables import attribute, call_fallback, function
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Const, Instance, NoneType, Static, Unsupported, Value
+from firesteel.compiler.values import NONE, Const, Dead, Instance, NoneType, Static, Type, Unsupported, Value
+from firesteel.compiler.writers import WRITERS, Finish, Output
+
+
+def _site_of(t: Trace, kind: type) -> Site:
+    return t.hints.site(("instances of", kind))
 
 
 class _Unfinished(Static):
     """The `self` of `__init__`."""
 
-    def __init__(self, t: Trace, cls: Const, names: Sequence[str]) -> None:
+    def __init__(self, t: Trace, cls: Const) -> None:
         self.kind, self.cls, self.is_open = _Unfinished, cls, True
-        self.cells = {name: Cell(t, cls.known.__init__.__code__, f".{name}", UNBOUND) for name in names}
+        code = cls.known.__init__.__code__
+        self.cells = {name: Cell(t, code, f".{name}", UNBOUND) for name in _attributes_of(cls.known)}
+        self.assigned: dict[str, Cell] = {}
 
     def set(self, t: Trace, name: str, value: Value) -> None:
         if not self.is_open or name not in self.cells:
-            raise Unsupported("assigning to an attribute outside __init__")
-        self.cells[name].set(t, value)
+            _make_changeable(t, self.cls)
+        self.assigned.setdefault(name, self.cells[name]).set(t, value)
+
+
+class ChangeableType(Type):
+    layout = (PTR,)
+
+    def __init__(self, cls: Const, site: Site) -> None:
+        self.cls, self.site = cls, site
+        self.key = self.shape = (ChangeableType, cls.known)
+
+    def build(self, t: Trace, parts: Iterator[Reg]) -> Changeable:
+        return Changeable(self.cls, Dict(next(parts), self.site, PLAIN))
+
+    def durable(self, t: Trace) -> Type:
+        DictType(self.site, PLAIN).durable(t)
+        return self
+
+
+class Changeable(Instance):
+    def __init__(self, cls: Const, namespace: Dict) -> None:
+        super().__init__(cls, {})
+        self.namespace = namespace
+
+    @property
+    def type(self) -> Type:
+        return ChangeableType(self.cls, self.namespace.site)
+
+    @property
+    def parts(self) -> Sequence[Reg]:
+        return self.namespace.parts
+
+
+def _make_changeable(t: Trace, cls: Const) -> None:
+    """Ends this path. The next trace will hold the instances of `cls` in the arena."""
+    t.hints.mutate(_site_of(t, cls.known))
+    raise Dead
 
 
 def _is_frozen(kind: Any) -> bool:
     return "__dataclass_params__" in vars(kind) and kind.__dataclass_params__.frozen
 
 
-def _attributes_of(kind: Any) -> list[str] | None:
-    """The names that `__init__` sets, if making and reading an instance does nothing out of the ordinary."""
+def _is_plain(kind: Any) -> bool:
+    """Whether making and reading an instance does nothing out of the ordinary."""
     initialiser = getattr(kind, "__init__", None)
     if kind.__class__ is not type or not isinstance(initialiser, FunctionType) or hasattr(kind, "__del__"):
-        return None
+        return False
     hooks = ["__new__", "__getattribute__"] + ([] if _is_frozen(kind) else ["__setattr__"])
     is_library = kind.__module__.partition(".")[0] in sys.stdlib_module_names
-    if is_library or any(getattr(kind, hook) is not getattr(object, hook) for hook in hooks):
-        return None
+    return not is_library and all(getattr(kind, hook) is getattr(object, hook) for hook in hooks)
+
+
+def _attributes_of(kind: Any) -> list[str]:
+    """The names that its initialisers may set."""
     if _is_frozen(kind):
-        names = [field.name for field in dataclasses.fields(kind)]
-    else:
-        names = list(dict.fromkeys(op.argument for op in operations(initialiser.__code__) if op.name == "store_attr"))
-    declared = [getattr(kind, name, None) for name in names]
-    in_slots = [isinstance(own, MemberDescriptorType) for own in declared]
-    has_setter = any(hasattr(own, "__set__") and not is_slot for own, is_slot in zip(declared, in_slots, strict=True))
-    return None if has_setter or not (kind.__dictoffset__ or all(in_slots)) else names
+        return [field.name for field in dataclasses.fields(kind)]
+    codes = [own.__init__.__code__ for own in kind.__mro__ if isinstance(own.__init__, FunctionType)]
+    return list(dict.fromkeys(op.argument for code in codes for op in operations(code) if op.name == "store_attr"))
+
+
+def _blank(t: Trace, cls: Const) -> _Unfinished | Changeable:
+    site = _site_of(t, cls.known)
+    return Changeable(cls, Dict.empty(t, site=site)) if t.hints.is_mutated(site) else _Unfinished(t, cls)
+
+
+def _finished(t: Trace, made: _Unfinished | Changeable) -> Instance:
+    if isinstance(made, Changeable):
+        return made
+    made.is_open = False
+    return Instance(made.cls, {name: cell.get(t) for name, cell in made.assigned.items()})
 
 
 @call_fallback
 def _construct(t: Trace, callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value | None:
-    if not isinstance(callee, Const) or (names := _attributes_of(callee.known)) is None:
+    if not isinstance(callee, Const) or not _is_plain(callee.known):
         return None
-    unfinished = _Unfinished(t, callee, names)
-    result = call(t, python_attribute(t, callee, "__init__"), unfinished, *arguments, **keywords)
-    unfinished.is_open = False
-    if result.kind is not NoneType:
+    made = _blank(t, callee)
+    if call(t, python_attribute(t, callee, "__init__"), made, *arguments, **keywords).kind is not NoneType:
         raise Unsupported("an __init__ that returns something")
-    return Instance(callee, {name: cell.get(t) for name, cell in unfinished.cells.items()})
+    return _finished(t, made)
+
+
+@function(object.__setattr__, splits=False)
+def _assign(t: Trace, owner: Value, name: Value, value: Value, /) -> None:
+    if not isinstance(owner, _Unfinished | Instance):
+        raise Unsupported("assigning to an attribute")
+    kind, text = owner.cls.known, known(name, "an attribute name")
+    declared = declared_in(kind.__mro__, text)
+    if not isinstance(declared, MemberDescriptorType) and (hasattr(declared, "__set__") or not kind.__dictoffset__):
+        raise Unsupported(f"assigning to {kind.__name__}.{text}")
+    if isinstance(owner, _Unfinished):
+        owner.set(t, text, value)
+    elif isinstance(owner, Changeable):
+        owner.namespace.mutable(t).put(t, t.constant(text), value)
+    else:
+        _make_changeable(t, owner.cls)
 
 
 @instruction
 def store_attr(f: Frame, name: str) -> None:
-    value, owner = f.pop(2)
-    if not isinstance(owner, _Unfinished) or _is_frozen(owner.cls.known):
-        raise Unsupported("assigning to an attribute")
-    owner.set(f.t, name, value)
+    def store(owner: Value) -> Value:
+        if isinstance(owner, _Unfinished | Instance) and _is_frozen(owner.cls.known):
+            raise Dead
+        _assign(f.t, owner, f.t.constant(name), value)
+        return NONE
+
+    value, owners = f.pop(2)
+    f.t.split(store, owners)
 
 
-@function(object.__setattr__, splits=False)
-def _set_frozen(t: Trace, owner: Value, name: Value, value: Value, /) -> None:
-    if not isinstance(owner, _Unfinished):
-        raise Unsupported("assigning to an attribute")
-    owner.set(t, known(name, "an attribute name"), value)
-
-
-def _member(t: Trace, instance: Value, cls: Const, name: str) -> Value:
-    declared = next((vars(own)[name] for own in cls.known.__mro__ if name in vars(own)), None)
+def _member(t: Trace, instance: _Unfinished | Instance, name: str) -> Value:
+    cls = instance.cls
+    if name == "__class__":
+        return cls
+    declared = declared_in(cls.known.__mro__, name)
     is_class_variable = declared is not None and not hasattr(declared, "__get__")
     if is_class_variable or isinstance(declared, staticmethod | classmethod):
         return python_attribute(t, cls, name)
@@ -95,16 +170,75 @@ def _member(t: Trace, instance: Value, cls: Const, name: str) -> Value:
 
 @attribute(_Unfinished, "__getattr__")
 def _so_far(t: Trace, owner: _Unfinished, name: str) -> Value:
-    return owner.cells[name].get(t) if name in owner.cells else _member(t, owner, owner.cls, name)
+    return owner.cells[name].get(t) if name in owner.cells else _member(t, owner, name)
 
 
 @attribute(Instance, "__getattr__")
 def _attribute(t: Trace, owner: Instance, name: str) -> Value:
-    return owner.attributes[name] if name in owner.attributes else _member(t, owner, owner.cls, name)
+    if not isinstance(owner, Changeable):
+        return owner.attributes[name] if name in owner.attributes else _member(t, owner, name)
+
+    def inherited() -> Value:
+        declared = declared_in(owner.kind.__mro__, name)
+        if isinstance(declared, MemberDescriptorType) or not hasattr(owner.kind, name):
+            raise Dead
+        return _member(t, owner, name)
+
+    return owner.namespace.get(t, t.constant(name), inherited)
 
 
-@method(Instance, "__bool__")
-def _truth(t: Trace, instance: Instance) -> Value:
-    if hasattr(instance.kind, "__bool__") or hasattr(instance.kind, "__len__"):
-        raise Unsupported(f"the truth of a {instance.kind.__name__}")
-    return t.constant(True)
+class _Super(Static):
+    def __init__(self, cls: Value, instance: Value) -> None:
+        self.kind, self.cls, self.instance = _Super, cls, instance
+
+
+@function(super)
+def _super(t: Trace, *arguments: Value) -> Value:
+    frame = t.scopes[-1]
+    if not arguments and isinstance(frame, Frame):
+        code = frame.function.code
+        cell = dict(zip(code.co_freevars, frame.function.cells, strict=True)).get("__class__")
+        if isinstance(cell, CapturedCell) and code.co_argcount:
+            arguments = cell.get(t), frame.arguments[code.co_varnames[0]]
+    if len(arguments) != 2:
+        raise Unsupported("this use of super()")
+    return _Super(*arguments)
+
+
+@attribute(_Super, "__getattr__")
+def _inherited(t: Trace, above: _Super, name: str) -> Value:
+    order = above.instance.cls.known.__mro__ if isinstance(above.instance, _Unfinished | Instance) else ()
+    declared = declared_in(order[order.index(above.cls.known) + 1 :], name) if above.cls.known in order else None
+    if declared is object.__init__:
+        return Callback(partial(call, t, Const(_nothing)))
+    if not isinstance(declared, FunctionType):
+        raise Unsupported(f"super().{name}")
+    return Callback(partial(call, t, Const(declared, (lambda _: declared,)), above.instance))
+
+
+def _nothing() -> None:
+    pass
+
+
+expression("load_super_attr", 3, lambda t, name, callee, *pair: get_attribute(t, call(t, callee, *pair), name))
+
+
+def _write(t: Trace, output: Output, instance: Instance, row: Reg) -> Finish:
+    kind, names = instance.kind, list(instance.attributes)
+    state = output.write(instance.namespace if isinstance(instance, Changeable) else instance.fields, row)
+
+    def finish() -> Column:
+        column = state()
+        made: list[Any] = list(map(object.__new__, repeat(kind, column.length)))
+        if isinstance(instance, Changeable):
+            for own, attributes in zip(made, column.to_list(), strict=True):
+                for name, value in attributes.items():
+                    object.__setattr__(own, name, value)
+        for name, field in zip(names, column.children, strict=False):
+            deque(map(object.__setattr__, made, repeat(name), field.to_list()), 0)
+        return ObjectColumn(made, opaque=True)
+
+    return finish
+
+
+WRITERS[Instance] = _write

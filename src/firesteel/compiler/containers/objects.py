@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from types import FunctionType
@@ -46,9 +47,13 @@ def containers_of(items: Reader) -> tuple[list[Any], Array]:
     return rows, reader.column.starts
 
 
+def declared_in(classes: Sequence[type], name: str) -> Any:
+    return next((vars(own)[name] for own in classes if name in vars(own)), None)
+
+
 def member_of_class(t: Trace, receiver: Value, kind: type, name: str) -> Value:
     """A method or a property of an instance of `kind`."""
-    declared = next((vars(own)[name] for own in kind.__mro__ if name in vars(own)), None)
+    declared = declared_in(kind.__mro__, name)
     function = declared.fget if isinstance(declared, property) else declared
     if not isinstance(function, FunctionType):
         raise Unsupported(f"{kind.__name__}.{name}")

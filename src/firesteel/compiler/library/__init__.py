@@ -33,17 +33,19 @@ site, as `sequences.List` does. It may also need `@captured`, `readers.STRUCTS` 
 A handler may change only what the kernel itself made; anything else is an `effects.Effect`.
 """
 
-from firesteel.compiler.containers import dicts, instances, records, sets  # noqa: F401
-from firesteel.compiler.library import accumulators, callables, iteration, numeric, sorting  # noqa: F401
+from firesteel.compiler.containers import dicts, instances, records, sets, special  # noqa: F401
+from firesteel.compiler.library import accumulators, callables, iteration, matching, numeric, sorting  # noqa: F401
 from firesteel.compiler.tables import ON_DEMAND
 from firesteel.compiler.text import formatting, numerals  # noqa: F401
 
 # Every millisecond of importing is paid by every job, so what stands for a Python package waits until that is used.
 for _module, _packages in {
     "arrays": "numpy",
+    "arrays.sampling": "numpy.random",
     "containers.counters": "collections",
     "containers.heaps": "bisect heapq",
     "containers.queues": "collections",
+    "library.averages": "statistics",
     "library.chance": "random",
     "library.combinatorics": "itertools",
     "library.jitted": "numba",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import operator
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import attrgetter, itemgetter, methodcaller
 from types import (
     BuiltinMethodType,
@@ -21,9 +21,10 @@ from typing import Any
 from firesteel.compiler import dispatch, tables
 from firesteel.compiler.captures import Path, capture
 from firesteel.compiler.dispatch import binary, call, call_method, get_attribute, get_item, known, name_of, truth
+from firesteel.compiler.purity import footprint
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import Const, Raised, Static, Tuple, Unsupported, Value
+from firesteel.compiler.values import NUMBERS, Const, Raised, Static, Tuple, Union, Unsupported, Value
 from firesteel.shared.broadcast import Broadcast
 
 _BINARY = {
@@ -126,6 +127,26 @@ def _call_unbound(t: Trace, unbound: Const, receiver: Value, /, *arguments: Valu
     return call_method(t, receiver, unbound.known.__name__, *arguments, **named)
 
 
+def _is_made_of(value: Value, kinds: tuple[type, ...]) -> bool:
+    if isinstance(value, Union):
+        return all(_is_made_of(option, kinds) for option in value.options)
+    if isinstance(value, Tuple) and issubclass(value.kind, tuple):
+        return all(_is_made_of(item, kinds) for item in value.items)
+    return value.kind in kinds
+
+
+@method(type(cache(len)), "__call__")
+def _call_cached(t: Trace, cached: Const, /, *arguments: Value, **named: Value) -> Value:
+    """Calls the function every time, where that can't show. To a cache, 1, 1.0 and True may be one key."""
+    inner, keys = _part(t, cached, attrgetter("__wrapped__")), (int, str, bytes, NoneType)
+    reach = footprint(inner.known)
+    if not reach.changes and "add" not in reach.uses and _is_made_of(Tuple([*arguments, *named.values()]), keys):
+        result = call(t, inner, *arguments, **named)
+        if _is_made_of(result, (*keys, *NUMBERS)):
+            return result
+    raise Unsupported(f"the cache of {name_of(cached)}")
+
+
 @attribute(Broadcast, "value")
 def _broadcast_value(t: Trace, broadcast: Const) -> Value:
     return _part(t, broadcast, attrgetter("value"))
@@ -174,3 +195,10 @@ def _isinstance(t: Trace, value: Value, classes: Value, /) -> Value:
 @function(getattr)
 def _getattr(t: Trace, owner: Value, name: Value, /) -> Value:
     return get_attribute(t, owner, known(name, "an attribute name"))
+
+
+@function(hasattr)
+def _hasattr(t: Trace, owner: Value, name: Value, /) -> Value:
+    if owner.kind not in (*NUMBERS, str, bytes, NoneType, list, tuple, dict, set):
+        raise Unsupported(f"hasattr() of {name_of(owner)}")
+    return t.constant(any(known(name, "an attribute name") in vars(own) for own in owner.kind.__mro__))

@@ -18,14 +18,14 @@ from firesteel.compiler.captures import follow
 from firesteel.compiler.containers.objects import member_of_class
 from firesteel.compiler.dispatch import binary, builtin, integer, length, python_attribute
 from firesteel.compiler.effects import Effect
-from firesteel.compiler.ir import F64, I32, I64, VOID, Reg
+from firesteel.compiler.ir import F64, I32, I64, VOID, Reg, Slot
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Const, Number, Static, Unsupported, Value
 
 _WORDS, _OUTPUTS = 624, 640
 _STATE = Struct(f"{_WORDS + 1}I")  # the words, and the position in them
-_NO_SPARE = -1  # as a float, a NaN
+NO_SPARE = -1  # as a float, a NaN
 
 
 class _Twister(Effect):
@@ -41,6 +41,7 @@ class _Twister(Effect):
         self._address = t.array(lambda: self._words)
         self._block_start = t.slot(0)
         self._block_start_index, _ = t.parameter(I64)
+        self._seed, self._seeded_at = Effect(t), Effect(t)  # the latest seed, and the count just after it, or 0
         t.native("twister.temper", VOID, self._address)
 
     def words(self, t: Trace, count: int) -> list[Reg]:
@@ -53,6 +54,15 @@ class _Twister(Effect):
         self.count.set(drawn + count)
         first = drawn - self._block_start.get()
         return [self._address.load(I32, first + (_OUTPUTS + offset)).to(I64) for offset in range(count)]
+
+    def seed(self, t: Trace, number: Reg, routine: str = "twister.seed") -> None:
+        t.native(routine, VOID, self._address, number)
+        # The count leaps, so that a row which is undone falls before the block.
+        self._block_start.set(self.count.get() + 1)
+        t.give(self._block_start_index, self._block_start.get())
+        self.count.set(self._block_start.get() + _WORDS)
+        self._seed.count.set(number)
+        self._seeded_at.count.set(self.count.get())
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         self._version, state, _ = follow(functions, self._path).getstate()
@@ -70,7 +80,11 @@ class _Twister(Effect):
             generator.setstate((self._version, self._left, generator.gauss_next))
             return
         # The state has been twisted past the row that was undone, so the generator makes its own way there.
-        for start in range(self._first, drawn, 1 << 20):
+        if seeded_at := int(arguments[self._seeded_at.index]):
+            spare = generator.gauss_next
+            generator.seed(int(arguments[self._seed.index]))
+            generator.gauss_next = spare
+        for start in range(seeded_at or self._first, drawn, 1 << 20):
             generator.getrandbits(32 * min(drawn - start, 1 << 20))
 
 
@@ -83,23 +97,24 @@ class _Spare(Effect):
 
     def before(self, arguments: Array, functions: Sequence[Any], rows: int) -> None:
         spare = follow(functions, self._path).gauss_next
-        arguments[self.index] = _NO_SPARE if spare is None else np.float64(spare).view(np.int64)
+        arguments[self.index] = NO_SPARE if spare is None else np.float64(spare).view(np.int64)
 
     def after(self, arguments: Array, functions: Sequence[Any]) -> None:
         bits = arguments[self.index]
-        follow(functions, self._path).gauss_next = None if bits == _NO_SPARE else float(bits.view(np.float64))
+        follow(functions, self._path).gauss_next = None if bits == NO_SPARE else float(bits.view(np.float64))
 
 
 class _Local(Static):
     """A generator that the function has made itself. It ends with the row, so nothing need be undone."""
 
     def __init__(self, t: Trace, seed: Value) -> None:
-        if seed.kind is not int:
-            raise Unsupported("a seed that isn't an int")
-        number = integer(t, builtin(t, abs, seed))
         self.kind, self._address = Random, t.allocate(4 * (_OUTPUTS + _WORDS))
-        self._position, self.spare = t.slot(_WORDS), t.slot(_NO_SPARE)
-        t.native("twister.seed", VOID, self._address, number)
+        self._position, self.spare = t.slot(I64), t.slot(I64)
+        _seed(t, self, seed)
+
+    def seed(self, t: Trace, number: Reg, routine: str = "twister.seed") -> None:
+        t.native(routine, VOID, self._address, number)
+        self._position.set(_WORDS)
 
     def words(self, t: Trace, count: int) -> list[Reg]:
         with t.when(self._position.get() > _WORDS - count, rarely=True):
@@ -122,17 +137,36 @@ def _member(t: Trace, generator: Value, name: str) -> Value:
     )
 
 
-def _words(t: Trace, generator: Value, count: int) -> list[Reg]:
+def twister_of(t: Trace, generator: Value) -> _Local | _Twister:
     if isinstance(generator, _Local):
-        return generator.words(t, count)
+        return generator
     if not isinstance(generator, Const) or generator.kind is not Random or not generator.path:
         raise Unsupported("this random generator")
     t.reads.append((t.step, id(generator.known)))
-    return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator)).words(t, count)
+    return t.once((_Twister, id(generator.known)), lambda: _Twister(t, generator))
+
+
+def _words(t: Trace, generator: Value, count: int) -> list[Reg]:
+    return twister_of(t, generator).words(t, count)
+
+
+def spare_of(t: Trace, generator: Value) -> Slot:
+    if isinstance(generator, _Local):
+        return generator.spare
+    assert isinstance(generator, Const)
+    return t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count
+
+
+@function(Random.seed)
+def _seed(t: Trace, generator: Value, a: Value) -> None:
+    if a.kind is not int:
+        raise Unsupported("a seed that isn't an int")
+    twister_of(t, generator).seed(t, integer(t, builtin(t, abs, a)))
+    spare_of(t, generator).set(NO_SPARE)
 
 
 @method(Random, "random")
-def _random(t: Trace, generator: Value) -> Reg:
+def unit(t: Trace, generator: Value) -> Reg:
     high, low = _words(t, generator, 2)
     return (high >> 5 << 26 | low >> 6).to(F64) * 2.0**-53
 
@@ -170,20 +204,18 @@ def _randrange(t: Trace, generator: Value, *bounds: Value) -> Reg:
 
 @function(Random.gauss)
 def _gauss(t: Trace, generator: Value, mu: Value | None = None, sigma: Value | None = None) -> Value:
-    spare: Any = generator.spare if isinstance(generator, _Local) else None
-    if isinstance(generator, Const):
-        spare = t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count
+    spare = spare_of(t, generator)
 
     def draw() -> Value:
-        angle = _random(t, generator) * math.tau
-        radius = t.native("llvm.sqrt.f64", F64, t.native("log", F64, -_random(t, generator) + 1, pure=True) * -2)
+        angle = unit(t, generator) * math.tau
+        radius = t.native("llvm.sqrt.f64", F64, t.native("log", F64, -unit(t, generator) + 1, pure=True) * -2)
         spare.set((t.native("sin", F64, angle, pure=True) * radius).bits())
         return Number(t.native("cos", F64, angle, pure=True) * radius)
 
     def reuse() -> Value:
         bits = spare.get()
-        spare.set(_NO_SPARE)
+        spare.set(NO_SPARE)
         return Number(bits.bits())
 
-    normal = t.choose(spare.get().eq(_NO_SPARE), draw, reuse)
+    normal = t.choose(spare.get().eq(NO_SPARE), draw, reuse)
     return binary(t, "+", mu or t.constant(0.0), binary(t, "*", normal, sigma or t.constant(1.0)))

@@ -239,7 +239,28 @@ def _repeat_in_place(t: Trace, symbol: str, items: Seq, times: Value) -> Value:
 @method(list, "__setitem__", splits=False)
 def _set_item(t: Trace, items: Seq, key: Value, value: Value) -> None:
     changed = items.mutable(t)
-    changed.put(t, position(t, key, changed.length(t)), value)
+    if key.kind is slice:
+        _splice(t, changed, key, value)
+    else:
+        changed.put(t, position(t, key, changed.length(t)), value)
+
+
+@method(list, "__delitem__")
+def _delete(t: Trace, items: Seq, key: Value) -> None:
+    _splice(t, items.mutable(t), key, Tuple(())) if key.kind is slice else _pop(t, items, key)
+
+
+def _splice(t: Trace, items: List, bounds: Value, source: Value) -> None:
+    assert isinstance(bounds, Tuple)
+    before = items.length(t)
+    start, count, step = slice_bounds(t, bounds, before)
+    new = collected(t, source)
+    t.guard(step.eq(1) & items.length(t).eq(before))
+    if (item := new.type.item_type(t)) is not None:
+        t.hints.widen(t, items.site, item)
+    _shift(t, items, start + count, start + new.length(t))
+    with t.counting(new.length(t)) as index:
+        items.put(t, start + index, new.item(t, index))
 
 
 def _shift(t: Trace, items: List, source: Reg, target: Reg) -> None:
@@ -260,7 +281,7 @@ def _insert(t: Trace, items: Seq, index: Value, value: Value, /) -> None:
     changed.put(t, at, value)
 
 
-@method(list, "pop", "__delitem__")
+@method(list, "pop")
 def _pop(t: Trace, items: Seq, index: Value | None = None, /) -> Value:
     changed = items.mutable(t)
     at = position(t, index or t.constant(-1), changed.length(t))

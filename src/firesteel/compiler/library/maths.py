@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from firesteel.compiler.dispatch import binary, builtin, for_each, integer
-from firesteel.compiler.ir import F64, I64, Reg
+from firesteel._ext.exact import Statistic
+from firesteel.compiler.dispatch import binary, builtin, for_each, integer, name_of
+from firesteel.compiler.ir import F64, I64, PTR, Reg
 from firesteel.compiler.library.arithmetic import INFINITY, MIN_INT, checked, is_finite, magnitude, real, real_power
 from firesteel.compiler.library.numeric import truncated
+from firesteel.compiler.sequences import List, as_seq
 from firesteel.compiler.tables import function
 from firesteel.compiler.trace import Trace, Variable
-from firesteel.compiler.values import Number, Tuple, Value
+from firesteel.compiler.values import SCALARS, Number, Tuple, Unsupported, Value
 
 _ONE_ARGUMENT = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log1p sin sinh tan tanh"
 
@@ -90,6 +92,45 @@ def _gcd(t: Trace, first: Value, second: Value, /) -> Reg:
         a.set(b.get())
         b.set(remainder)
     return a.get()
+
+
+@function(math.lcm)
+def _lcm(t: Trace, first: Value, second: Value, /) -> Reg:
+    x, y = integer(t, first), integer(t, second)
+    return checked(t, "mul", magnitude(t, x) / t.most(_gcd(t, first, second), 1), magnitude(t, y))
+
+
+def exactly(t: Trace, which: Statistic, data: Value) -> Value:
+    """A statistic of ints and floats, which is an int if they all are and it is whole."""
+    terms, has_float, is_whole = List.empty(t), t.slot(False), t.slot(I64)
+
+    def add(term: Value) -> Value:
+        if term.kind not in (int, float) and which != Statistic.SUM:
+            raise Unsupported(f"statistics of {name_of(term)}")
+        if term.kind is int:
+            t.guard(magnitude(t, real(term)) < 2.0**53)
+        else:
+            has_float.set(True)
+        return Number(real(term))
+
+    t.hints.widen(t, terms.site, SCALARS[float])
+    with t.uncaught():
+        for_each(t, data, lambda term: terms.append(t, t.split(add, term)))
+    found = t.native(
+        "exact.exact_statistic", F64, terms.header.load(PTR), terms.length(t), int(which), is_whole.address
+    )
+    t.guard(found.eq(found))
+    items = as_seq(t, data)
+    if which in (Statistic.SUM, Statistic.STDEV, Statistic.PSTDEV) or (
+        items and items.type.item_type(t) is SCALARS[float]
+    ):
+        return Number(found)
+    is_int = ~has_float.get() & is_whole.get().ne(0)
+    t.replay_if(is_int & (magnitude(t, found) >= 2.0**53))
+    return t.choose(is_int, lambda: Number(found.to(I64)), lambda: Number(found))
+
+
+function(math.fsum)(lambda t, items, /: exactly(t, Statistic.SUM, items))
 
 
 @function(math.factorial)

@@ -14,7 +14,17 @@ import numpy as np
 
 from firesteel.compiler import tables
 from firesteel.compiler.containers.mappings import Mapping
-from firesteel.compiler.dispatch import builtin, call_method, for_each, get_attribute, get_item, known, length, name_of
+from firesteel.compiler.dispatch import (
+    builtin,
+    call_method,
+    find_method,
+    for_each,
+    get_attribute,
+    get_item,
+    known,
+    length,
+    name_of,
+)
 from firesteel.compiler.ir import F64, I64
 from firesteel.compiler.sequences import Literal, Seq, as_seq
 from firesteel.compiler.tables import function, method
@@ -51,7 +61,7 @@ def _str(t: Trace, value: Value | None = None, /, *encoding: Value, **options: V
         return value
     if isinstance(value, Number):
         return _repr(t, _plain(value))
-    return call_method(t, value, "__str__") if (value.kind, "__str__") in tables.METHODS else _repr(t, value)
+    return call_method(t, value, "__str__") if find_method(value, "__str__") else _repr(t, value)
 
 
 def _plain(number: Number) -> Number:
@@ -75,6 +85,8 @@ def _repr(t: Trace, value: Value, /) -> Value:
         inner = listed(t, value, partial(builtin, t, repr))
         ending = t.choose(length(t, value).eq(1), lambda: literal(t, ",)"), lambda: literal(t, ")"))
         return concatenate(t, [literal(t, "("), part(inner, 1, inner.size - 1), _text(ending)])
+    if find_method(value, "__repr__"):
+        return call_method(t, value, "__repr__")
     raise Unsupported(f"{name_of(value)} as text")
 
 

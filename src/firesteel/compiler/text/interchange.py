@@ -28,6 +28,7 @@ from firesteel.compiler.library.arithmetic import is_finite
 from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import function
 from firesteel.compiler.text import views
+from firesteel.compiler.text.buffers import Buffer
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.text.formatting import listed, quoted
 from firesteel.compiler.trace import Trace
@@ -83,7 +84,9 @@ class TextFile(Static):
 
 
 @function(io.StringIO)
-def _text_file(t: Trace, text: Value, /) -> Value:
+def _text_file(t: Trace, text: Value | None = None, /) -> Value:
+    if text is None:
+        return Buffer(t)
     if not isinstance(text, Text) or text.kind is not str:
         raise Unsupported("io.StringIO() of something other than str")
     return TextFile(t, text)
