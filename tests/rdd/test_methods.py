@@ -243,3 +243,17 @@ def test_a_function_of_index_and_partition_compiles(make_context):
     scaled = sc.range(400_000, numSlices=4).mapPartitionsWithIndex(lambda index, numbers: (n * index for n in numbers))
     assert scaled.sum() == sum(n * (n // 100_000) for n in range(400_000))
     assert sc.metrics()[-1].compiler.interpreted_rows == 0
+
+
+def test_cached_objects_are_passed_on_as_stored(sc):
+    from fractions import Fraction
+
+    class Local(Fraction):
+        pass
+
+    pairs = [(i, Fraction(i % 7, 3)) for i in range(9000)]
+    cached = sc.parallelize(pairs, 5).cache()
+    assert cached.collect() == cached.collect() == cached.coalesce(2).collect() == pairs
+    assert cached.values().countByValue() == {Fraction(i, 3): len(range(i, 9000, 7)) for i in range(7)}
+    assert cached.takeOrdered(3, key=lambda pair: -pair[1]) == pairs[6:21:7]
+    assert sc.parallelize([Local(1, 2)]).map(lambda x: type(x).__name__).collect() == ["Local"]

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 from firesteel._ext import convert
-from firesteel.columns import OBJECT, Column, ObjectColumn
+from firesteel.columns import OBJECT, ObjectColumn, Stream
 from firesteel.columns.frozen import Frozen, dump_records, freeze
+from firesteel.operators.buckets import Buckets, stored_blocks
 from firesteel.operators.store import Block, Store
 from firesteel.plan.stage import Lot
 
 _REPLY_BYTES = 32 << 20
 # A result this small goes as plain pickles, which spare the driver the import of NumPy.
 _SMALL_BYTES = 8 << 20
+# The same for records with objects in them, which are dearer to pickle again.
+_FEW_OBJECTS_BYTES = 1 << 20
+_SAMPLED = 16
 
 # A task's records, and the memory that they would take on the driver.
 _Kept = tuple[list[Block], int]
@@ -30,10 +34,16 @@ class Results:
     def __bool__(self) -> bool:
         return bool(self._blocks)
 
-    def write(self, task: int, batches: Iterable[Column]) -> None:
+    def write(self, task: int, data: Stream | Buckets) -> None:
         """Keeps nothing of a task that fails."""
+        if stored := stored_blocks(data):
+            first = stored[0].frozen
+            records = first.window(0, min(first.rows, _SAMPLED)).thaw().to_list()
+            row_bytes = convert.estimate_size(records) // len(records)
+            self.adopt(task, (list(stored), sum([max(b.nbytes, row_bytes * b.frozen.rows) for b in stored])))
+            return
         blocks, nbytes = [], 0
-        for batch in batches:
+        for batch in data.batches():
             if isinstance(batch, ObjectColumn):
                 batch = ObjectColumn(batch.values, opaque=True)
                 nbytes += batch.nbytes
@@ -65,4 +75,9 @@ class Results:
             _, offsets, pickles = frozen.arrays
             yield from (pickles[low:high].tobytes() for low, high in pairwise(offsets.tolist()))
         else:
-            yield dump_records(frozen.thaw().to_list()) if self.driver_bytes < _SMALL_BYTES else frozen
+            is_small = self.driver_bytes < (_FEW_OBJECTS_BYTES if _has_objects(frozen) else _SMALL_BYTES)
+            yield dump_records(frozen.thaw().to_list()) if is_small else frozen
+
+
+def _has_objects(frozen: Frozen) -> bool:
+    return frozen.type is OBJECT or any(map(_has_objects, frozen.children))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from firesteel.columns import Column, NumberColumn
+from firesteel.columns import Column, NumberColumn, Stream
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import dump_records
 from firesteel.executor.coalesce import coalesced
@@ -17,7 +17,7 @@ from firesteel.executor.exchange import Piece, exchange
 from firesteel.executor.holdings import Share
 from firesteel.executor.lockstep import Lockstep
 from firesteel.operators import sort
-from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets, Run, blocks_of, scatter
+from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets, Run, blocks_of, scatter, stored_blocks
 from firesteel.operators.chunks import HashRouter
 from firesteel.operators.keys import unpair
 from firesteel.operators.store import Block, Store
@@ -38,15 +38,15 @@ class ShuffleWriter:
         # A range shuffle has no buckets until all its tasks have finished.
         self._sorted: dict[int, tuple[list[Block], sort.Sampler]] = {}
 
-    def write(self, task: int, batches: Iterable[Column]) -> None:
+    def write(self, task: int, data: Stream | Buckets) -> None:
         """Keeps nothing of a task that fails."""
-        _, route, partitions, fan = self._output
+        (_, route, partitions, fan), batches = self._output, data.batches()
         if isinstance(route, ByRange):
             sampler = sort.Sampler(max(8, (4096 + 20 * partitions) // self._tasks))
             self._sorted[task] = list(sort.sorted_runs(batches, route.descending, sampler, self._store)), sampler
         elif isinstance(route, Whole):
             is_past = np.arange(partitions + 1) > owner(task, self._tasks, partitions)
-            blocks = blocks_of(batches, self._store)
+            blocks = stored_blocks(data) or blocks_of(batches, self._store)
             self._runs[task] = [Run(block, is_past * block.frozen.rows) for block in blocks]
         else:
             self._runs[task] = list(scatter(batches, self._router(task), partitions * fan, self._store))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from firesteel.columns import Column
 from firesteel.columns.frozen import dump_records
 from firesteel.errors import FiresteelError
 from firesteel.executor.barrier import Barrier, BarrierBroken
@@ -13,6 +12,7 @@ from firesteel.executor.holdings import Share
 from firesteel.executor.lockstep import Lockstep
 from firesteel.executor.marks import Mark
 from firesteel.executor.partitions import Cancelled, Evaluator
+from firesteel.executor.program import Data
 from firesteel.executor.sealer import Sealer
 from firesteel.operators.store import Store
 from firesteel.plan.stage import Stage
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Sink(Protocol):
     """Where a stage's records go."""
 
-    def write(self, task: int, batches: Iterable[Column]) -> None:
+    def write(self, task: int, data: Data) -> None:
         """Keeps nothing of a task that fails."""
 
     def kept(self, task: int) -> tuple[Any, int]:
@@ -87,7 +87,7 @@ class Tasks:
         self._mark.set(self._stage.id, partition)
         try:
             with task.running():
-                self._sink.write(partition, evaluator.partition(self._stage.root, partition).batches())
+                self._sink.write(partition, evaluator.partition(self._stage.root, partition))
             if task.accumulated:
                 self.accumulated[partition] = dump_records([task.accumulated])
         except Cancelled:

@@ -167,5 +167,12 @@ def blocks_of(batches: Iterable[Column], store: Store, on_disk: bool = False) ->
     return [store.put(freeze(column), on_disk) for column in columns]
 
 
+def stored_blocks(data: Stream | Buckets) -> Sequence[Block] | None:
+    """The blocks that hold just these records, in order, if there are such. They can be passed on unopened."""
+    if not isinstance(data, Buckets) or data.count > 1:
+        return None
+    return data.blocks if all(stop - start == block.frozen.rows for block, start, stop in data.ranges()) else None
+
+
 def keep(batches: Iterable[Column], store: Store, on_disk: bool = False) -> Buckets:
     return Buckets.of_blocks(blocks_of(batches, store, on_disk))

@@ -6,6 +6,7 @@ without moving a record. After the exchange each bucket, small enough for the ca
 
 from __future__ import annotations
 
+import heapq
 import operator
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +31,9 @@ def order_of(keys: Column, descending: bool, wanted: int) -> Array:
         order: Array = arrange.by_key(fields, keys.length, descending, min(wanted, keys.length))
         return order
     values = keys.to_list()
-    return np.array(sorted(range(len(values)), key=values.__getitem__, reverse=descending)[:wanted], np.int64)
+    # These sort everything if everything is wanted.
+    first = heapq.nlargest if descending else heapq.nsmallest
+    return np.array(first(wanted, range(len(values)), key=values.__getitem__), np.int64)
 
 
 def _fields(keys: Column) -> list[Any] | None:

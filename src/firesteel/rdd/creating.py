@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import builtins
+import pickle
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -50,9 +52,19 @@ def bounds_of_slices(records: int, partitions: int) -> Iterable[tuple[int, int]]
     return pairwise(min(records, index * lots // partitions * lot) for index in range(partitions + 1))
 
 
+def _pickled(records: list[Any]) -> bytes:
+    """cloudpickle looks at every object in Python, and is needed only for classes and functions that go by value."""
+    with suppress(pickle.PicklingError, AttributeError, TypeError, RecursionError):
+        plain = pickle.dumps(records, pickle.HIGHEST_PROTOCOL)
+        if not any(name.encode() in plain for name in ["__main__", *cloudpickle.list_registry_pickle_by_value()]):
+            return plain
+    by_value: bytes = cloudpickle.dumps(records)
+    return by_value
+
+
 def _pickled_lots(records: list[Any], start: int, stop: int) -> list[bytes]:
     lots, rows = [], 64
     while start < stop:
-        lots.append(cloudpickle.dumps(records[start : min(stop, start + rows)]))
+        lots.append(_pickled(records[start : min(stop, start + rows)]))
         start, rows = start + rows, max(1, min(rows * _LOT_BYTES // len(lots[-1]), 1 << 15))
     return lots

@@ -67,9 +67,18 @@ class Tallies(Actions, ByKey):
 
 
 def _count_values(_index: int, batches: Batches) -> Batches:
-    from firesteel.columns import typed
+    import numpy as np
 
-    return _tally((typed(batch), 1) for batch in batches)
+    from firesteel.columns import ObjectColumn, typed
+
+    def weighted(batch: Column) -> tuple[Column, Array | int]:
+        if not isinstance(batch, ObjectColumn):
+            return batch, 1
+        # An object costs more as a key of a KeyTable than of a dict.
+        counts = Counter(batch.values)
+        return ObjectColumn(list(counts), opaque=True), np.array(list(counts.values()), np.int64)
+
+    return _tally(map(weighted, map(typed, batches)))
 
 
 def _add_counts(_index: int, batches: Batches) -> Batches:
