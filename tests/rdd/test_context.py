@@ -177,9 +177,8 @@ def test_session(sc2, tmp_path):
         frame = spark.read.text(str(tmp_path / "lines"))
         assert repr(frame.rdd.collect()) == repr([Row(value="a"), Row(value="b")])
         assert frame.rdd.map(lambda row: row[0] + row.value).collect() == ["aa", "bb"]
-        for missing in (lambda: frame.show(), lambda: spark.sql("select 1")):
-            with pytest.raises(NotSupportedYet):
-                missing()
+        with pytest.raises(NotSupportedYet):
+            spark.addArtifact("library.jar")
     assert SparkSession.getActiveSession() is None
 
 

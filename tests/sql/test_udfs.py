@@ -64,8 +64,8 @@ def test_captures_are_fixed_when_a_function_is_applied(any_spark):
 
 
 def test_registered_functions_and_keywords(spark):
-    minus = spark.udf.register("Minus", lambda a, b: a - b, "long")
-    assert spark.sql("select minus(5, 3)").collect()[0].asDict() == {"Minus(5, 3)": 2}
+    minus = spark.udf.register("Less", lambda a, b: a - b, "long")
+    assert spark.sql("select less(5, 3)").collect()[0].asDict() == {"Less(5, 3)": 2}
     assert values(spark.range(1, 2).select(minus(b="id", a=F.lit(7)))) == [6]
 
 

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
         """Empties `lots`, to free each as it is unpacked."""
         self.lots.reverse()
         records: dict[int, list[Any]] = {partition: [] for partition in self.partitions}
-        with _collector_paused():
+        with collector_paused():
             while self.lots:
                 partition, lot = self.lots.pop()
                 records[partition] += pickle.loads(lot) if isinstance(lot, bytes) else lot.thaw().to_list()
@@ -41,7 +41,7 @@ def accumulate(updates: list[bytes]) -> None:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Making millions of records would set off the cycle collector again and again, for nothing."""
     was_enabled = gc.isenabled()
     gc.disable()

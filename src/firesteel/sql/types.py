@@ -457,6 +457,10 @@ def as_type(kind: DataType | str) -> DataType:
     return DataType.fromDDL(kind) if isinstance(kind, str) else _unsized(_checked(kind))
 
 
+# Private in PySpark, but programs import it.
+_parse_datatype_string = as_type
+
+
 def as_schema(schema: DataType | str) -> StructType:
     if not isinstance(kind := as_type(schema), StructType):
         raise PySparkValueError(f"A schema must have named fields, as 'id long, name string' has, not be {kind}")

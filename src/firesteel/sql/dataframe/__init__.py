@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from firesteel.sql.dataframe.actions import Actions
 from firesteel.sql.dataframe.arranging import Arranging
 from firesteel.sql.dataframe.combining import Combining
 from firesteel.sql.dataframe.exporting import Exporting
@@ -27,7 +26,6 @@ class DataFrame(
     Missing,
     Sampling,
     Statistics,
-    Actions,
     Showing,
     Exporting,
     Keeping,

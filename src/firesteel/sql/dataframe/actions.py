@@ -8,13 +8,19 @@ from functools import cached_property, partial
 from typing import Any
 
 from firesteel.columns import Column as Batch
+from firesteel.columns import ObjectColumn
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.rdd import RDD
 from firesteel.records import Row
+from firesteel.scheduler.outcome import collector_paused
 from firesteel.sql.dataframe.base import DataFrameBase
 from firesteel.sql.runtime.python import to_python
+from firesteel.sql.runtime.values import of_values
 from firesteel.sql.types import StructType
+
+# What Python's objects take on the driver, beyond the bytes of their values.
+_BYTES_A_ROW, _BYTES_A_VALUE = 240, 40
 
 
 class Actions(DataFrameBase):
@@ -26,7 +32,18 @@ class Actions(DataFrameBase):
         return RDD(self.sparkSession.sparkContext, stored.then(MapBatches(partial(_as_rows, self.schema), True)))
 
     def collect(self) -> list[Row]:
-        return self._as_rdd(self._stored_rows()).collect()
+        # Dates and decimals are far cheaper to make here than to pickle.
+        schema, rows = self.schema, []
+        batches = self._batches(_BYTES_A_ROW + _BYTES_A_VALUE * len(schema))[::-1]
+        with collector_paused():
+            while batches:
+                rows += to_python(batches.pop(), schema).to_list()
+        return rows
+
+    def _batches(self, growth: int = 0) -> list[Batch]:
+        """At least one, of stored values. The caller will need `growth` more bytes for each row."""
+        parcels = self._stored_rdd()._then(MapBatches(partial(_parcels, growth))).collect()
+        return [parcel.batch for parcel in parcels] or [of_values([], self.schema)]
 
     def take(self, num: int) -> list[Row]:
         return self._frame.limit(num).collect()
@@ -62,6 +79,20 @@ class Actions(DataFrameBase):
 
         texts = self._frame.select(call("to_json", call("struct", "*")))._stored_rdd().keys()
         return texts if use_unicode else texts.map(str.encode)
+
+
+class _Parcel:
+    """A batch as one record, so that it reaches the driver as columns. Its size counts against the result's limit."""
+
+    def __init__(self, batch: Batch, growth: int) -> None:
+        self.batch, self._growth = batch, growth
+
+    def __sizeof__(self) -> int:
+        return self.batch.nbytes + self._growth * self.batch.length
+
+
+def _parcels(growth: int, _index: int, batches: Iterable[Batch]) -> Iterator[Batch]:
+    return (ObjectColumn([_Parcel(batch.compact(), growth)], opaque=True) for batch in batches)
 
 
 def _as_rows(schema: StructType, _index: int, batches: Iterable[Batch]) -> Iterator[Batch]:

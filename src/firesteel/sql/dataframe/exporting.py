@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from firesteel.columns import Column as Batch
-from firesteel.columns import ObjectColumn
 from firesteel.errors import NotSupportedYet
 from firesteel.plan.steps import MapBatches, Step, WithIndex
-from firesteel.sql.dataframe.base import DataFrameBase, opaque, transformation
+from firesteel.sql.dataframe.actions import Actions
+from firesteel.sql.dataframe.base import opaque, transformation
 from firesteel.sql.logical.expressions import attributes_of
 from firesteel.sql.logical.plans import Plan
-from firesteel.sql.runtime.values import of_values
 from firesteel.sql.runtime.zones import session_zone
 from firesteel.sql.types import StructType, as_schema
 
@@ -24,11 +22,7 @@ if TYPE_CHECKING:
 Mapper = Callable[[Iterator[Any]], Iterable[Any]]
 
 
-class Exporting(DataFrameBase):
-    def _batches(self) -> list[Batch]:
-        """At least one, of stored values."""
-        return self._stored_rdd()._then(MapBatches(_parcels)).collect() or [of_values([], self.schema)]
-
+class Exporting(Actions):
     def toArrow(self) -> pa.Table:
         import pyarrow as pa
 
@@ -63,8 +57,3 @@ class Exporting(DataFrameBase):
         steps: list[Step] = [WithIndex(lambda _, records: records, is_barrier=True)] if barrier else []
         steps.append(MapBatches(partial(map_partition, Captured(func), Exchange(library), self.schema, schema)))
         return opaque(self._plan, attributes_of(schema), f"MapIn{library.title()}", lambda rows: rows.then(*steps))
-
-
-def _parcels(_index: int, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Each batch as one record, so that it reaches the driver as columns."""
-    return (ObjectColumn([batch.compact()], opaque=True) for batch in batches)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from firesteel.rdd.rdd import RDD
 from firesteel.rdd.storagelevel import StorageLevel
 from firesteel.sql.dataframe.base import DataFrameBase
+from firesteel.sql.logical.plans import project
 from firesteel.sql.tables.table import Records
 
 if TYPE_CHECKING:
@@ -43,5 +44,5 @@ class Keeping(DataFrameBase):
         return self._continued_from(rows, eager)
 
     def _continued_from(self, rows: RDD, eager: bool) -> DataFrame:
-        table = Records(self.schema, rows._lineage, "Checkpoint", rows.count() if eager else None)
-        return self._derive(table.scan())
+        scan = Records(self.schema, rows._lineage, "Checkpoint", rows.count() if eager else None).scan()
+        return self._derive(project(scan, zip(self._plan.output, scan.made, strict=True)))

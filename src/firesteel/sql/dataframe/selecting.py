@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 from firesteel.errors import (
     AnalysisException,
     NeedsJvm,
+    NotSupportedYet,
     PySparkAttributeError,
     PySparkTypeError,
 )
@@ -23,6 +24,8 @@ from firesteel.sql.types import StructType
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
     from firesteel.sql.udtf import TableArg
+
+_UNSUPPORTED = ("dropDuplicatesWithinWatermark", "mergeInto", "metadataColumn", "pandas_api", "writeStream", "writeTo")
 
 
 class Selecting(DataFrameBase):
@@ -60,6 +63,8 @@ class Selecting(DataFrameBase):
     def __getattr__(self, name: str) -> Column:
         if name == "_jdf":
             raise NeedsJvm("There is no JVM, so no _jdf; use the Python API")
+        if name in _UNSUPPORTED:
+            raise NotSupportedYet(f"DataFrame.{name} is not supported yet")
         source = vars(self).get("_source")
         if callable(source) and not name.startswith("_"):
             return Column(syntax.Name((name,)))

@@ -120,6 +120,8 @@ def _numbers(column: NumberColumn, kind: DataType, coerces: bool) -> Column | No
 
 
 def _integer(kind: IntegralType, value: Any) -> int:
+    if isinstance(value, bool):
+        raise ValueError
     if not -(2 ** (kind.bits - 1)) <= (whole := int(value)) < 2 ** (kind.bits - 1):
         raise PySparkValueError(f"[VALUE_OUT_OF_BOUNDS] {value} doesn't fit in {kind}")
     return whole
