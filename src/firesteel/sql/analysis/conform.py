@@ -9,7 +9,7 @@ from firesteel.sql.builtins.access import field_at, struct_of
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.registry import apply
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Expr, Lambda, attribute, attribute_for, literal, schema_of
+from firesteel.sql.logical.expressions import Attribute, Expr, Lambda, attribute, attribute_for, literal, schema_of
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.types import STRING, ArrayType, AtomicType, DataType, StructField, StructType
 
@@ -37,7 +37,7 @@ def aligned(left: Plan, right: Plan, allows_missing: bool) -> list[Plan]:
     for plan in (left, right):
         values = _picked(plan.output, schema_of(plan.output), both)
         made = [
-            value if value in plan.columns else attribute_for(value, name)
+            value if isinstance(value, Attribute) else attribute_for(value, name)
             for value, name in zip(values, both.names, strict=True)
         ]
         results.append(plan if tuple(values) == plan.output else plans.Project((plan,), tuple(made), tuple(values)))

@@ -75,7 +75,8 @@ class Reshaping(DataFrameBase):
         (source, ours), (twin, theirs) = _projections(self._plan), _projections(self._plan_of(other))
         if source is not twin and signature(source) != signature(twin):
             raise AnalysisException("[ZIP_PLANS_NOT_MERGEABLE] The DataFrames must be projections of the same rows")
-        plan, outputs = source, []
+        plan = source
+        outputs: list[Attribute] = []
         for base, steps in ((source, ours), (twin, theirs)):
             current: dict[Attribute, Attribute] = dict(zip(base.output, source.output, strict=True))
             made = source.output

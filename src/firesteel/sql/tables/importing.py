@@ -139,8 +139,8 @@ def _type_of_series(series: Any) -> DataType:
 
     if series.dtype != object:
         return _type_of_arrow(pa.array(series.iloc[:1], from_pandas=True).type)
-    if hasattr(first := next(iter(series.dropna()), None), "__UDT__"):
-        return types.as_type(first.__UDT__)
+    if kind := getattr(next(iter(series.dropna()), None), "__UDT__", None):
+        return types.as_type(kind)
     try:
         return _type_of_arrow(pa.array(series, from_pandas=True).type)
     except pa.ArrowException as error:

@@ -63,7 +63,8 @@ def type_of(value: Any) -> DataType:
     if isinstance(value, list):
         return ArrayType(reduce(merged, map(type_of, value), NULL))
     if isinstance(value, dict):
-        return MapType(*[reduce(merged, map(type_of, part), NULL) for part in (value, value.values())])
+        keys, items = (reduce(merged, map(type_of, part), NULL) for part in (value, value.values()))
+        return MapType(keys, items)
     return schema_of_record(value)
 
 
