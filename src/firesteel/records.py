@@ -56,7 +56,7 @@ class Row(tuple[Any, ...]):
 
     def __repr__(self) -> str:
         if "__fields__" in self.__dict__:
-            return f"Row({', '.join(f'{name}={value!r}' for name, value in self.asDict().items())})"
+            return f"Row({', '.join(f'{name}={value!r}' for name, value in zip(self.__fields__, self, strict=False))})"
         return f"<Row({', '.join(map(repr, self))})>"
 
 

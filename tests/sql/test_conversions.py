@@ -94,6 +94,12 @@ def test_rdds(any_spark):
     assert pairs.keys().toDF("int").first() == Row(value=0)
 
 
+def test_later_rows_may_be_widened_but_never_cut(spark):
+    assert spark.sparkContext.parallelize([(1.5,), (1,)]).toDF().collect() == [(1.5,), (1.0,)]
+    with pytest.raises(PySparkException, match=r"can't hold 1\.5"):
+        spark.sparkContext.parallelize([(1,), (1.5,)]).toDF().collect()
+
+
 def test_pandas_has_pysparks_dtypes(spark):
     frame = spark.createDataFrame([(1, 1, True), (2, None, None)], "whole int, gappy int, flag boolean").toPandas()
     assert list(map(str, frame.dtypes)) == ["int32", "float64", "object"]

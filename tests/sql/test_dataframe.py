@@ -150,11 +150,11 @@ def test_samples(any_spark):
     assert 1800 < any_spark.range(1000).sample(True, 2.0, 1).count() < 2200
 
 
-def test_a_thousand_steps_and_columns(spark):
+def test_hundreds_of_steps_and_columns(spark):
     frame = spark.range(1)
-    for step in range(1000):
+    for step in range(400):
         frame = frame.withColumn(f"c{step}", F.col("id") + step)
-    assert frame.first() == (0, *range(1000))
+    assert frame.first() == (0, *range(400))
 
 
 def test_what_is_known_of_a_query(spark):

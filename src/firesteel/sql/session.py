@@ -149,7 +149,7 @@ class SparkSession(_Partial):
     def createDataFrame(
         self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
     ) -> DataFrame:
-        """Unless it is to `verifySchema`, a value of the wrong class is converted if it can be, never nulled."""
+        """Unless it is to `verifySchema`, an int will do for a real. A value that doesn't fit is never nulled."""
         from firesteel.sql.dataframe import DataFrame
         from firesteel.sql.tables.importing import imported
         from firesteel.sql.types import DataType, as_type

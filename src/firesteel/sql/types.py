@@ -390,9 +390,11 @@ class UserDefinedType(DataType):
     def store_column(self, objects: Column) -> Column:
         """The inverse of `load_column`. No object is None."""
         from firesteel.columns import ObjectColumn
-        from firesteel.sql.runtime.storing import from_python
+        from firesteel.sql.runtime.storing import Accepts, from_python
 
-        return from_python(ObjectColumn(list(map(self.serialize, objects.to_list()))), self.sqlType(), coerces=True)
+        return from_python(
+            ObjectColumn(list(map(self.serialize, objects.to_list()))), self.sqlType(), Accepts.CONVERTIBLE
+        )
 
     def simpleString(self) -> str:
         return "udt"

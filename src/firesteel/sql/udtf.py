@@ -17,6 +17,7 @@ from firesteel.sql.dataframe.base import opaque
 from firesteel.sql.functions.calling import call, lit
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.expressions import attributes_of
+from firesteel.sql.runtime.storing import Accepts
 from firesteel.sql.session import SparkSession
 from firesteel.sql.tables.importing import storing
 from firesteel.sql.types import ArrayType, StructType, as_schema
@@ -83,7 +84,7 @@ class UserDefinedTableFunction:
 
         def build(rows: Lineage) -> Lineage:
             results: RDD = inputs._as_rdd(rows).mapPartitions(run)
-            return results._lineage.then(storing(self.returnType, coerces=True))
+            return results._lineage.then(storing(self.returnType, Accepts.CONVERTIBLE))
 
         return inputs._derive(opaque(inputs._plan, attributes_of(self.returnType), self._name, build))
 

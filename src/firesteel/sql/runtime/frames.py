@@ -12,7 +12,7 @@ from firesteel.columns import Column, NoneColumn, ObjectColumn, StructColumn
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql.runtime.arrow import arrow_type, from_arrow, to_arrow
 from firesteel.sql.runtime.python import to_python
-from firesteel.sql.runtime.storing import from_python
+from firesteel.sql.runtime.storing import Accepts, from_python
 from firesteel.sql.runtime.values import field_of, filled, nulled, numbers, of_numbers
 from firesteel.sql.runtime.zones import to_local, to_utc
 from firesteel.sql.types import TIMESTAMP, TIMESTAMP_NTZ, DataType, StructType, has_objects, parts_of
@@ -51,7 +51,7 @@ def from_pandas(values: Any, kind: DataType, zone: str) -> Column:
         parts = zip(values.items(), kind, strict=True)
         return StructColumn([from_pandas(series, field.dataType, zone) for (_, series), field in parts], len(values))
     if has_objects(kind):
-        return from_python(ObjectColumn(list(values)), kind, coerces=True)
+        return from_python(ObjectColumn(list(values)), kind, Accepts.CONVERTIBLE)
     try:
         array = pa.array(values, arrow_type(kind) if _needs_guidance(values, kind) else None, from_pandas=True)
     except pa.ArrowException as error:

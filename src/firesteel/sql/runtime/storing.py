@@ -1,7 +1,4 @@
-"""Python's values as stored ones. A typed column is checked and relabelled; only the others are read value by value.
-
-A value must be of its type's own class, as `createDataFrame` demands, unless the caller `coerces`, as UDFs do.
-"""
+"""Python's values as stored ones. A typed column is checked and relabelled; others are read value by value."""
 
 from __future__ import annotations
 
@@ -9,6 +6,7 @@ import array
 import datetime
 import decimal
 from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -44,33 +42,44 @@ _EPOCH_DAY = EPOCH.toordinal()
 _PLAIN = {NP_INT: INT, NP_FLOAT: FLOAT, NP_BOOL: BOOL}
 
 
-def from_python(column: Column, kind: DataType, coerces: bool = False) -> Column:
+class Accepts(Enum):
+    """The values that a type takes. Any other is an error, never a null."""
+
+    # Those of its own class, as under a declared schema.
+    OWN = auto()
+    # Also an int for a real, as under a schema that was inferred from a few rows.
+    NARROWER = auto()
+    # Whatever PySpark converts in a UDF's result, even with loss.
+    CONVERTIBLE = auto()
+
+
+def from_python(column: Column, kind: DataType, accepts: Accepts = Accepts.OWN) -> Column:
     column = typed(column)
     if isinstance(column, NoneColumn) or not column.length:
         return NoneColumn(column.length)
     if isinstance(column, UnionColumn):
-        return _of_options(column, kind, coerces)
+        return _of_options(column, kind, accepts)
     if isinstance(kind, UserDefinedType):
         return kind.store_column(column)
-    if (relabelled := _relabelled(column, kind, coerces)) is not None:
+    if (relabelled := _relabelled(column, kind, accepts)) is not None:
         return relabelled
-    return of_values(list(map(storer_for(kind, coerces), column.to_list())), kind)
+    return of_values(list(map(storer_for(kind, accepts), column.to_list())), kind)
 
 
-def _of_options(column: UnionColumn, kind: DataType, coerces: bool) -> Column:
+def _of_options(column: UnionColumn, kind: DataType, accepts: Accepts) -> Column:
     nulls = nulls_of(column)
     rows = None if nulls is None else np.flatnonzero(~nulls)
     there = (column if rows is None else column.take(rows)).compact()
-    parts = [from_python(option, kind, coerces) for option in there.options]
+    parts = [from_python(option, kind, accepts) for option in there.options]
     if sum(map(bool, parts)) <= 1:
         return spread(concat(parts), rows, column.length)
     firsts = np.cumsum([0, *map(len, parts)])
     return spread(concat(parts).take(firsts[there.tags] + there.positions), rows, column.length)
 
 
-def _relabelled(column: Column, kind: DataType, coerces: bool) -> Column | None:
+def _relabelled(column: Column, kind: DataType, accepts: Accepts) -> Column | None:
     if isinstance(column, NumberColumn):
-        return _numbers(column, kind, coerces)
+        return _numbers(column, kind, accepts)
     if isinstance(column, TextColumn):
         return column if column.type is scalar_of(kind) else None
     if isinstance(column, StructColumn) and isinstance(kind, StructType):
@@ -79,19 +88,19 @@ def _relabelled(column: Column, kind: DataType, coerces: bool) -> Column | None:
             by_name = dict(zip(column.type.names, parts, strict=True))
             parts = [by_name.get(name, NoneColumn(column.length)) for name in kind.names]
         if len(parts) == len(kind):
-            fields = [_field(part, field, coerces) for part, field in zip(parts, kind, strict=True)]
+            fields = [_field(part, field, accepts) for part, field in zip(parts, kind, strict=True)]
             return StructColumn(fields, column.length)
     if isinstance(column, SeqColumn) and isinstance(kind, ArrayType | MapType):
         containers = (dict,) if isinstance(kind, MapType) else (list, tuple, np.ndarray)
         if issubclass(column.type.kind, containers):
             items, offsets = column.flatten()
-            return SeqColumn.of_offsets(from_python(items, item_type(kind), coerces), offsets)
+            return SeqColumn.of_offsets(from_python(items, item_type(kind), accepts), offsets)
     return None
 
 
-def _field(column: Column, field: types.StructField, coerces: bool) -> Column:
+def _field(column: Column, field: types.StructField, accepts: Accepts) -> Column:
     try:
-        values = from_python(column, field.dataType, coerces)
+        values = from_python(column, field.dataType, accepts)
     except (PySparkTypeError, PySparkValueError) as error:
         raise type(error)(f"{error}, in the field `{field.name}`") from None
     if not field.nullable and nulls_of(values) is not None:
@@ -99,13 +108,14 @@ def _field(column: Column, field: types.StructField, coerces: bool) -> Column:
     return values
 
 
-def _numbers(column: NumberColumn, kind: DataType, coerces: bool) -> Column | None:
+def _numbers(column: NumberColumn, kind: DataType, accepts: Accepts) -> Column | None:
     scalar, values = _PLAIN.get(column.type, column.type), column.values
+    widens, coerces = accepts is Accepts.NARROWER, accepts is Accepts.CONVERTIBLE
     if isinstance(kind, IntegralType) and scalar is INT:
         for end in (values.min(), values.max()) if kind.bits < 64 else ():
             _integer(kind, end)
         return NumberColumn(INT, values)
-    if kind in (types.FLOAT, types.DOUBLE) and (scalar is FLOAT or coerces):
+    if kind in (types.FLOAT, types.DOUBLE) and (scalar is FLOAT or coerces or (widens and scalar is INT)):
         with np.errstate(over="ignore"):
             return of_numbers(values.astype(np.float32 if kind == types.FLOAT else np.float64, copy=False))
     if kind == types.BOOLEAN and (scalar is BOOL or coerces):
@@ -142,7 +152,7 @@ def _text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
-# The classes that a type takes, the others that it takes if it coerces, and the conversion.
+# The classes that a type takes, the others that it takes if they are to be converted, and the conversion.
 _NUMBERS = (int, float, np.number, decimal.Decimal, str)
 _STORERS: dict[type, tuple[Any, Any, Converter]] = {
     types.NullType: ((), (), bool),
@@ -159,10 +169,11 @@ _STORERS: dict[type, tuple[Any, Any, Converter]] = {
 }
 
 
-def storer_for(kind: DataType, coerces: bool = False) -> Converter:
+def storer_for(kind: DataType, accepts: Accepts = Accepts.OWN) -> Converter:
     """From one value, which may be None, to the stored one."""
-    own, others, convert = _rule_for(kind, coerces)
-    classes = (own, others) if coerces else own
+    own, others, convert = _rule_for(kind, accepts)
+    narrower = (int, np.integer) if kind in (types.FLOAT, types.DOUBLE) else ()
+    classes = own, {Accepts.OWN: (), Accepts.NARROWER: narrower, Accepts.CONVERTIBLE: others}[accepts]
 
     def checked(value: Any) -> Any:
         if value is None:
@@ -178,17 +189,17 @@ def storer_for(kind: DataType, coerces: bool = False) -> Converter:
     return checked
 
 
-def _rule_for(kind: DataType, coerces: bool) -> tuple[Any, Any, Converter]:
+def _rule_for(kind: DataType, accepts: Accepts) -> tuple[Any, Any, Converter]:
     if isinstance(kind, UserDefinedType):
-        store = storer_for(kind.sqlType(), coerces=True)
+        store = storer_for(kind.sqlType(), Accepts.CONVERTIBLE)
         return object, (), lambda value: store(kind.serialize(value))
     if isinstance(kind, StructType):
-        return object, (), partial(_struct, kind, [storer_for(field.dataType, coerces) for field in kind])
+        return object, (), partial(_struct, kind, [storer_for(field.dataType, accepts) for field in kind])
     if isinstance(kind, ArrayType):
-        store = storer_for(kind.elementType, coerces)
+        store = storer_for(kind.elementType, accepts)
         return list | tuple | array.array | np.ndarray, (set, frozenset), lambda items: list(map(store, items))
     if isinstance(kind, MapType):
-        store = storer_for(kind._entry(), coerces)
+        store = storer_for(kind._entry(), accepts)
         return Mapping, (), lambda pairs: list(map(store, pairs.items()))
     if isinstance(kind, IntegralType):
         return int | np.integer, _NUMBERS, partial(_integer, kind)

@@ -14,7 +14,7 @@ from firesteel.plan.steps import MapBatches
 from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
 from firesteel.sql import types
-from firesteel.sql.runtime.storing import from_python
+from firesteel.sql.runtime.storing import Accepts, from_python
 from firesteel.sql.runtime.values import nulls_of
 from firesteel.sql.tables.inference import schema_of_records
 from firesteel.sql.tables.local import as_tuples, of_column
@@ -29,8 +29,9 @@ _MOST_INSPECTED = 100
 
 
 def imported(context: SparkContext, data: Any, schema: Given, sampling_ratio: float | None, verifies: bool) -> Table:
+    accepts = Accepts.OWN if verifies else Accepts.NARROWER
     if isinstance(data, RDD):
-        return _of_rdd(data, schema, sampling_ratio, verifies)
+        return _of_rdd(data, schema, sampling_ratio, accepts)
     if isinstance(data, np.ndarray):
         import pandas as pd
 
@@ -49,10 +50,10 @@ def imported(context: SparkContext, data: Any, schema: Given, sampling_ratio: fl
     if isinstance(schema, DataType) and not isinstance(schema, StructType):
         records, schema = StructColumn([records], records.length), _one_column(schema)
     kind = schema if isinstance(schema, StructType) else _determined(_inferred(records))
-    return of_column(context, _stored(records, kind, not verifies), _named(kind, schema))
+    return of_column(context, _stored(records, kind, accepts), _named(kind, schema))
 
 
-def _of_rdd(rdd: RDD, schema: Given, sampling_ratio: float | None, verifies: bool) -> Table:
+def _of_rdd(rdd: RDD, schema: Given, sampling_ratio: float | None, accepts: Accepts) -> Table:
     lineage = rdd._lineage
     if isinstance(schema, DataType) and not isinstance(schema, StructType):
         lineage, schema = lineage.then(MapBatches(as_tuples, row_wise=True)), _one_column(schema)
@@ -62,21 +63,21 @@ def _of_rdd(rdd: RDD, schema: Given, sampling_ratio: float | None, verifies: boo
         kind = _determined(_inferred(ObjectColumn(rdd.sample(False, sampling_ratio, 0).collect() or rdd.take(1))))
     elif _has_gaps(kind := _inferred(ObjectColumn(rdd.take(1)))):
         kind = _determined(_inferred(ObjectColumn(rdd.take(_MOST_INSPECTED))))
-    coerces = not verifies or not isinstance(schema, StructType)
-    return Records(_named(kind, schema), lineage.then(storing(kind, coerces)), "ExistingRDD")
+    accepts = accepts if isinstance(schema, StructType) else Accepts.NARROWER
+    return Records(_named(kind, schema), lineage.then(storing(kind, accepts)), "ExistingRDD")
 
 
-def storing(schema: StructType, coerces: bool) -> MapBatches:
+def storing(schema: StructType, accepts: Accepts) -> MapBatches:
     """The step from users' records to stored ones."""
-    return MapBatches(partial(_store, schema, coerces), row_wise=True)
+    return MapBatches(partial(_store, schema, accepts), row_wise=True)
 
 
-def _store(schema: StructType, coerces: bool, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
-    return (_stored(batch, schema, coerces) for batch in batches)
+def _store(schema: StructType, accepts: Accepts, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
+    return (_stored(batch, schema, accepts) for batch in batches)
 
 
-def _stored(records: Column, schema: StructType, coerces: bool) -> Column:
-    stored = from_python(records, schema, coerces)
+def _stored(records: Column, schema: StructType, accepts: Accepts) -> Column:
+    stored = from_python(records, schema, accepts)
     if records.length and nulls_of(stored) is not None:
         raise PySparkValueError("[CANNOT_BE_NONE] A row can't be None; use a tuple of Nones")
     return stored

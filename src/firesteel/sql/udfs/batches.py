@@ -13,7 +13,7 @@ from firesteel.errors import PySparkRuntimeError, PySparkTypeError
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.batch import Batch
 from firesteel.sql.runtime.python import to_python
-from firesteel.sql.runtime.storing import from_python
+from firesteel.sql.runtime.storing import Accepts, from_python
 from firesteel.sql.runtime.values import field_of, filled, item_type
 from firesteel.sql.runtime.zones import session_zone
 from firesteel.sql.types import DataType, StructType
@@ -126,7 +126,7 @@ class OnEachGroup(_Kernel):
             called(function, [exchange.part(column, start, stop) for column in columns], self._keywords)
             for start, stop in pairwise(offsets.tolist())
         ]
-        return from_python(ObjectColumn(list(map(_plain, results))), self._result, coerces=True)
+        return from_python(ObjectColumn(list(map(_plain, results))), self._result, Accepts.CONVERTIBLE)
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,7 @@ from firesteel.compiler.steps import RowStep, interpret
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.batch import Batch, Task
 from firesteel.sql.runtime.python import to_python
-from firesteel.sql.runtime.storing import from_python
+from firesteel.sql.runtime.storing import Accepts, from_python
 from firesteel.sql.types import DataType
 from firesteel.sql.udfs.captured import Captured
 
@@ -27,7 +27,7 @@ class OnEachRow:
         is_bare = len(args) == 1 and not self._keywords
         records = columns[0] if is_bare else StructColumn(columns, batch.length)
         results = self._run(Stream.of_batches([records]), batch.task, is_bare)
-        return concat([from_python(part, self._result, coerces=True) for part in results.batches()])
+        return concat([from_python(part, self._result, Accepts.CONVERTIBLE) for part in results.batches()])
 
     def _run(self, records: Stream, task: Task, is_bare: bool) -> Stream:
         if self not in task.state:
