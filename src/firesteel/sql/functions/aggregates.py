@@ -52,7 +52,6 @@ regr_sxx, regr_sxy, regr_syy = map(_regression, ["regr_sxx", "regr_sxy", "regr_s
 
 
 def corr(col1: ColumnOrName, col2: ColumnOrName) -> Column:
-    """Null if either column is constant, where Spark fails on a division by zero."""
     return call("corr", col1, col2)
 
 
