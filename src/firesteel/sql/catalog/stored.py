@@ -120,7 +120,7 @@ class StoredTable(Table):
         varying = self.entry.partitions[len(fixed) :]
         # Hive replaces only the partitions that it has rows for.
         options = {"partitionOverwriteMode": "dynamic"} | options if self.entry.is_hive and varying else options
-        writer.format(self.entry.format).options(**self.entry.options).options(**options).partitionBy(*varying)
+        writer.format(self.entry.format).options(**self.entry.writing_options).options(**options).partitionBy(*varying)
         writer.mode("overwrite" if overwrite else "append").save(directory)
         self.refresh()
 

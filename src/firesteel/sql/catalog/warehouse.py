@@ -1,4 +1,4 @@
-"""What is known of databases, tables and views between runs: a small JSON file for each, in `_catalog/`."""
+"""What is known of databases, tables and views between runs: a small JSON file for each, in `.catalog/`."""
 
 from __future__ import annotations
 
@@ -52,6 +52,11 @@ class Entry:
     def schema(self) -> StructType:
         return StructType.fromJson(dict(self.fields)) if self.fields else StructType()
 
+    @property
+    def writing_options(self) -> dict[str, str]:
+        """Without the one that says how to read malformed records."""
+        return {name: value for name, value in self.options.items() if name.lower() != "mode"}
+
     def __str__(self) -> str:
         return f"{self.database}.{self.name}"
 
@@ -69,7 +74,8 @@ class Warehouse:
                 f"spark.sql.warehouse.dir must be a mounted directory, not {location}; a table's LOCATION may be remote"
             )
         self.root = LOCAL.absolute(path)
-        self._catalog = Path(self.root, "_catalog")
+        # No table can have this name.
+        self._catalog = Path(self.root, ".catalog")
 
     def _path(self, *names: str) -> Path:
         return self._catalog.joinpath(*map(_checked, names)).with_suffix(".json")

@@ -28,7 +28,8 @@ class Flow(NamedTuple):
 
     def records(self, results: Layout) -> Lineage:
         """Its rows as nested tuples of these expressions' values."""
-        if results == self.layout and not self.conditions:
+        # A None in the results asks for nulls, where one in the layout may stand for anything.
+        if results == self.layout and not self.conditions and not _has_gaps(results):
             return self.lineage
         is_volatile = not all(expr.is_deterministic for expr in (*self.conditions, *exprs_in(results)))
         name = "Filter" if self.conditions else "Project"
@@ -43,6 +44,10 @@ def exprs_in(layout: Layout) -> list[Expr]:
     if isinstance(layout, tuple):
         return [expr for part in layout for expr in exprs_in(part)]
     return [] if layout is None else [layout]
+
+
+def _has_gaps(layout: Layout) -> bool:
+    return any(map(_has_gaps, layout)) if isinstance(layout, tuple) else layout is None
 
 
 def key_of(values: Sequence[Expr]) -> Expr | None:

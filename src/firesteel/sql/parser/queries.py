@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from firesteel.sql.session import SparkSession
 
 _BROADCASTS = {"broadcast", "broadcastjoin", "mapjoin"}
-_OTHER_JOIN_HINTS = {"merge", "mergejoin", "shuffle_merge", "shuffle_hash", "shuffle_replicate_nl"}
+# The others choose among ways to join of which there is only one here.
+_JOIN_HINTS = _BROADCASTS | {"merge", "mergejoin", "shuffle_merge", "shuffle_hash", "shuffle_replicate_nl"}
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,8 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
 
 def _hinted(translate: Expressions, hint: exp.Expr, plan: Plan) -> Plan:
     name, args = hint.name.lower(), hint.expressions
+    if name in _JOIN_HINTS:
+        return plan
     counts = [
         translate.whole_number(arg, "A number of partitions") for arg in args[:1] if not isinstance(arg, exp.Column)
     ]
@@ -171,8 +174,7 @@ def _hinted(translate: Expressions, hint: exp.Expr, plan: Plan) -> Plan:
         return build.sort(plan, keys, partitions=count)
     if name == "coalesce" and count and not keys:
         return plans.Repartition((plan,), (), count, (), shuffles=False)
-    if name not in _BROADCASTS | _OTHER_JOIN_HINTS:
-        warnings.warn(f"The hint {hint.sql()} is unknown, and has no effect", stacklevel=2)
+    warnings.warn(f"The hint {hint.sql()} is unknown, and has no effect", stacklevel=2)
     return plan
 
 

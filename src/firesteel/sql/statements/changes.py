@@ -26,7 +26,7 @@ def _insert(cursor: Cursor) -> None:
 def _write_directory(cursor: Cursor) -> None:
     path = cursor.string()
     entry, _ = with_storage(cursor, Entry("", "", format="hive"))
-    writer = DataFrame(cursor.queries.session, cursor.query()).write.options(**entry.options)
+    writer = DataFrame(cursor.queries.session, cursor.query()).write.options(**entry.writing_options)
     writer.save(path, entry.format, "overwrite", list(entry.partitions))
 
 
