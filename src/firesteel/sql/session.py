@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet, PySparkTypeError, PySparkValueError
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.context import SparkContext
+from firesteel.sql.settings import refuse_unsupported, spark_default
 
 if TYPE_CHECKING:
     from firesteel.sql.builtins.registry import Builtin
@@ -44,11 +45,14 @@ class RuntimeConfig:
         self._values = conf._values
 
     def set(self, key: str, value: Any) -> None:
+        refuse_unsupported({key: _as_text(value)})
         self._values[key] = _as_text(value)
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> str | None:
         if default is _NO_DEFAULT and key not in self._values:
-            raise FiresteelError(f"The setting {key} has no value")
+            if (usual := spark_default(key)) is None:
+                raise FiresteelError(f"The setting {key} has no value")
+            return usual
         return self._values.get(key, default)
 
     @property
@@ -92,6 +96,7 @@ class Builder:
         raise NeedsJvm("Spark Connect needs a Spark server; leave out remote(), and start with `firesteel submit`")
 
     def getOrCreate(self) -> SparkSession:
+        refuse_unsupported(self._options)
         with SparkContext._lock:
             session = SparkSession.getActiveSession()
             session = session or SparkSession(SparkContext.getOrCreate(SparkConf().setAll(self._options.items())))
@@ -112,6 +117,7 @@ class SparkSession(_Partial):
     _active: ClassVar[SparkSession | None] = None
 
     def __init__(self, sparkContext: SparkContext) -> None:
+        refuse_unsupported(sparkContext._conf._values)
         self.sparkContext = self._sc = sparkContext
         self.conf, self.version = RuntimeConfig(sparkContext._conf), sparkContext.version
         # The functions that users have registered, by name in lower case.

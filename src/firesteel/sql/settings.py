@@ -2,7 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from firesteel.errors import NotSupportedYet
 from firesteel.rdd.context_base import ContextBase
+
+# These change results, and only Spark's default is supported. Those that only tune Spark are accepted, to no effect.
+_FIXED = {
+    "ansi.enabled": "true",
+    "ansi.doubleQuotedIdentifiers": "false",
+    "caseSensitive": "false",
+    "decimalOperations.allowPrecisionLoss": "true",
+    "files.ignoreCorruptFiles": "false",
+    "files.ignoreMissingFiles": "false",
+    "groupByAliases": "true",
+    "groupByOrdinal": "true",
+    "mapKeyDedupPolicy": "exception",
+    "orderByOrdinal": "true",
+    "parquet.binaryAsString": "false",
+    "parser.escapedStringLiterals": "false",
+    "parser.quotedRegexColumnNames": "false",
+    "retainGroupColumns": "true",
+    "storeAssignmentPolicy": "ansi",
+    "timestampType": "timestamp_ltz",
+}
+_ADVICE = {"ansi.enabled": " Where a bad value should give NULL, use try_cast, try_divide or another try_ function."}
+_OTHER_DEFAULTS = {
+    "adaptive.enabled": "true",
+    "autoBroadcastJoinThreshold": "10MB",
+    "execution.arrow.pyspark.enabled": "true",
+    "shuffle.partitions": "200",
+    "sources.default": "parquet",
+}
+_PREFIX = "spark.sql."
 
 
 def setting(key: str, default: str | None = None) -> str | None:
@@ -12,3 +44,16 @@ def setting(key: str, default: str | None = None) -> str | None:
 
 def flag(key: str, default: bool) -> bool:
     return str(setting(key, str(default))).lower() == "true"
+
+
+def spark_default(key: str) -> str | None:
+    """What a program that asks for a setting that it hasn't set expects."""
+    return (_FIXED | _OTHER_DEFAULTS).get(key.removeprefix(_PREFIX)) if key.startswith(_PREFIX) else None
+
+
+def refuse_unsupported(settings: Mapping[str, str]) -> None:
+    for key, value in settings.items():
+        name = key.removeprefix(_PREFIX) if key.startswith(_PREFIX) else ""
+        is_legacy = name.startswith("legacy.") and value.lower() == "true"
+        if is_legacy or value.lower() != _FIXED.get(name, value.lower()):
+            raise NotSupportedYet(f"{key}={value} is not supported.{_ADVICE.get(name, '')}")

@@ -27,8 +27,8 @@ from firesteel.sql.types import NULL
 if TYPE_CHECKING:
     from firesteel.sql.lowering.planner import Planner
 
-# A side with no more rows than this is shared without being measured first.
-_SURELY_SMALL = 1 << 14
+# A side with no more rows than this is shared whatever the size of the other.
+_FEW_ROWS = 1 << 14
 _MOST_SHARED_BYTES = 256 << 20
 # Beside its values, a shared row takes about this much in the table.
 _TABLE_BYTES = 16
@@ -138,12 +138,10 @@ def _measured(
     if setting("spark.sql.autoBroadcastJoinThreshold") == "-1" and not is_wanted:
         return pairs, None
     rows, limit = estimates.rows(child), min(_MOST_SHARED_BYTES, context._scheduler.cluster.memory // 8)
-    if estimates.most_rows(child) <= _SURELY_SMALL:
-        return pairs, rows
     if _TABLE_BYTES * rows > _WORTH_MEASURING * limit and not is_wanted:
         return pairs, None
     nbytes = 8.0 * rows * len(child.output)
     if planner.runs:
         pairs, rows, nbytes = planner.stored(pairs)
-    pays = rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + estimates.rows(other))
+    pays = rows <= _FEW_ROWS or rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + estimates.rows(other))
     return pairs, rows if nbytes + _TABLE_BYTES * rows <= limit and (pays or is_wanted) else None

@@ -42,7 +42,9 @@ class Estimates:
         """As if filters dropped nothing. A guess that is too low costs far more than one that is too high."""
         if plan not in self._most:
             most = sum(map(self.most_rows, plan.children))
-            if isinstance(plan, plans.Limit) and plan.count is not None:
+            if isinstance(plan, plans.Scan):
+                most = plan.table.most_rows()
+            elif isinstance(plan, plans.Limit) and plan.count is not None:
                 most = min(most, plan.count)
             elif isinstance(plan, plans.Aggregate):
                 self.rows(plan)
@@ -58,6 +60,7 @@ class Estimates:
         if isinstance(plan, plans.Scan):
             bounds = plan.table.range_of(plan.fields[position])
             is_counted = bounds is not None and type(bounds.least) is int
+            rows = max(rows, plan.table.most_rows())
             return Origin(min(rows, bounds.greatest - bounds.least + 1) if bounds and is_counted else rows, bounds)
         values = getattr(plan, "values", getattr(plan, "keys", ()))
         return Origin(self.distinct(values[position]) if position < len(values) else rows)

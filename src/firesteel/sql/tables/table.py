@@ -31,6 +31,10 @@ class Table:
     def expected_rows(self) -> int:
         raise NotImplementedError
 
+    def most_rows(self) -> float:
+        """What the size may well be, if `expected_rows` is a wild guess."""
+        return self.expected_rows()
+
     def range_of(self, field: int) -> Range | None:
         """For estimates only."""
         return None
@@ -60,6 +64,10 @@ class Records(Table):
 
     def expected_rows(self) -> int:
         return sum(node.expected_rows for node in self._lineage.inputs) if self._rows is None else self._rows
+
+    def most_rows(self) -> float:
+        # A user's function can make any number of records from one.
+        return 1e12 if self._rows is None else self._rows
 
     def read(self, scan: Scan) -> Flow:
         from firesteel.sql.lowering.flow import Flow
