@@ -293,21 +293,31 @@ cdef class Options(Reader):
 
 @cython.final
 cdef class Objects(Reader):
-    """An object with no canonical bytes is written as its hash and, if there are `surrogates`, its number in them."""
+    """An object with no canonical bytes is written as its hash and, if there are `surrogates`, its number in them.
+
+    With `places`, row `i` is `values[places[i]]`.
+    """
 
     cdef _ObjectEncoder encoded
+    cdef const int64_t[::1] places
     cdef vector[Py_ssize_t] offsets
 
-    def __init__(self, list values, dict surrogates, bint adding):
+    def __init__(self, list values, dict surrogates, bint adding, const int64_t[::1] places=None):
+        cdef Py_ssize_t row
         cdef _ObjectEncoder encoder = _ObjectEncoder()
         self.encoded, encoder.surrogates, encoder.adding = encoder, surrogates, adding
         self.offsets.push_back(0)
         for value in values:
             encoder.put_object(value)
             self.offsets.push_back(encoder.at - encoder.data.data())
-        self.most_bytes = self.offsets.back()
+        self.places, self.most_bytes = places, self.offsets.back()
+        if places is not None:
+            for row in range(len(places)):
+                self.most_bytes += self.offsets[places[row] + 1] - self.offsets[places[row]]
 
     cdef uint8_t* write(self, Py_ssize_t row, uint8_t* at) noexcept:
+        if self.places is not None:
+            row = self.places[row]
         cdef Py_ssize_t length = self.offsets[row + 1] - self.offsets[row]
         memcpy(at, &self.encoded.data[self.offsets[row]], length)
         return at + length

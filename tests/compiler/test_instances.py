@@ -232,3 +232,43 @@ def simulate(seed):
 def test_a_generator_of_the_functions_own():
     check(simulate, [*NUMBERS, 2**32, 2**63 - 1], replays=0, tolerance=1e-14)
     check(simulate, ["text", 0.5, -(2**63)], compiles=False, tolerance=1e-14)
+
+
+def test_instances_are_cached_shuffled_and_folded_as_columns(make_context, monkeypatch):
+    monkeypatch.setenv("FIRESTEEL_COMPILE", "always")
+    sc = make_context(2)
+
+    class Sale:
+        def __init__(self, n):
+            self.shop, self.price = f"s{n % 3}", n / 4
+
+    class Total:
+        def __init__(self):
+            self.count, self.prices = 0, []
+
+        def add(self, sale):
+            self.count += 1
+            self.prices.append(sale.price)
+            return self
+
+        def merge(self, other):
+            self.count += other.count
+            self.prices += other.prices
+            return self
+
+    def counted_twice(totals):
+        for total in totals:
+            total.count += 1
+        return [total.count for total in totals]
+
+    sales = sc.range(90, numSlices=3).map(Sale).cache()
+    assert sales.count() == 90
+    by_shop = sales.keyBy(lambda sale: sale.shop)
+    dearest = by_shop.groupByKey().mapValues(lambda group: max(sale.price for sale in group))
+    assert dearest.collectAsMap() == {"s0": 87 / 4, "s1": 22, "s2": 89 / 4}
+    totals = by_shop.aggregateByKey(Total(), Total.add, Total.merge)
+    assert vars(totals.collectAsMap()["s1"]) == {"count": 30, "prices": [n / 4 for n in range(1, 90, 3)]}
+    assert totals.map(lambda pair: (0, pair[1])).groupByKey().values().map(counted_twice).collect() == [[31] * 3]
+    assert not [own for own in sc.metrics() if own.compiler.interpreted_rows or own.compiler.replayed_rows]
+    with pytest.raises(Exception, match=r"Sale|pair"):
+        sales.groupByKey().count()

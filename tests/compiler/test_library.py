@@ -4,10 +4,12 @@ import csv
 import enum
 import functools
 import io
+import itertools
 import math
 import random
 import statistics
 from collections import namedtuple
+from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -119,3 +121,54 @@ def as_csv(row):
 def test_writing_csv():
     check(as_csv, [(1, 2.5, None), ("a,b", 'say "x"', " "), ("", "", "\t"), (True, [1, 2], "é")], replays=0)
     check(as_csv, [[""], [], ["a\nb"], ["a\r"], [None], 5], compiles=False)
+
+
+MATRICES = [np.arange(6.0).reshape(shape) for shape in [(2, 3), (3, 2), (1, 6), (6, 1)]] + [np.eye(2, dtype=int)]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda m: m,
+        lambda m: (m * 2, [m + 1, m[0]]),
+        lambda m: m.T @ m,
+        lambda m: np.outer(m[0], m.sum(axis=1)),
+        lambda m: (m.reshape(-1), m.reshape(-1, 2), np.reshape(m, (2, -1)), m[0].reshape(-1, 1) @ m[0].reshape(1, -1)),
+    ],
+)
+def test_matrices_as_records(function):
+    check(function, MATRICES[:4], replays=0)
+    check(function, [*MATRICES, np.zeros((0, 2)), np.zeros((2, 0)), MATRICES[0].T, np.ones(2)], compiles=False)
+
+
+def test_reshaping_what_does_not_fit():
+    shapes = [(a, b) for a in (-2, -1, 0, 1, 2, 4, 6) for b in (-1, 0, 1, 3, 6)]
+    check(lambda shape: np.arange(6).reshape(shape), shapes)
+    check(lambda shape: np.arange(1).reshape(shape), shapes)
+
+
+def test_dates_are_shuffled_as_columns(make_context, monkeypatch):
+    monkeypatch.setenv("FIRESTEEL_COMPILE", "always")
+    sc, zone = make_context(2), timezone(timedelta(hours=2))
+
+    def moment(n):
+        return datetime(1969, 12, 30) + timedelta(hours=n * 7 % 100)
+
+    def gaps(times):
+        ordered = sorted(times)
+        return max(b - a for a, b in itertools.pairwise(ordered))
+
+    moments, expected = sc.range(100, numSlices=3).map(moment).cache(), list(map(moment, range(100)))
+    assert moments.collect() == expected
+    assert moments.sortBy(lambda m: m).collect() == sorted(expected)
+    assert (
+        moments.keyBy(lambda m: m.hour % 2).groupByKey().mapValues(gaps).values().collect() == [timedelta(0, 7200)] * 2
+    )
+    days = moments.map(lambda m: ((m.date(), "x"), m)).reduceByKey(max)
+    assert days.collectAsMap() == {(m.date(), "x"): m for m in sorted(expected)}
+    assert not [own for own in sc.metrics() if own.compiler.interpreted_rows or own.compiler.replayed_rows]
+    assert days.join(sc.parallelize([((date(1970, 1, 1), "x"), 1)])).count() == 1
+    zoned = moments.map(lambda m: m.replace(tzinfo=zone) if m.hour % 2 else m.replace(tzinfo=UTC))
+    same_instants = [m.replace(tzinfo=zone if m.hour % 2 else UTC) for m in expected]
+    assert zoned.sortBy(lambda m: m).collect() == sorted(same_instants)
+    assert zoned.countByValue() == dict.fromkeys(same_instants, 1)

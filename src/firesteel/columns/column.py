@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import builtins
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from firesteel._ext import convert
 from firesteel._ext.moving import pick, pick_ranges
+from firesteel.columns import moments
 from firesteel.columns.types import BOOL, FLOAT, INT, NONE, OBJECT, STR, Scalar, Seq, Struct, Type, Union
 from firesteel.records import Row, named_row
 
@@ -226,6 +227,13 @@ class StructColumn(Column):
 
     def to_list(self) -> list[Any]:
         _, kind, names = self.type
+        if kind in moments.KINDS:
+            return moments.objects(kind, *[getattr(field, "values", ()) for field in self.fields])
+        if kind is not dict and not self.type.is_tuple:
+            instances: list[Any] = list(map(object.__new__, repeat(kind, self.length)))
+            for name, field in zip(names, self.fields, strict=True):
+                deque(map(object.__setattr__, instances, repeat(name), field.to_list()), 0)
+            return instances
         rows = zip(*[field.to_list() for field in self.fields], strict=True) if self.fields else [()] * self.length
         if kind is tuple:
             return list(rows)
@@ -284,6 +292,11 @@ class SeqColumn(Column):
         kind = self.type.kind
         if kind is np.ndarray and isinstance(items, NumberColumn):
             return list(map(np.ndarray.copy, convert.cut(items.values, offsets)))
+        if kind is np.ndarray and isinstance(items, SeqColumn):
+            numbers, bounds = items.flatten()
+            assert isinstance(numbers, NumberColumn)
+            matrices, heights = convert.cut(numbers.values, bounds[offsets]), np.diff(offsets).tolist()
+            return [flat.reshape(height, -1).copy() for flat, height in zip(matrices, heights, strict=True)]
         lists: list[Any] = convert.cut(items.to_list(), offsets)
         return lists if kind is list else list(map(kind, map(dict, lists) if kind is Counter else lists))
 

@@ -27,6 +27,7 @@ from firesteel.records import DEFAULTING, Grouped, Row, is_namedtuple
 
 # Deeper parts of a record stay objects.
 MAX_DEPTH = 8
+_MAX_MATRIX = 4096
 
 Builder = Callable[[list[Any], int], Column | None]
 
@@ -145,9 +146,20 @@ def _groups(values: list[Any], depth: int) -> Column | None:
     return _sequences(values, depth) if all(type(group.data) is list for group in values) else None
 
 
+def _is_small_matrix(array: Array) -> bool:
+    """A large one is best left to NumPy. In another layout, its sums would be added in another order."""
+    return array.ndim == 2 and 0 < array.size <= _MAX_MATRIX and array.flags.c_contiguous
+
+
 def _arrays(values: list[Any], _depth: int) -> Column | None:
     dtype = values[0].dtype
     scalar = {np.dtype("float64"): NP_FLOAT, np.dtype("int64"): NP_INT}.get(dtype)
+    if scalar and all(_is_small_matrix(array) and array.dtype == dtype for array in values):
+        widths = np.repeat([array.shape[1] for array in values], list(map(len, values)))
+        rows = SeqColumn.of_offsets(
+            NumberColumn(scalar, np.concatenate(values, None)), np.r_[0, widths.cumsum()], np.ndarray
+        )
+        return SeqColumn.of_offsets(rows, _offsets(values), np.ndarray)
     if scalar is None or any(array.ndim != 1 or array.dtype != dtype for array in values):
         return None
     return SeqColumn.of_offsets(NumberColumn(scalar, np.concatenate(values)), _offsets(values), np.ndarray)

@@ -37,7 +37,10 @@ MAX_FIELDS = 64
 
 
 class Struct(NamedTuple):
-    """Fixed fields. `kind` is tuple, a namedtuple class, Row or dict; the last two have `names`."""
+    """Fixed fields. `kind` is tuple, a namedtuple class, or one with `names`.
+
+    Those are Row, dict, a class of the user's, whose attributes they are, and the classes of `moments`.
+    """
 
     fields: tuple[Type, ...]
     kind: type = tuple
@@ -48,6 +51,10 @@ class Struct(NamedTuple):
         """What two types must share for their columns to be joined part by part."""
         return self.kind, self.names, len(self.fields)
 
+    @property
+    def is_tuple(self) -> bool:
+        return issubclass(self.kind, tuple)
+
     def __str__(self) -> str:
         labels = [f"{name}: " for name in self.names] or [""] * len(self.fields)
         inner = ", ".join(f"{label}{field}" for label, field in zip(labels, self.fields, strict=True))
@@ -55,7 +62,10 @@ class Struct(NamedTuple):
 
 
 class Seq(NamedTuple):
-    """Any number of items. `kind` is list, tuple, a set, Grouped, ndarray, or (of pairs) a class of dict."""
+    """Any number of items. `kind` is list, tuple, a set, Grouped, ndarray, or (of pairs) a class of dict.
+
+    A matrix is an ndarray of at least one ndarray, its rows, which lie one after another.
+    """
 
     item: Type
     kind: type = list

@@ -219,6 +219,10 @@ def _fresh(t: Trace, zero: Any) -> Value:
         return call(t, capture(t, defaultdict, ()), capture(t, zero.default_factory, ()))
     if isinstance(zero, int | float | str | None):
         return capture(t, zero, ())
+    from firesteel.compiler.containers.instances import is_rebuildable, rebuilt
+
+    if is_rebuildable(zero) and not hasattr(zero, "__deepcopy__"):
+        return rebuilt(t, type(zero), {name: _fresh(t, own) for name, own in vars(zero).items()})
     column = columns.from_list([zero])
     reader = Reader.of(t, ("zero", id(zero)), column.type)
     reader.point_at(column)

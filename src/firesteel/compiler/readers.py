@@ -72,7 +72,7 @@ class Reader:
         """The address of one of the column's arrays."""
         return t.once((self, array), lambda: t.array(lambda: np.ascontiguousarray(getattr(self.column, array), dtype)))
 
-    def _bounds(self, t: Trace, row: Reg) -> tuple[Reg, Reg]:
+    def bounds(self, t: Trace, row: Reg) -> tuple[Reg, Reg]:
         start = self.address(t, "starts", np.int64).load(I64, row)
         return start, self.address(t, "ends", np.int64).load(I64, row) - start
 
@@ -82,14 +82,14 @@ class Reader:
             position = self.address(t, "positions", np.int64).load(I64, row)
             branches = [partial(child.read, t, position) for child in self.children]
             return t.cases(self.address(t, "tags", np.uint8).load(I8, row), branches)
-        if isinstance(type, columns.Struct) and (issubclass(type.kind, tuple) or type.kind in STRUCTS):
+        if isinstance(type, columns.Struct):
             fields = [child.read(t, row) for child in self.children]
-            build = STRUCTS.get(type.kind)
+            build = None if type.is_tuple else STRUCTS.get(type.kind, STRUCTS[object])
             return build(t, self, fields) if build else Tuple(fields, type.kind, type.names)
         if isinstance(type, columns.Seq) and type.kind in SEQS:
-            return SEQS[type.kind](t, View(self.children[0], *self._bounds(t, row), self.site, type.kind))
+            return SEQS[type.kind](t, View(self.children[0], *self.bounds(t, row), self.site, type.kind))
         if type in (columns.STR, columns.BYTES):
-            start, size = self._bounds(t, row)
+            start, size = self.bounds(t, row)
             return Text(self.address(t, "data") + start, size, KINDS[type])
         if type in KINDS:
             return Number(self.address(t, "values").load(SCALARS[KINDS[type]].layout[0], row), KINDS[type])

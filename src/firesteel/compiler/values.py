@@ -251,7 +251,7 @@ class Tuple(Value):
 class InstanceType(Type):
     def __init__(self, cls: Const, names: tuple[str, ...], fields: TupleType) -> None:
         self.cls, self.names, self.fields = cls, names, fields
-        self.shape, self.key = (InstanceType, cls.known), (cls.known, fields)
+        self.shape, self.key = (InstanceType, cls.known, names), (cls.known, names, fields)
         self.layout, self.lasting = fields.layout, fields.lasting
 
     def _holding(self, fields: Tuple) -> Instance:

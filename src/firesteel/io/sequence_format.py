@@ -157,7 +157,7 @@ def _in_blocks(batch: Column) -> Iterator[Column]:
 
 def _keys_and_values(batch: Column) -> tuple[Column, Column]:
     batch = typed(batch)
-    if isinstance(batch, StructColumn) and len(batch.fields) == 2 and batch.type.kind is not dict:
+    if isinstance(batch, StructColumn) and len(batch.fields) == 2 and batch.type.is_tuple:
         return batch.fields[0], batch.fields[1]
     records = batch.to_list()
     for record in records:

@@ -26,6 +26,7 @@ from firesteel.columns import (
 )
 from firesteel.columns.column import Array
 from firesteel.columns.combine import fields_of
+from firesteel.columns.moments import plain_ticks
 from firesteel.columns.stream import sliced
 from firesteel.operators.shortcut import Shortcut
 
@@ -35,7 +36,7 @@ def unpair(batch: Column, exactly: bool = True) -> tuple[Column, Column]:
     fields = None
     if not batch.length:
         return NoneColumn(0), NoneColumn(0)
-    if isinstance(batch, StructColumn) and batch.type.kind is not dict:
+    if isinstance(batch, StructColumn) and batch.type.is_tuple:
         fields = list(batch.fields)
     elif isinstance(batch, SeqColumn) and batch.type.kind in (list, tuple):
         fields = fields_of(batch)
@@ -125,4 +126,7 @@ def _reader(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> 
     if isinstance(column, SeqColumn) and column.type.kind is tuple:
         items, offsets = column.flatten()
         return encoding.Sequences(_reader(items, surrogates, adding), offsets)
+    if (ticks := plain_ticks(column)) is not None:
+        _, firsts, places = np.unique(ticks, return_index=True, return_inverse=True)
+        return encoding.Objects(column.take(firsts).to_list(), surrogates, adding, places)
     return encoding.Objects(column.to_list(), surrogates, adding)

@@ -18,6 +18,7 @@ from firesteel._ext import arrange
 from firesteel.columns import Column, NoneColumn, NumberColumn, StructColumn, TextColumn, concat, simplified
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import freeze
+from firesteel.columns.moments import plain_ticks
 from firesteel.columns.stream import sliced
 from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets, gathered, in_runs, spans
 from firesteel.operators.keys import paired, unpair
@@ -46,6 +47,8 @@ def _fields(keys: Column) -> list[Any] | None:
         if keys.values.dtype != np.float64:
             return [arrange.IntegerField(np.asarray(keys.values, np.int64))]
         return None if np.isnan(keys.values).any() else [arrange.RealField(keys.values)]
+    if (ticks := plain_ticks(keys)) is not None:
+        return [arrange.IntegerField(ticks)]
     if isinstance(keys, StructColumn) and getattr(keys.type.kind, "__lt__", None) is tuple.__lt__:
         parts = [_fields(field) for field in keys.fields]
         return None if None in parts else [field for part in parts for field in part or ()]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import mul
+
 import numpy as np
 
 from firesteel.compiler.arrays.elementwise import assign, operand
 from firesteel.compiler.arrays.making import as_array, as_vector, cast
 from firesteel.compiler.arrays.ndarray import Dense, NdArray, common_length, formula, mutable
-from firesteel.compiler.dispatch import call_method, contains, name_of, number
+from firesteel.compiler.dispatch import call_method, contains, integer, name_of, number
 from firesteel.compiler.ir import I1, I64, Reg
 from firesteel.compiler.library.lists import position, slice_bounds
 from firesteel.compiler.sequences import collected
@@ -36,6 +39,24 @@ class Transposed(Static):
 def _transpose(t: Trace, a: Value) -> Value:
     array = as_array(t, a)
     return Transposed(array) if len(array.shape) > 1 else array
+
+
+@function(np.reshape)
+@method(np.ndarray, "reshape")
+def _reshape(t: Trace, a: Value, /, *lengths: Value) -> NdArray:
+    array = as_array(t, a).dense(t)
+    with t.uncaught():
+        given = lengths[0].items if len(lengths) == 1 and isinstance(lengths[0], Tuple) else lengths
+        shape = [integer(t, length) for length in given]
+    if len(shape) not in (1, 2):
+        raise Unsupported(f"an array of {len(shape)} dimensions")
+    for length in shape:
+        t.guard((length + 1).below(2**28) & length.ne(0))
+    product = reduce(mul, shape)
+    t.guard((product < 0) | (shape[0] > 0))
+    shape = [t.select(length.eq(-1), array.size / t.most(-product, 1), length) for length in shape]
+    t.guard(reduce(mul, shape).eq(array.size))
+    return array.part(t.reg(0), tuple(shape))
 
 
 @method(np.ndarray, "ravel")

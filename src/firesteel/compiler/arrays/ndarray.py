@@ -23,7 +23,7 @@ from firesteel.compiler.sequences import Seq, SeqType
 from firesteel.compiler.tables import captured
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import SCALARS, Const, Type, Unsupported, Value
-from firesteel.compiler.writers import WRITERS, Finish, Output
+from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
 
 # A kernel specialises on a length up to this, where it can be known, and unrolls the loops over it.
 MAX_UNROLLED = 32
@@ -191,8 +191,13 @@ def _captured(t: Trace, value: Any, path: Path) -> Value:
 
 
 def _read(t: Trace, view: View) -> Value:
-    element = F64 if view.items.type is columns.NP_FLOAT else I64
-    array = Dense(view.items.address(t, "values") + view.start * 8, (view.count,), element, view.site, view)
+    numbers, first = view.items, view.start
+    shape: Shape = (view.count,)
+    if numbers.children:
+        first, length = numbers.bounds(t, first)
+        numbers, shape = numbers.children[0], (view.count, length)
+    element = F64 if numbers.type is columns.NP_FLOAT else I64
+    array = Dense(numbers.address(t, "values") + first * 8, shape, element, view.site, view)
     if not t.hints.is_mutated(view.site):
         return array
     if view.items.is_captured:
@@ -201,10 +206,13 @@ def _read(t: Trace, view: View) -> Value:
 
 
 def _write(t: Trace, output: Output, array: NdArray, row: Reg) -> Finish:
-    if len(array.shape) > 1 or array.element == I1:
-        raise Unsupported("a result that is a matrix, or an array of bools")
+    if array.element == I1:
+        raise Unsupported("a result that is an array of bools")
     if isinstance(array, Dense) and array.origin is not None:
         return output.write(array.origin, row)
+    if len(array.shape) > 1:
+        t.guard(array.size > 0)
+        return write_items(t, output, array.iterate(t), row, np.ndarray)
     inner, (count,) = output.nested(), array.shape
     first, (address, elements) = inner.room.claim(t, count), inner.array(CLASSES[array.element])
     Dense(address + first * 8, array.shape, array.element, array.site).fill(t, array.at)

@@ -20,6 +20,7 @@ from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Dead, Number, Unsupported, Value
 
 _LANES = 8
+_MAX_PRODUCT = 1024  # elements; BLAS is quicker for more
 _CAST_BUFFER = 8192  # NumPy converts a longer array in pieces, which changes the order of a sum
 
 Reduction = Callable[[Trace, NdArray], Reg]
@@ -204,16 +205,19 @@ def _linalg_norm(t: Trace, x: Value, ord: Value = NONE, axis: Value = NONE) -> V
 def _matmul(t: Trace, symbol: str, left: Value, right: Value) -> Value:
     a, b = [own.array if isinstance(own, Transposed) else as_array(t, own) for own in (left, right)]
     element, shared = widest(a.element, b.element), common_length(t, a.shape[-1], b.shape[0])
-    if element == I1 or len(a.shape) + len(b.shape) > 3:
-        raise Unsupported("a product of two matrices, or of bools")
+    if element == I1:
+        raise Unsupported("a product of bools")
 
     def total(*free: Reg) -> Reg:
-        before, after = (free, ()) if len(a.shape) > 1 else ((), free)
+        before, after = free[: len(a.shape) - 1], free[len(a.shape) - 1 :]
         return _sum(
             t, NdArray((shared,), element, lambda k: a.at(*before, k).to(element) * b.at(k, *after).to(element), a.site)
         )
 
     outer = (*a.shape[:-1], *b.shape[1:])
+    if len(outer) > 1:
+        t.guard(outer[0] * outer[1] <= _MAX_PRODUCT)
+        return NdArray(outer, element, total, t.site()).dense(t)
     return _each(t, outer[0], total) if outer else as_numpy(total())
 
 

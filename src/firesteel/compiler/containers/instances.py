@@ -1,4 +1,4 @@
-"""Instances of the user's own plain classes and dataclasses, made inside a kernel.
+"""Instances of the user's own plain classes and dataclasses: making and changing them, and their columns.
 
 If only `__init__` sets a class's attributes, an instance is just their values. Otherwise it is a dict in the arena.
 """
@@ -7,17 +7,16 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
-from firesteel.columns import Column, ObjectColumn
+from firesteel.columns import Column, ObjectColumn, Struct, StructColumn, simplified
 from firesteel.compiler.bytecode import operations
 from firesteel.compiler.calls import CapturedCell, Cell
-from firesteel.compiler.containers.mappings import PLAIN, Dict, DictType
+from firesteel.compiler.containers.mappings import PLAIN, Dict, DictType, Record
 from firesteel.compiler.containers.objects import declared_in, member_of_class
 from firesteel.compiler.dispatch import call, get_attribute, known, python_attribute
 from firesteel.compiler.frames import UNBOUND, Frame
@@ -25,6 +24,7 @@ from firesteel.compiler.hints import Site
 from firesteel.compiler.instructions import expression, instruction
 from firesteel.compiler.ir import PTR, Reg
 from firesteel.compiler.library.callables import Callback
+from firesteel.compiler.readers import STRUCTS, Reader
 from firesteel.compiler.tables import attribute, call_fallback, function
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Const, Dead, Instance, NoneType, Static, Type, Unsupported, Value
@@ -223,22 +223,51 @@ def _nothing() -> None:
 expression("load_super_attr", 3, lambda t, name, callee, *pair: get_attribute(t, call(t, callee, *pair), name))
 
 
+def _is_pickled_plainly(kind: type) -> bool:
+    """A column of instances is stored and sent as their attributes."""
+    hooks = ["__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"]
+    overrides = [vars(own)[hook] for own in kind.__mro__[:-1] for hook in hooks if hook in vars(own)]
+    return all(hook.__module__ == "dataclasses" for hook in overrides)
+
+
+def rebuilt(t: Trace, kind: type, attributes: Mapping[str, Value]) -> Instance:
+    """An instance with these attributes, made without `__init__`."""
+    cls, site = Const(kind, (lambda _: kind,)), _site_of(t, kind)
+    if not t.hints.is_mutated(site):
+        return Instance(cls, dict(attributes))
+    return Changeable(cls, Dict.copy(t, Record(dict(attributes), site), PLAIN, site))
+
+
+def is_rebuildable(value: Any) -> bool:
+    kind = type(value)
+    return _is_plain(kind) and _is_pickled_plainly(kind) and not hasattr(kind, "__slots__")
+
+
+def _read(t: Trace, reader: Reader, fields: list[Value]) -> Value:
+    assert isinstance(reader.type, Struct)
+    instance = rebuilt(t, reader.type.kind, dict(zip(reader.type.names, fields, strict=True)))
+    if isinstance(instance, Changeable):
+        t.hints.mutate(reader.site)  # so that a list of them is copied once, and not read again
+    return instance
+
+
 def _write(t: Trace, output: Output, instance: Instance, row: Reg) -> Finish:
-    kind, names = instance.kind, list(instance.attributes)
+    kind, names = instance.kind, tuple(instance.attributes)
+    if not _is_pickled_plainly(kind):
+        raise Unsupported(f"a result of type {kind.__name__}, which pickles itself")
     state = output.write(instance.namespace if isinstance(instance, Changeable) else instance.fields, row)
 
     def finish() -> Column:
-        column = state()
-        made: list[Any] = list(map(object.__new__, repeat(kind, column.length)))
-        if isinstance(instance, Changeable):
-            for own, attributes in zip(made, column.to_list(), strict=True):
-                for name, value in attributes.items():
-                    object.__setattr__(own, name, value)
-        for name, field in zip(names, column.children, strict=False):
-            deque(map(object.__setattr__, made, repeat(name), field.to_list()), 0)
+        column = simplified(state())
+        if isinstance(column, StructColumn):
+            return StructColumn(column.fields, column.length, kind, names or column.type.names)
+        made = list(map(object.__new__, repeat(kind, column.length)))
+        for own, attributes in zip(made, column.to_list(), strict=True):
+            for name, value in attributes.items():
+                object.__setattr__(own, name, value)
         return ObjectColumn(made, opaque=True)
 
     return finish
 
 
-WRITERS[Instance] = _write
+STRUCTS[object], WRITERS[Instance] = _read, _write

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from firesteel.columns import moments
 from firesteel.compiler.dispatch import call, call_method, compare, get_item, truth
 from firesteel.compiler.ir import F64, PTR, Reg
 from firesteel.compiler.library.lists import reverse as reverse_list
@@ -27,7 +28,7 @@ def _require_total_order(t: Trace, key: Value) -> Value:
             _require_total_order(t, item)
     elif isinstance(key, Seq) and key.kind in (list, tuple):
         t.each(key.iterate(t), lambda item: _require_total_order(t, item))
-    elif not isinstance(key, Number | Text) and key is not NONE:
+    elif not isinstance(key, Number | Text) and key is not NONE and key.kind not in moments.KINDS:
         raise Unsupported(f"sorting by {key.kind.__name__}")
     return NONE
 

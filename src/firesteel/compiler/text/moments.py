@@ -10,10 +10,12 @@ from functools import partial
 from typing import Any
 
 from firesteel import columns
+from firesteel.columns.moments import KINDS, NAIVE, NAMES, zoned
 from firesteel.compiler.captures import Path
 from firesteel.compiler.dispatch import binary, integer, number
 from firesteel.compiler.ir import F64, I64, Reg
 from firesteel.compiler.library.arithmetic import magnitude
+from firesteel.compiler.readers import STRUCTS, Reader
 from firesteel.compiler.tables import attribute, captured, function, method, operator
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.trace import Trace
@@ -24,7 +26,6 @@ SECOND = 10**6
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal() * DAY  # days count as in `toordinal`
 END = (date.max.toordinal() + 1) * DAY
-NAIVE = 1  # in place of a zone
 
 DATES = (datetime, date)
 _MICROSECOND = timedelta(microseconds=1)
@@ -76,11 +77,7 @@ def _zone(value: Any) -> int | None:
 
 def rebuilt(kind: type, ticks: int, zone: int) -> Any:
     moment = datetime.min + (ticks - DAY) * _MICROSECOND
-    return moment.date() if kind is date else _zoned(moment, zone)
-
-
-def _zoned(moment: datetime, zone: int) -> datetime:
-    return moment if zone == NAIVE else moment.replace(tzinfo=timezone(zone * _MICROSECOND))
+    return moment.date() if kind is date else zoned(moment, zone)
 
 
 def _moment(t: Trace, ticks: Reg, kind: type, zone: Reg | None = None) -> Moment:
@@ -100,13 +97,19 @@ def _write(t: Trace, output: Output, value: Moment, row: Reg) -> Finish:
     zones = output.numbers(value.zone, row)
 
     def finish() -> columns.Column:
-        ticks = written().view("timedelta64[us]" if value.kind is timedelta else "datetime64[us]")
-        moments = (ticks.astype("datetime64[D]") if value.kind is date else ticks).tolist()
-        return columns.from_list(list(map(_zoned, moments, zones().tolist())) if (zones() != NAIVE).any() else moments)
+        fields = [columns.NumberColumn(columns.INT, field()) for field in (written, zones)]
+        return columns.StructColumn(fields, output.room.used, value.kind, NAMES)
 
     return finish
 
 
+def _read(t: Trace, reader: Reader, fields: list[Value]) -> Value:
+    assert isinstance(reader.type, columns.Struct)
+    kind, (ticks, zone) = reader.type.kind, map(number, fields)
+    return Moment(ticks if kind is timedelta else ticks + EPOCH, kind, zone)
+
+
+STRUCTS.update(dict.fromkeys(KINDS, _read))
 WRITERS[Moment] = _write
 
 

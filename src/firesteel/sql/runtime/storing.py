@@ -29,6 +29,7 @@ from firesteel.columns import (
     concat,
     typed,
 )
+from firesteel.columns.moments import KINDS as MOMENTS
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql import types
 from firesteel.sql.runtime.python import EPOCH, WIDE
@@ -82,9 +83,9 @@ def _relabelled(column: Column, kind: DataType, accepts: Accepts) -> Column | No
         return _numbers(column, kind, accepts)
     if isinstance(column, TextColumn):
         return column if column.type is scalar_of(kind) else None
-    if isinstance(column, StructColumn) and isinstance(kind, StructType):
+    if isinstance(column, StructColumn) and isinstance(kind, StructType) and column.type.kind not in MOMENTS:
         parts = list(column.fields)
-        if column.type.kind is dict:
+        if not column.type.is_tuple:
             by_name = dict(zip(column.type.names, parts, strict=True))
             parts = [by_name.get(name, NoneColumn(column.length)) for name in kind.names]
         if len(parts) == len(kind):
