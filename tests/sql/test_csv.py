@@ -9,6 +9,7 @@ import pytest
 
 from firesteel.errors import AnalysisException, IllegalArgumentException, InputError, NotSupportedYet
 from firesteel.io import line_reader, splits
+from firesteel.sql.formats import csv_files
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def rows(frame):
         ("1,2,3\nx,5\n", {"schema": "a int, b int", "mode": "permissive"}, [(1, 2), (None, 5)]),
         ("1,2\nx\n", {"schema": "a int, _corrupt_record string, b int"}, [(1, None, 2), (None, "x", None)]),
         ('"a,1\nb,2\n"c",3\n', {"schema": "a string, b int", "mode": "PERMISSIVE"}, [("a,1", None), ("b", 2), ("c", 3)]),
-        ("", {"header": True, "inferSchema": True, "schema": "a int"}, []),
+        ("", {"header": True, "inferSchema": True}, []),
     ],
 )  # fmt: skip
 def test_spellings(read, text, options, expected):
@@ -106,6 +107,7 @@ def test_headers(read):
     [
         (["a,b\n\n1,2\n3,4,5\n"], {"header": True}, r"0.csv, line 4: .* has 3 fields, not 2.*mode="),
         (["1\n", '"2"\nx\n'], {"schema": "n int"}, r"1.csv, line 2: 'x' in column n is not of type int.*nullValue='x'"),
+        (["43831\n"], {"schema": "d date"}, "dateFormat="),
         (["n\n1\n"], {"schema": "n int"}, "pass header=True"),
         (['"a\nb",01/02/2020\n'], {"schema": "s string, d date"}, "line 1: .*dateFormat="),
         (['a,b\n"c,d\ne,f\n'], {}, "line 2: a quoted field is not closed"),
@@ -152,6 +154,7 @@ def test_quoted_line_breaks_across_blocks_and_splits(read, monkeypatch, seed):
     csv.writer(text, lineterminator=["\n", "\r\n"][seed % 2]).writerows([("n", "a", "b"), *table])
     monkeypatch.setattr(line_reader, "BLOCK", 64 << seed)
     monkeypatch.setattr(line_reader, "_free_blocks", [])
+    monkeypatch.setattr(csv_files, "BATCH_VALUES", 10**seed)
     cut_into(monkeypatch, 300)
     frame = read(text.getvalue(), text.getvalue(), header=True, inferSchema=True)
     assert frame.rdd.getNumPartitions() > 50 and rows(frame) == table * 2

@@ -19,7 +19,7 @@ from firesteel.sql.runtime.values import full, item_type, numbers, of_numbers, o
 from firesteel.sql.types import ArrayType, DataType, DecimalType, IntegralType, MapType, StructField, StructType
 
 # A row group is large enough to encode well, and small enough that its memory is used again for the next.
-_GROUP_ROWS, _GROUP_BYTES = 1 << 18, 32 << 20
+_GROUP_ROWS, _GROUP_BYTES = 1 << 17, 32 << 20
 # Types that Spark's files may hold as plain integers.
 _COUNTED = (types.AnsiIntervalType, types.TimestampNTZType)
 

@@ -13,6 +13,7 @@ from firesteel._ext import separated, vectors
 from firesteel.columns import Column, TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import InputError
+from firesteel.io.decoding import place_of
 from firesteel.io.listing import Listed
 from firesteel.io.splits import Split
 from firesteel.io.stores import File
@@ -58,9 +59,7 @@ class Csv(Textual):
         enforces = options.flag("enforceSchema") if options.text("enforceSchema") else None
         options.refuse_others()
 
-        opening, places = self._opening()
-        if parser.bad_records.mode == "strict" and opening:
-            self._refuse_mistakes(opening, places, given)
+        opening = self._opening(given)
         if self._files.has_header and opening and not enforces:
             self._files = self._files._replace(header=self._header(opening[0], given, enforces is not None))
         if given is not None or not self.has_data():
@@ -70,19 +69,20 @@ class Csv(Textual):
         kinds = self._inferred_types(len(names)) if self._infers and names else [STRING] * len(names)
         return StructType([StructField(name, kind) for name, kind in zip(names, kinds, strict=True)])
 
-    def _opening(self) -> tuple[list[list[str]], list[str]]:
-        """The first few records, and where each is."""
+    def _opening(self, given: StructType | None) -> list[list[str]]:
+        """The first few records."""
         if self.rdd is not None:
             comment = self._parser.comment.decode() or ()
             lines = self.rdd.map(str).filter(lambda line: line.strip() and not line.startswith(comment)).take(1)
             first = self._parser.first_record(texts_of(lines), 0, len(lines))[0]
             self._header_line = lines[0] if lines and self._files.has_header else None
-            return ([first], ["The RDD's first record"]) if first else ([], [])
+            return [first] if first else []
         for file in self.listed.files:
-            records, places = self._files.opening(Split(file, 0, file.size), _OPENING_RECORDS)
-            if records:
-                return records, places
-        return [], []
+            if records := self._files.opening(file, _OPENING_RECORDS):
+                if self._parser.bad_records.mode == "strict":
+                    self._refuse_mistakes(file, list(records), list(records.values()), given)
+                return list(records.values())
+        return []
 
     def _header(self, first: list[str], given: StructType | None, must_match: bool) -> Header | None:
         """What the fields of each file are matched with."""
@@ -94,7 +94,10 @@ class Csv(Textual):
             return Header(names, must_match)
         return Header(first, False) if len(first) == len(names) else None
 
-    def _refuse_mistakes(self, opening: list[list[str]], places: list[str], given: StructType | None) -> None:
+    def _refuse_mistakes(
+        self, file: File, numbers: list[int], opening: list[list[str]], given: StructType | None
+    ) -> None:
+        place = place_of(file, 0, numbers[0])
         lines = [self._parser.separator.decode().join(record) for record in opening]
         widths = [len(record) for record in opening]
         is_one_column = given is not None and len(given) == 1
@@ -103,14 +106,13 @@ class Csv(Textual):
                 counts = [line.count(separator) for line in lines]
                 if min(counts) and (len(set(counts)) == 1 or (self._files.has_header and widths[0] == 1)):
                     raise InputError(
-                        f"{places[0]}: the fields seem to be separated by {separator!r}, not by commas. "
+                        f"{place}: the fields seem to be separated by {separator!r}, not by commas. "
                         f"Pass sep={separator!r}; or, if commas are right, sep=','."
                     )
         if self._files.has_header and not self.options.text("skipRows") and (header := _after_titles(opening)):
-            line = int(places[header].rpartition(" ")[2])
             raise InputError(
-                f"{places[0]}: {brief(lines[0])} seems to be a title, above the header on line {line}. "
-                f"Pass skipRows={line - 1}; or, if it is the header, skipRows=0."
+                f"{place}: {brief(lines[0])} seems to be a title, above the header on line {numbers[header] + 1}. "
+                f"Pass skipRows={numbers[header]}; or, if it is the header, skipRows=0."
             )
 
     def _inferred_types(self, width: int) -> list[DataType]:

@@ -16,9 +16,12 @@ from firesteel.columns import PADDING, TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import InputError
 from firesteel.io import splits as limits
+from firesteel.io.decoding import place_of
 from firesteel.io.line_reader import Block, LineReader, Part, line_start, lines_in
 from firesteel.io.splits import Split, too_large
+from firesteel.io.stores import File
 from firesteel.sql.formats.csv_records import CsvParser, Records
+from firesteel.sql.formats.textual import BATCH_VALUES
 
 _WINDOWS = (1 << 16, 1 << 20, 1 << 24)
 
@@ -62,24 +65,23 @@ class CsvFiles(NamedTuple):
     def records(self, splits: Sequence[Split], slots: Array, unwanted: int) -> Iterator[Records]:
         return _Scan(self, slots, unwanted).records(splits)
 
-    def opening(self, split: Split, least: int) -> tuple[list[list[str]], list[str]]:
-        """Up to so many of a file's first records, and where each is."""
+    def opening(self, file: File, wanted: int) -> dict[int, list[str]]:
+        """Up to so many of a file's first records, by the number of lines before each one's last."""
         whole = None
-        for block in self.blocks([Split(split.file, 0, split.file.size)]):
+        for block in self.blocks([Split(file, 0, file.size)]):
             whole = _joined([whole, block]) if whole else block
-            if len((found := self._first_records(whole, least, False))[0]) or whole.lines.data.size > _WINDOWS[-1]:
-                return found if len(found[0]) == least else self._first_records(whole, least, True)
-        return self._first_records(whole, least, True) if whole else ([], [])
+            if (found := self._first_records(whole.lines, wanted, False)) or whole.lines.data.size > _WINDOWS[-1]:
+                return found or self._first_records(whole.lines, wanted, True)
+        return self._first_records(whole.lines, wanted, True) if whole else {}
 
-    def _first_records(self, block: Block, least: int, is_final: bool) -> tuple[list[list[str]], list[str]]:
-        records, places, line = [], [], min(self.skipped_lines, block.lines.length)
-        while len(records) < least:
-            fields, line = self.parser.first_record(block.lines, line, block.lines.length, self.spanning, is_final)
+    def _first_records(self, lines: TextColumn, wanted: int, is_final: bool) -> dict[int, list[str]]:
+        records, line = dict[int, list[str]](), min(self.skipped_lines, lines.length)
+        while len(records) < wanted:
+            fields, line = self.parser.first_record(lines, line, lines.length, self.spanning, is_final)
             if fields is None:
                 break
-            records.append(fields)
-            places.append(block.place(line - 1))
-        return records, places
+            records[line - 1] = fields
+        return records
 
 
 class _Scan:
@@ -97,10 +99,10 @@ class _Scan:
         splits = [aligned for aligned in map(self._aligned, splits) if aligned.start < aligned.end]
         held: list[Block] = []
         size = needed = 0
-        for block in self._files.blocks(splits):
+        for block in _bounded(self._files.blocks(splits), 1 + BATCH_VALUES // (1 + self._unwanted)):
             held.append(block)
             # An unfinished record is tried again only when the text has doubled, which keeps the work linear.
-            if (size := size + block.lines.data.size) >= needed:
+            if (size := size + block.lines.data.size - int(block.lines.starts[0])) >= needed:
                 records, held = self._split(_joined(held), is_final=False)
                 size = held[0].lines.data.size if held else 0
                 needed = 2 * size
@@ -151,8 +153,8 @@ class _Scan:
     def _slots_within(self, split: Split) -> Array:
         if self._files.header is None:
             return self._usual_slots
-        (names,), (place,) = self._files.opening(split, 1)
-        return self._slots_for(names, place)
+        opening = self._files.opening(split.file, 1).items()
+        return next((self._slots_for(names, place_of(split.file, 0, at)) for at, names in opening), self._usual_slots)
 
     def _slots_for(self, names: list[str], place: str) -> Array:
         if self._files.header is None:
@@ -233,6 +235,19 @@ def _misjudged(place: str) -> InputError:
 
 def _text_from(lines: TextColumn, line: int) -> bytes:
     return lines.data[lines.starts[line] : -PADDING].tobytes()
+
+
+def _bounded(blocks: Iterator[Block], most: int) -> Iterator[Block]:
+    """In pieces of at most so many lines."""
+    for lines, parts in blocks:
+        for start in range(0, lines.length, most):
+            stop = min(start + most, lines.length)
+            first, *others = [part for part in parts if part.row <= start][-1:] + [
+                part._replace(row=part.row - start) for part in parts if start < part.row < stop
+            ]
+            data = lines.data if stop == lines.length else lines.data[: lines.starts[stop] + PADDING]
+            some = TextColumn(lines.type, data, lines.starts[start:stop], lines.ends[start:stop])
+            yield Block(some, [first._replace(row=0, skipped=first.skipped + start - first.row), *others])
 
 
 def _joined(blocks: Sequence[Block]) -> Block:

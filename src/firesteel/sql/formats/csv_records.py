@@ -277,6 +277,7 @@ class CsvPrinter(Dialect):
         self._kinds = [field.dataType for field in schema]
         self._quotes_all = options.flag("quoteAll")
         self._specials = b"\r\n" + self.separator[:1] + self.comment + self.quote * options.flag("escapeQuotes", True)
+        self._quotes_numbers = self._quotes_all or any(chr(byte).isalnum() or byte in b".+-" for byte in self._specials)
 
     def header(self, names: Sequence[str]) -> str:
         return self.separator.decode().join(self._quoted(texts_of(names)).to_list())
@@ -293,7 +294,9 @@ class CsvPrinter(Dialect):
 
     def _field(self, column: Column, kind: DataType) -> TextColumn:
         rows, values = present(full(column), kind)
-        texts = self._quoted(self.spelling.print(values, kind)) if values.length else texts_of([])
+        texts = self.spelling.print(values, kind) if values.length else texts_of([])
+        if self._quotes_numbers or not isinstance(kind, types.NumericType):
+            texts = self._quoted(texts)
         if kind == STRING:
             texts = _replaced(texts, texts.starts == texts.ends, self.empty)
         if rows is None:

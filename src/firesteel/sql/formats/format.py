@@ -45,6 +45,8 @@ class Format:
 
     name: ClassVar[str]
     row_bytes = 64
+    # Smaller files are left out.
+    least_size = 1
 
     def __init__(self, context: SparkContext, listed: Listed, options: Options) -> None:
         self.context, self.listed, self.options = context, listed, options

@@ -16,7 +16,7 @@ from firesteel.sql.formats.format import Reader, Wanted, Writer
 from firesteel.sql.formats.json_printer import JsonPrinter
 from firesteel.sql.formats.json_records import JsonParser, Rows, wider
 from firesteel.sql.formats.options import Options
-from firesteel.sql.formats.textual import Place, Texts, Textual, lines_writer, require_line_breaks
+from firesteel.sql.formats.textual import BATCH_VALUES, Place, Texts, Textual, lines_writer, require_line_breaks
 from firesteel.sql.runtime.printing import texts_of
 from firesteel.sql.types import STRING, DataType, StructField, StructType
 
@@ -78,15 +78,15 @@ def _whole_files(encoding: str, strict: bool, splits: Sequence[Split]) -> Texts:
         yield texts_of([whole_text(split, encoding, strict).removeprefix("\ufeff")]), partial(place_of, split.file, 0)
 
 
-def _batches(parser: JsonParser, source: Texts) -> Iterator[tuple[Rows, TextColumn, Place]]:
+def _batches(parser: JsonParser, source: Texts, size: int = BATCH_ROWS) -> Iterator[tuple[Rows, TextColumn, Place]]:
     for texts, place in source:
         rows = parser.rows(texts)
-        for start in range(0, len(rows.owners), BATCH_ROWS):
-            yield rows.some(start, start + BATCH_ROWS), texts, place
+        for start in range(0, len(rows.owners), size):
+            yield rows.some(start, start + size), texts, place
 
 
 def _typed(parser: JsonParser, schema: StructType, names: Sequence[str], source: Texts) -> Iterator[Column]:
-    for rows, texts, place in _batches(parser, source):
+    for rows, texts, place in _batches(parser, source, min(BATCH_ROWS, 1 + BATCH_VALUES // (1 + len(schema)))):
         yield from parser.typed(rows, schema, names, texts, place)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,19 +20,21 @@ _SAMPLE_ROWS = 1 << 13
 
 def encode_parquet(schema: StructType, codec: str, stream: Stream) -> Iterator[Bytes]:
     tables, sink = tables_of(stream, schema), Sink()
-    first = next(tables)
+    table = next(tables)
     with pq.ParquetWriter(
         sink,
-        first.schema,
+        table.schema,
         compression=codec,
-        use_dictionary=[name for name, column in zip(schema.names, first.columns, strict=True) if _repeats(column)],
+        use_dictionary=[name for name, column in zip(schema.names, table.columns, strict=True) if _repeats(column)],
         store_decimal_as_integer=True,
         store_schema=False,
         write_batch_size=1 << 13,
     ) as writer:
-        for table in chain([first], tables):
+        while table is not None:
             writer.write_table(table)
+            del table  # Its memory then serves the next.
             yield from sink.taken()
+            table = next(tables, None)
         writer.add_key_value_metadata({SPARK_SCHEMA: schema.toNullable().json()})
     yield from sink.taken()
 

@@ -38,6 +38,9 @@ Texts = Iterable[tuple[TextColumn, Place]]
 # Pieces that, end to end, make each row's text.
 Pieces = list[TextColumn | str]
 
+# Records may have far fewer fields than the schema, so a batch is bounded in values too.
+BATCH_VALUES = 1 << 21
+
 _PATTERN_OPTIONS = {DATE: "dateFormat", TIMESTAMP: "timestampFormat", TIMESTAMP_NTZ: "timestampNTZFormat"}
 _WRITTEN = {TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS"}
 
@@ -54,7 +57,12 @@ class Spelling:
             program_of(pattern, is_parsing)
 
     def parse(self, texts: TextColumn, kind: DataType) -> parsing.Parsed:
-        return parsing.parse(texts, kind, self._zone, self.patterns.get(kind))
+        values, failed = parsing.parse(texts, kind, self._zone, self.patterns.get(kind))
+        if kind in _PATTERN_OPTIONS and kind not in self.patterns:
+            # To a cast, a spreadsheet's count of days, such as 43831, is a year.
+            short = np.flatnonzero(texts.ends - texts.starts < 8)
+            failed[short] |= parsing.parse_integers(texts.take(short))[0] > 9999
+        return values, failed
 
     def print(self, values: Column, kind: DataType) -> TextColumn:
         pattern = self.patterns.get(kind, _WRITTEN.get(kind))
@@ -155,6 +163,8 @@ class BadRecords:
 
 class Textual(Format):
     """Files of text, or else the strings of an RDD."""
+
+    least_size = 0
 
     def __init__(self, context: SparkContext, listed: Listed, options: Options, rdd: RDD | None = None) -> None:
         super().__init__(context, listed, options)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firesteel._ext import numerals, timetext
+from firesteel._ext import numerals, rewriting, timetext
+from firesteel._ext.cells import Texts
 from firesteel.columns import PADDING, STR, Column, SeqColumn, TextColumn, concat
 from firesteel.columns.column import Array
 from firesteel.sql.runtime import zones
@@ -104,14 +105,7 @@ def _stacked(parts: Sequence[Column]) -> TextColumn:
 def joined(parts: Sequence[TextColumn | str], length: int) -> TextColumn:
     """Each row's parts, end to end."""
     columns = [texts_of([part]) if isinstance(part, str) else part for part in parts]
-    positions, first = np.empty((length, len(parts)), np.int64), 0
-    for index, part in enumerate(columns):
-        positions[:, index] = np.arange(first, first + part.length)
-        first += part.length
-    pieces = _stacked(columns).take(positions.ravel()).compact()
-    return TextColumn(
-        STR, pieces.data, pieces.starts[:: len(parts)].copy(), pieces.ends[len(parts) - 1 :: len(parts)].copy()
-    )
+    return TextColumn(STR, *rewriting.concat(length, *[Texts(column, False) for column in columns]))
 
 
 def _structs(column: Column, kind: StructType, marks: tuple[str, str, str], zone: str, is_shown: bool) -> TextColumn:

@@ -35,7 +35,7 @@ def _escaped(text: str) -> str:
 class Directories:
     """`values` has, for each directory that holds some of the `files`, its text for each of the partition `columns`."""
 
-    def __init__(self, paths: Sequence[str], options: Options, settings: Settings) -> None:
+    def __init__(self, paths: Sequence[str], options: Options, settings: Settings, least_size: int) -> None:
         self._is_recursive = options.flag("recursiveFileLookup")
         is_wanted = name_matcher(options.text("pathGlobFilter", default="*"))
         after, before = (_time_of(options, name) for name in ("modifiedAfter", "modifiedBefore"))
@@ -46,7 +46,7 @@ class Directories:
             root = _base(match, base, settings) if base else match.url if match.is_directory else directory_of(match)
             for file in self._leaves(match):
                 is_recent = (after is None or file.modified > after) and (before is None or file.modified < before)
-                if file.size and is_recent and is_wanted(file.name):
+                if file.size >= least_size and is_recent and is_wanted(file.name):
                     self.files.append(file)
                     roots[directory_of(file)] = root
         self.columns: list[str] = []

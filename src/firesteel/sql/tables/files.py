@@ -51,7 +51,7 @@ class FileTable(Table):
         options = Options(given_options, f"reading {kind.name}")
         options.only(ignoreCorruptFiles="false", ignoreMissingFiles="false")
         self._context = context
-        self._directories = Directories(paths, options, context._hadoop_settings())
+        self._directories = Directories(paths, options, context._hadoop_settings(), kind.least_size)
         self._listed = Listed(", ".join(paths), self._directories.files)
         self._format = kind(context, self._listed, options)
 

@@ -40,9 +40,12 @@ class Layout(NamedTuple):
 class TableOutput(DirectoryOutput):
     """`mode` is "error", "append", "overwrite", or "dynamic": overwrite just the partitions that get rows."""
 
-    def __init__(self, path: str, settings: Settings, mode: str, writer: Writer, layout: Layout) -> None:
+    def __init__(
+        self, path: str, settings: Settings, mode: str, writer: Writer, layout: Layout, is_resumable: bool
+    ) -> None:
         super().__init__(os.path.realpath(path) if os.path.islink(path.rstrip("/")) else path, settings)
         self._mode, self._writer, self._layout = mode, writer, layout
+        self._is_resumable = is_resumable
 
     def exists(self) -> bool:
         return self._store.find(self._target) is not None
@@ -123,7 +126,8 @@ class TableOutput(DirectoryOutput):
 
     def _pending(self, written: Written) -> Written:
         """The files that aren't in their places yet."""
-        sizes = {file.path: file.size for file in self._files_in(self._target)}
+        directories = {posixpath.dirname(f"{self._target}/{name}") for name in written}
+        sizes = {path: size for directory in directories for path, size in self._sizes(directory).items()}
         return {name: each for name, each in written.items() if sizes.get(f"{self._target}/{name}") != each.nbytes}
 
     def _missing(self, pending: Written) -> list[int]:
@@ -131,6 +135,8 @@ class TableOutput(DirectoryOutput):
 
     def _replaced(self, written: Written) -> list[str]:
         """The files that must go. Among them are those of an earlier run of this very save."""
+        if self._mode == "append" and not self._is_resumable:
+            return []
         kept = {f"{self._target}/{name}" for name in [*written, "_SUCCESS"]}
         directories = {posixpath.dirname(f"{self._target}/{name}") for name in written if self._mode == "dynamic"}
         return [
@@ -168,8 +174,10 @@ class TableOutput(DirectoryOutput):
                 self._move_in(pending, self._target)
                 for path in self._replaced(written):
                     self._store.remove(path)
-        # Other appends may be under way.
-        self._sweep() if self._mode in ("error", "overwrite") else self.abort()
+        if self._mode in ("append", "dynamic"):
+            self.abort()  # Other saves may be under way, so their files stay.
+        else:
+            self._sweep()
 
     def _move_in(self, written: Written, directory: str) -> None:
         targets = {each.attempt: f"{directory}/{name}" for name, each in written.items()}

@@ -43,10 +43,11 @@ def save(
     options.refuse_others()
     how = "dynamic" if mode == "overwrite" and keys and scope == "dynamic" else "error" if mode == "ignore" else mode
     layout = Layout([key.name for key in keys], max(0, most_rows))
-    output = TableOutput(path, context._hadoop_settings(), how, writer, layout)
+    is_resumable = context._scheduler.recovery.journal is not None
+    output = TableOutput(path, context._hadoop_settings(), how, writer, layout, is_resumable)
     if mode == "ignore" and output.exists():
         return
-    if context._scheduler.recovery.journal and how != "error" and any(map(output.holds, _files_read(plan))):
+    if is_resumable and how != "error" and any(map(output.holds, _files_read(plan))):
         raise AnalysisException(
             f"[UNSUPPORTED_OVERWRITE] The query reads {output}, so after --resume it might change it twice. "
             "Save to another path, or run without --checkpoint-dir."
