@@ -7,7 +7,7 @@ from collections import Counter
 import duckdb
 import pytest
 
-from firesteel.errors import ArithmeticException, NotSupportedYet
+from firesteel.errors import ArithmeticException, NotSupportedYet, SparkRuntimeException
 from firesteel.sql import functions as F
 from firesteel.sql.logical import plans
 from firesteel.sql.optimizer import optimize
@@ -75,7 +75,7 @@ def test_a_scan_gets_the_filters_and_only_the_columns_used(spark):
 
 def test_a_sort_with_a_limit_is_a_top_k(spark, capsys):
     spark.range(100).orderBy(F.desc("id")).select(F.col("id") + 1).limit(3).explain(True)
-    analyzed, optimized, physical = capsys.readouterr().out.split("Plan ==")[1:]
+    analyzed, optimized, physical = capsys.readouterr().out.split("Plan ==")[-3:]
     assert analyzed.index("Limit") < analyzed.index("Project") and optimized.index("Project") < optimized.index("Limit")
     assert "Top" in physical and "Sort" not in physical
 
@@ -120,3 +120,10 @@ def test_a_setting_that_would_change_results_is_refused(spark):
         spark.conf.set("spark.sql.ansi.enabled", False)
     with pytest.raises(NotSupportedYet, match="caseSensitive"):
         spark.sql("set spark.sql.caseSensitive=true")
+
+
+def test_a_group_that_outgrows_memory_is_refused(make_session):
+    numbers = make_session(0, 64 << 20).range(8_000_000)
+    with pytest.raises(SparkRuntimeException, match="percentile_approx"):
+        numbers.agg(F.median("id")).collect()
+    assert numbers.groupBy(F.col("id") % 50).agg(F.median("id").alias("m")).agg(F.max("m")).first()[0] == 4_000_024

@@ -17,7 +17,6 @@ _FIXED = {
     "files.ignoreMissingFiles": "false",
     "groupByAliases": "true",
     "groupByOrdinal": "true",
-    "mapKeyDedupPolicy": "exception",
     "orderByOrdinal": "true",
     "parquet.binaryAsString": "false",
     "parser.escapedStringLiterals": "false",
@@ -31,6 +30,7 @@ _OTHER_DEFAULTS = {
     "adaptive.enabled": "true",
     "autoBroadcastJoinThreshold": "10MB",
     "execution.arrow.pyspark.enabled": "true",
+    "mapKeyDedupPolicy": "EXCEPTION",
     "shuffle.partitions": "200",
     "sources.default": "parquet",
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from firesteel.columns import BATCH_ROWS, Column, NoneColumn, ObjectColumn, StructColumn, concat
 from firesteel.columns.column import Array
 from firesteel.columns.stream import sliced
+from firesteel.errors import SparkRuntimeException
 from firesteel.operators.aggregate import Combiner
 from firesteel.operators.keys import paired
 from firesteel.sql.logical.expressions import Attribute, Expr, Reducer
@@ -25,6 +27,8 @@ Runner = Callable[..., Iterable[Column]]
 
 # Below this many rows a batch costs more in Python than in its kernels, so neighbours are joined.
 _FEW_ROWS = 4096
+# What one batch's states may take, however small the budget.
+_LEAST_STATE_BYTES = 64 << 20
 
 
 class Calculate:
@@ -109,8 +113,8 @@ class Fold:
 class States:
     """The accumulators of all of a query's aggregates, as the shared `Combiner` wants them."""
 
-    def __init__(self, folds: Sequence[Fold]) -> None:
-        self._folds, self._count = folds, 0
+    def __init__(self, folds: Sequence[Fold], most_bytes: float = float("inf")) -> None:
+        self._folds, self._most_bytes, self._count = folds, most_bytes, 0
         self._accumulators = [fold.reducer.begin() for fold in folds if fold.reducer.begin]
 
     @property
@@ -126,6 +130,13 @@ class States:
                 passed = np.flatnonzero(truths(columns.pop()))
                 members, columns = members.take(passed), [column.take(passed) for column in columns]
             feed(accumulator, fold.reducer, members, columns, fold.types)
+        # The combiner divides groups until they fit, so only a few huge ones get this far.
+        if self.nbytes > self._most_bytes:
+            raise SparkRuntimeException(
+                f"An aggregate that keeps a group's values, such as collect_list or median, needs over "
+                f"{self._most_bytes / 2**20:,.0f} MB. Raise --memory, or use "
+                "percentile_approx or approx_count_distinct."
+            )
 
     def finish(self) -> Column:
         return StructColumn([accumulator.finish(self._count) for accumulator in self._accumulators], self._count)
@@ -138,22 +149,19 @@ class Accumulate:
         self._folds, self._has_keys, self._partly = folds, has_keys, partly
 
     def __call__(self, setting: Setting) -> Runner:
-        combiner = Combiner(setting.store)
+        combiner, begin = Combiner(setting.store), partial(States, self._folds, max(4 * setting.store.room, _LEAST_STATE_BYTES))
         if not self._has_keys:
-            return lambda _, data: self._whole(data.batches())
+            return lambda _, data: _whole(data.batches(), begin())
         if self._partly:
-            return lambda _, data: combiner.partly(data, self._begin, values_are_states=not self._folds)
-        return lambda _, data: combiner.fully(data, self._begin)
+            return lambda _, data: combiner.partly(data, begin, values_are_states=not self._folds)
+        return lambda _, data: combiner.fully(data, begin)
 
-    def _begin(self) -> States:
-        return States(self._folds)
 
-    def _whole(self, pairs: Iterable[Column]) -> Iterator[Column]:
-        states = self._begin()
-        states.update(None, NoneColumn(0), 1)
-        for batch in pairs:
-            states.update(None, field_of(batch, 1), 1)
-        yield paired(NoneColumn(1), states.finish())
+def _whole(pairs: Iterable[Column], states: States) -> Iterator[Column]:
+    states.update(None, NoneColumn(0), 1)
+    for batch in pairs:
+        states.update(None, field_of(batch, 1), 1)
+    yield paired(NoneColumn(1), states.finish())
 
 
 class PairTest:
