@@ -40,13 +40,14 @@ _EXPORTS = {
     "StorageLevel": "firesteel.rdd.storagelevel",
     "TaskContext": "firesteel.shared.task",
     "inheritable_thread_target": "firesteel.rdd.threads",
+    "keyword_only": "firesteel.keywords",
 }
 
 __all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> "Any":
-    if name in ("errors", "rdd", "sql") or f"firesteel.{name}" in _MOVED:
+    if name in ("errors", "ml", "mllib", "rdd", "sql") or f"firesteel.{name}" in _MOVED:
         __import__(f"firesteel.{name}")
         return globals()[name]
     if name not in _EXPORTS:

@@ -6,12 +6,13 @@ import gc
 import sys
 from typing import TYPE_CHECKING, Any
 
-from firesteel.columns import OBJECT
+from firesteel.columns import OBJECT, Stream
 from firesteel.columns.frozen import Frozen
 from firesteel.executor import marks
 from firesteel.executor.deliveries import receive_broadcast, receive_files
 from firesteel.executor.holdings import Holdings
 from firesteel.executor.lockstep import Lockstep
+from firesteel.executor.merging import Merger
 from firesteel.executor.partitions import Evaluator
 from firesteel.executor.program import Setting
 from firesteel.executor.results import Results
@@ -86,7 +87,8 @@ class Service:
 
         output, sealer = stage.output, self._sealer
         writer = output and ShuffleWriter(output, stage.root.partitions, store)
-        tasks = Tasks(stage, writer or self._results, comm, lockstep, sealer, self._mark)
+        merger = Merger(stage.merge, stage.root.partitions) if stage.merge else None
+        tasks = Tasks(stage, writer or merger or self._results, comm, lockstep, sealer, self._mark)
         sealer.begin_stage(stage.sealing)
         if mine.adopted:
             lockstep.attempt(tasks.adopt, mine.adopted, store)
@@ -95,6 +97,8 @@ class Service:
         comm.barrier()
         exchanges = output is not None and lockstep.all_is_well()
         sealer.end_tasks(will_be_read=exchanges)
+        if merger and (records := merger.finish(comm, lockstep)):
+            lockstep.attempt(self._results.write, 0, Stream.of_rows(records))
         if output and writer and exchanges and (share := writer.finish(comm, lockstep)):
             self._holdings.shares[output.id] = share
             reply.partition_rows = share.buckets.sizes()[0].reshape(-1, share.fan).sum(axis=1).tolist()

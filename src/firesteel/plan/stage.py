@@ -108,6 +108,8 @@ class Stage(NamedTuple):
     broadcasts: list[BroadcastValue]
     files: list[JobFile]
     sealing: Sealing | None
+    # A pickled function of two records, with which the ranks merge them all into one.
+    merge: bytes | None = None
 
 
 class Fetch(NamedTuple):

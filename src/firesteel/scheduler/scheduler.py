@@ -11,6 +11,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import cloudpickle
+
 from firesteel.checkpoint import UNFINISHED
 from firesteel.errors import CheckpointDamaged, RanksLost
 from firesteel.plan import lineage
@@ -50,6 +52,7 @@ class Action(NamedTuple):
     node: Node
     partitions: Sequence[int] | None = None
     any_partitions: bool = False
+    merge: bytes | None = None
 
 
 class Scheduler:
@@ -66,8 +69,14 @@ class Scheduler:
 
     def run(self, node: Node, partitions: Sequence[int] | None = None, any_partitions: bool = False) -> list[list[Any]]:
         """The records of each of `partitions`. With `any_partitions`, all the records, divided in any way."""
+        return self._records(Action(node, partitions, any_partitions))
+
+    def merge(self, node: Node, function: Callable[[Any, Any], Any]) -> list[Any]:
+        """The records merged into one, if there are any. The ranks do it, pairwise in order of partition."""
+        return self._records(Action(node, merge=cloudpickle.dumps(function)))[0] if node.partitions else []
+
+    def _records(self, action: Action) -> list[list[Any]]:
         with self.jobs.running(), self._lock:
-            action = Action(node, partitions, any_partitions)
             outcome = self._replay(action) or self._perform(action)
             self._accumulate(outcome.updates)
             return outcome.take_records()
@@ -142,7 +151,7 @@ class Scheduler:
                     if work := self._work_towards(goal, waiting):
                         self._reach(goal, work)
                 elif work := self._work(action, key, waiting):
-                    return self._stages.collect(work)
+                    return self._stages.collect(work._replace(merge=action.merge))
             except CheckpointDamaged as damage:
                 if damage.path in repaired or not self._forget(damage.path, work):
                     raise

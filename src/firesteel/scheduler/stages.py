@@ -38,6 +38,7 @@ class Work(NamedTuple):
     layout: Layout
     partitions: Sequence[int]
     sealed: dict[int, Part]
+    merge: bytes | None = None
 
 
 class Stages:
@@ -143,6 +144,7 @@ class Stages:
                 broadcasts=broadcasts,
                 files=scheduler.files[inventory.files :],
                 sealing=self._sealing(work, run),
+                merge=work.merge,
             )
             inventory.dropped_broadcasts = []
             files = recovery.catalog.deal(work.sealed, ranks)
@@ -169,8 +171,8 @@ class Stages:
         if not recovery.is_sealing:
             return None
         growing = [(node.id, Label(recovery.key(node), _cache_layout(node, cut))) for node in cut.caching]
-        # The tasks of a barrier stage run together or not at all.
-        tasks = None if cut.is_barrier else Label(work.key, work.layout, run)
+        # The tasks of a barrier stage run together or not at all, and those that are merged leave nothing to seal.
+        tasks = None if cut.is_barrier or work.merge else Label(work.key, work.layout, run)
         return recovery.seals.plan(cut.inputs, growing, tasks, self._cluster.size)
 
     def _check_result_size(self, nbytes: int) -> None:

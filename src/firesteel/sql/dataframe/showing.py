@@ -81,7 +81,8 @@ def _eager_limits() -> tuple[int, int] | None:
 
 
 def _cell(value: Any, width: int) -> str:
-    text = "NULL" if value is None else str(value).translate(_ESCAPES)
+    # A vector's text is Java's here, which isn't quite its `str`.
+    text = "NULL" if value is None else str(getattr(value, "_as_shown", value)).translate(_ESCAPES)
     if not 0 < width < len(text):
         return text
     return text[:width] if width < 4 else text[: width - 3] + "..."

@@ -1,0 +1,1 @@
+"""Regressors, under PySpark's names."""
