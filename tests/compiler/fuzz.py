@@ -51,7 +51,7 @@ EXPRESSIONS = {
         "reversed({l}[:6])", "evens({l}[:6])", "(i + j for i, j in zip({i}, {i}))",
         "(i * j for i, j in enumerate({i}))",
         "itertools.chain({i}, {i})", "itertools.accumulate({i})", "(sum(run) for _, run in itertools.groupby({i}))",
-        "(sum(pair) for pair in zip(*[{l}, {l}][{k}:]))", "itertools.islice({i}, 1, 3)",
+        "(sum(pair) for pair in zip(*[{l}[:6], {l}[:6]][{k}:]))", "itertools.islice({i}, 1, 3)",
     ],
     "k": ["0", "1", "-1", "2", "len(u) % 3", "int({n}) % 4"],
 }  # fmt: skip

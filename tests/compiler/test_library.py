@@ -5,6 +5,7 @@ import enum
 import functools
 import io
 import itertools
+import json
 import math
 import random
 import statistics
@@ -172,3 +173,11 @@ def test_dates_are_shuffled_as_columns(make_context, monkeypatch):
     same_instants = [m.replace(tzinfo=zone if m.hour % 2 else UTC) for m in expected]
     assert zoned.sortBy(lambda m: m).collect() == sorted(same_instants)
     assert zoned.countByValue() == dict.fromkeys(same_instants, 1)
+
+
+def test_json_with_sorted_keys():
+    def dumped(words):
+        return json.dumps({word: {len(word): 1, -1: {"z": 1, "a": 2}} for word in words}, sort_keys=True)
+
+    check(dumped, [["b", "a", "é", "B"], [], ["x"]], replays=0)
+    check(lambda key: json.dumps({"a": 1, key: 2}, sort_keys=True), ["A", 1, None], compiles=False)

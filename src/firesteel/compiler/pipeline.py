@@ -69,7 +69,7 @@ class Pipeline:
             if head and head[0].nbytes > policy.MAX_BYTES:
                 self._is_large = True
                 return self._run(stream, steps, 0, len(steps))
-        records, can_switch = stream.rows(), all(step.kind != "mapPartitions" for step in steps)
+        (records, rest), can_switch = _resumable(stream), all(step.kind != "mapPartitions" for step in steps)
 
         def while_quick() -> Iterator[Any]:
             began, check_at = thread_time() - self._spent.seconds, 1
@@ -84,7 +84,7 @@ class Pipeline:
         def parts() -> Iterator[Stream]:
             yield self._interpreted(Stream.of_rows(while_quick()), steps)
             if can_switch and self._spent.seconds > policy.MAX_SECONDS:
-                yield self._run(Stream.of_rows(records), steps, 0, len(steps))
+                yield self._run(rest(), steps, 0, len(steps))
 
         return _Parts(parts())
 
@@ -227,6 +227,23 @@ class _Parts(Stream):
 
     def rows(self) -> Iterator[Any]:
         return chain.from_iterable(part.rows() for part in self._parts)
+
+
+def _resumable(stream: Stream) -> tuple[Iterator[Any], Callable[[], Stream]]:
+    """The records one by one, and a function that gives those not yet taken, with whole batches left as they are."""
+    if stream.is_rows:
+        records = stream.rows()
+        return records, lambda: Stream.of_rows(records)
+    batches, begun = stream.batches(), iter(list[Any]())
+
+    def opened(batch: Column) -> Iterator[Any]:
+        nonlocal begun
+        begun = Stream.of_batches([batch]).rows()
+        return begun
+
+    return chain.from_iterable(map(opened, batches)), lambda: Stream.of_batches(
+        chain(Stream.of_rows(begun).batches(), batches)
+    )
 
 
 def _take(stream: Stream, count: int, prepare: Callable[[Any], Any] = lambda item: item) -> tuple[list[Any], Stream]:

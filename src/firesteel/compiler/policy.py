@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -14,6 +15,8 @@ from firesteel.errors import FiresteelError
 
 # With fewer rows than this on a rank, CPython is done before a kernel could be.
 MIN_ROWS = 50_000
+# The same, once the compiler has been imported. The Stopwatch would get there too, but only after its time is lost.
+MIN_ROWS_LATER = 15_000
 # Fewer rows are compiled all the same if a batch of them is larger than this, or once they have taken this long.
 MAX_BYTES, MAX_SECONDS = 1 << 19, 0.05
 _LONG_LOOP = 50_000
@@ -35,7 +38,8 @@ def compile_mode(override: str | None) -> str:
 def reason_to_interpret(mode: str, rows: int, spent: Stopwatch) -> str | None:
     if mode == "off":
         return "compilation is off"
-    is_small = rows < MIN_ROWS and spent.seconds <= MAX_SECONDS
+    least = MIN_ROWS_LATER if "firesteel.compiler.kernel" in sys.modules else MIN_ROWS
+    is_small = rows < least and spent.seconds <= MAX_SECONDS
     return "too few rows to be worth compiling" if mode == "auto" and is_small else None
 
 

@@ -261,7 +261,7 @@ def _write(t: Trace, output: Output, instance: Instance, row: Reg) -> Finish:
         column = simplified(state())
         if isinstance(column, StructColumn):
             return StructColumn(column.fields, column.length, kind, names or column.type.names)
-        made = list(map(object.__new__, repeat(kind, column.length)))
+        made: list[Any] = list(map(object.__new__, repeat(kind, column.length)))
         for own, attributes in zip(made, column.to_list(), strict=True):
             for name, value in attributes.items():
                 object.__setattr__(own, name, value)

@@ -8,13 +8,16 @@ import json
 import string
 from collections import Counter, defaultdict
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
+from firesteel.compiler.captures import capture
 from firesteel.compiler.containers.dicts import from_pairs
 from firesteel.compiler.containers.mappings import Mapping, Record
 from firesteel.compiler.dispatch import (
     Stepper,
     builtin,
+    call_method,
     get_item,
     iterate,
     known,
@@ -64,7 +67,8 @@ def _dumps(t: Trace, obj: Value, **options: Value) -> Value:
         if encoder.sort_keys and isinstance(value, Record) and len(set(map(type, value.values))) == 1:
             value = Record(dict(sorted(value.values.items())), value.site)
         elif encoder.sort_keys and isinstance(value, Mapping):
-            raise Unsupported("sorting the keys of this dict")
+            pairs = builtin(t, sorted, call_method(t, value, "items"), key=capture(t, itemgetter(0), ()))
+            value = builtin(t, dict, pairs)
         return listed(t, value, dump, dump_key, (encoder.item_separator, encoder.key_separator))
 
     return dump(obj)
