@@ -160,6 +160,7 @@ def test_hive_text_and_load_data(sql, tmp_path):
         create table people (name string, age int) partitioned by (year int)
         row format delimited fields terminated by '\t' lines terminated by '\n' stored as textfile
         tblproperties ('skip.header.line.count' = '1')""")
+    sql("alter table people add if not exists partition (year = 2020)")
     for manner in ("", "", "overwrite", ""):
         sql(f"load data local inpath '{source}' {manner} into table people partition (year = 2020)")
     assert sql("select distinct name, age from people") == [('"Al', 31), ("Bo", None), ("Cy", None), ("Di", None)]
@@ -180,6 +181,12 @@ def test_save_as_table_and_insert_into(spark, sql):
     assert sql("table t") == [(1, "a"), (1, "a"), (2, "b")]
     spark.table("t").groupBy("s").count().write.mode("overwrite").saveAsTable("t")
     assert sql("table t") == [("a", 2), ("b", 1)]
+
+
+def test_appending_to_a_path_keeps_its_files(spark, sql, tmp_path):
+    for name in ("t", "u"):
+        spark.range(2).write.mode("append").saveAsTable(name, path=str(tmp_path / "data"))
+    assert sql("select count(*) from t") == [(4,)]
 
 
 def test_frames_and_caches_see_changes(spark, sql):

@@ -19,8 +19,9 @@ VALUES = {
     "bigint": [0, 1, 1, 2, 2, 3, 5, -1, None],
     "double": [0.0, 0.5, 1.0, 2.0, -1.5, math.nan, None],
     "string": ["", "a", "a", "b", "ab", "é", None],
+    "decimal(5, 2)": ["0", "1", "1.25", "-2.5", None],
 }
-COLUMNS = {"i": "bigint", "j": "bigint", "d": "double", "s": "string"}
+COLUMNS = {"i": "bigint", "j": "bigint", "d": "double", "s": "string", "m": "decimal(5, 2)"}
 TABLES = {"t": [6, 12], "u": [3, 9], "v": [0, 0, 1, 4]}
 QUERIES_A_SEED = 10
 
@@ -36,7 +37,7 @@ class Generator:
         return self.random.random() < share
 
     def kinds(self, most=3):
-        return self.random.choices(list(VALUES), [3, 1, 1], k=self.random.randint(1, most))
+        return self.random.choices(list(VALUES), [4, 1, 1, 1], k=self.random.randint(1, most))
 
     def literal(self, kind):
         value = self.pick(VALUES[kind])
@@ -171,11 +172,13 @@ def disagreements(spark, seed):
     partitions, tables = generator.pick([1, 3]), {}
     for name, sizes in TABLES.items():
         rows = [[generator.pick(VALUES[kind]) for kind in COLUMNS.values()] for _ in range(generator.pick(sizes))]
-        spark.createDataFrame(rows, schema).repartition(partitions).createOrReplaceTempView(name)
+        texts = [[value if value is None else str(value) for value in row] for row in rows]
+        frame = spark.createDataFrame(texts, ", ".join(f"{column} string" for column in COLUMNS))
+        typed = frame.select([frame[column].cast(kind) for column, kind in COLUMNS.items()])
+        typed.repartition(partitions).createOrReplaceTempView(name)
         oracle.execute(f"create table {name} ({schema})")
-        for row in rows:
-            texts = ["null" if value is None else repr(str(value)) for value in row]
-            oracle.execute(f"insert into {name} values ({', '.join(texts)})")
+        for row in texts:
+            oracle.execute(f"insert into {name} values ({', '.join('?' * len(row))})", row)
         tables[name] = rows
     spark.conf.set("spark.sql.shuffle.partitions", partitions)
     spark.conf.set("spark.sql.autoBroadcastJoinThreshold", generator.pick([-1, 1 << 20]))

@@ -54,14 +54,14 @@ def _separated(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
         if name not in (*_OWN, *_VARIABLES):
             # Nothing but results is printed in any case.
             others += [word] * (word not in ("-S", "--silent"))
-        elif not equals and (value := next(words, None)) is None:
+        elif (given := value if equals else next(words, None)) is None:
             raise UsageError(f"{name} needs a value")
         elif name in _VARIABLES:
-            others += ["--conf", value]
+            others += ["--conf", given]
         elif name in own:
             raise UsageError(f"{name} can be given only once")
         else:
-            own[name] = value
+            own[name] = given
     return own, others
 
 

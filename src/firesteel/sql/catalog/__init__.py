@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -94,6 +95,9 @@ class Catalog:
     ) -> None:
         """An append goes by the columns' names, and keeps the table's own format."""
         key, mode = self._names.lasting_key(name), mode.lower()
+        entry = _entry(key, format, options, partitions=partition_by or ())
+        if mode == "append" and "path" in map(str.lower, options) and not self._names.find(key):
+            self._names.create_table(dataclasses.replace(entry, fields=df.schema.jsonValue()))
         old = self._names.find(key)
         if isinstance(old, Entry) and mode == "append":
             if partition_by and list(map(str.lower, partition_by)) != list(map(str.lower, old.partitions)):
@@ -103,7 +107,6 @@ class Catalog:
             given = {option: value for option, value in options.items() if option.lower() != "path"}
             self._names.table(key).insert(df._plan, False, {}, df.columns, **given)
         elif not (old and mode == "ignore"):
-            entry = _entry(key, format, options, partitions=partition_by or ())
             self._names.create_table(entry, df._plan, replaces=mode == "overwrite")
 
     def insert_into(self, df: DataFrame, name: str, overwrite: bool, **options: Any) -> None:

@@ -219,8 +219,10 @@ class Namespace:
         if rows:
             table.insert(rows, True, {}, [column.name for column in rows.output], partitionOverwriteMode="static")
         self.warehouse.save(table.entry)
-        if old and old.kind == "MANAGED" and not (is_own and (rows or path)):
-            self._stored(old).delete({})
+        if old and old.kind == "MANAGED":
+            holds_new_rows = (rows or path) and f"{table.directory}/".startswith(f"{self.warehouse.directory(old)}/")
+            if not holds_new_rows:
+                self._stored(old).delete({})
         self.uncache((entry.database, entry.name))
 
     def with_columns(self, entry: Entry, rows: Plan | None = None) -> Entry:

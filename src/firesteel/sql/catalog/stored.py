@@ -98,7 +98,7 @@ class StoredTable(Table):
         self, rows: Plan, overwrite: bool, partition: Partition, names: Sequence[str] = (), **options: str
     ) -> None:
         """The rows' columns are the `names`, or else all that `partition` has no value for."""
-        directory, fixed = self._partition_directory(partition)
+        directory, fixed = self.partition_directory(partition)
         fields = [field for field in self.schema if field.name not in fixed]
         given = [name.lower() for name in names or [field.name for field in fields]]
         if len(given) != len(rows.output):
@@ -132,7 +132,7 @@ class StoredTable(Table):
             )
         return cast(value or literal(None, types.NULL), field.dataType)
 
-    def _partition_directory(self, partition: Partition) -> tuple[str, Sequence[str]]:
+    def partition_directory(self, partition: Partition) -> tuple[str, Sequence[str]]:
         """Also the columns whose values it fixes."""
         names = self.entry.partitions
         fixed = names[: sum(value is not None for value in partition.values())]
@@ -149,7 +149,7 @@ class StoredTable(Table):
 
     def load(self, source: str, overwrite: bool, partition: Partition) -> None:
         """Copies files in as they are. Any old ones go only once all the new ones are there."""
-        directory, fixed = self._partition_directory(partition)
+        directory, fixed = self.partition_directory(partition)
         if len(fixed) < len(self.entry.partitions):
             raise AnalysisException(f"LOAD DATA needs a PARTITION with values for {', '.join(self.entry.partitions)}")
         files, (store, path) = list_files(source, self._settings), locate(directory, self._settings)
@@ -169,7 +169,7 @@ class StoredTable(Table):
         self.refresh()
 
     def delete(self, partition: Partition, must_exist: bool = False) -> None:
-        directory, fixed = self._partition_directory(partition)
+        directory, fixed = self.partition_directory(partition)
         if len(fixed) < len(partition):
             raise AnalysisException("[INVALID_PARTITION_SPEC] Each column of the PARTITION needs a value")
         if self.entry.kind != "MANAGED":

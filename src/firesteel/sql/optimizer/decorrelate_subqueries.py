@@ -134,8 +134,8 @@ class _Enclosing:
 
     def _exists(self, query: Subquery) -> Expr:
         if not query.outer:
-            counted, (count,) = _reduced(plans.Limit((query.plan,), (), 1), [apply("count", _ONE)])
-            return apply(">", scalar(plans.only(counted, [count])), _ZERO)
+            counted, _ = _reduced(plans.Limit((query.plan,), (), 1), [apply("count", _ONE)])
+            return apply(">", scalar(counted), _ZERO)
         rows, terms, _ = self._matches(query)
         return self._join(rows, "mark", terms)
 
@@ -152,9 +152,7 @@ class _Enclosing:
         if not query.outer:
             return query
         whole, (column,) = taken_in(query.plan)
-        plan, value = whole, column
-        while isinstance(plan, plans.Project):
-            plan, value = plan.child, value.substitute(plan.definitions)
+        plan, value = _below_projections(whole, column)
         is_one_row = isinstance(plan, Aggregate) and not plan.keys
         if not (is_one_row and isinstance(plan, Aggregate)):
             plan, (count, first) = _reduced(whole, [apply("count", _ONE), apply("first", column)])
@@ -170,6 +168,12 @@ class _Enclosing:
             (result,) = correlation.outside([value.substitute(results)])
         self._join(rows, "left", correlation.outside(groups.terms))
         return result
+
+
+def _below_projections(plan: Plan, value: Expr) -> tuple[Plan, Expr]:
+    if isinstance(plan, plans.Project):
+        return _below_projections(plan.child, value.substitute(plan.definitions))
+    return plan, value
 
 
 def _keeps_some_row(plan: Plan) -> bool:
@@ -198,8 +202,8 @@ def _reduced(plan: Plan, aggregates: Sequence[Expr]) -> tuple[Aggregate, list[Ex
 
 
 def _is_null_of_no_rows(value: Expr, plan: Aggregate) -> bool:
-    known = {column: of_no_rows(reduction) for column, reduction in zip(plan.made, plan.reductions, strict=True)}
-    return folded(value.rewrite(known.get)) == literal(None, value.type)
+    known = {column: of_no_rows(each) or column for column, each in zip(plan.made, plan.reductions, strict=True)}
+    return folded(value.substitute(known)) == literal(None, value.type)
 
 
 def _only_row(counts: Column, values: Column) -> Column:

@@ -8,12 +8,15 @@ from typing import Any, ClassVar, NoReturn
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ErrorLevel, ParseError, TokenError
+from sqlglot.parser import Parser
 from sqlglot.parsers.spark import SparkParser
 from sqlglot.tokens import Token, TokenType
 
 from firesteel.errors import AnalysisException, ParseException
 
 _UNITS = {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
+# These mean nothing in a query, so they may name columns.
+_PLAIN_WORDS = {"ALTER", "CREATE", "DROP", "GLOB", "GRANT", "NOTNULL", "RETURNING", "REVOKE", "ROLLBACK", "XOR"}
 _NEED_MORE = (TokenType.COMMA, TokenType.ON, TokenType.ALIAS, TokenType.GROUP_BY, TokenType.USING)
 _ENDINGS = (None, TokenType.R_PAREN, TokenType.WHERE, TokenType.GROUP_BY, TokenType.HAVING, TokenType.ORDER_BY)
 _MODIFIERS = "with_ order sort distribute cluster limit offset"
@@ -67,6 +70,9 @@ def _call(name: str, *args: exp.Expr | None) -> exp.Anonymous:
 class _Tokenizer(Spark.Tokenizer):
     # sqlglot would take all that follows one of these words as a single token.
     COMMANDS: ClassVar[set[TokenType]] = set()
+    KEYWORDS: ClassVar[dict[str, TokenType]] = {
+        word: kind for word, kind in Spark.Tokenizer.KEYWORDS.items() if word not in _PLAIN_WORDS
+    }
     STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'", '"']
 
 
@@ -78,8 +84,8 @@ class _Parser(SparkParser):
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {"CASE": lambda self: self._parse_case()}
     ID_VAR_TOKENS = SparkParser.ID_VAR_TOKENS | {TokenType.SESSION_USER}
     FUNCTION_PARSERS: ClassVar[dict[str, Callable[..., Any]]] = {
-        "CAST": SparkParser.FUNCTION_PARSERS["CAST"],
-        "TRY_CAST": SparkParser.FUNCTION_PARSERS["TRY_CAST"],
+        "CAST": lambda self: self._cast(is_try=False),
+        "TRY_CAST": lambda self: self._cast(is_try=True),
         "EXTRACT": lambda self: self._extract(),
         "TRIM": lambda self: self._trim(),
         "SUBSTRING": lambda self: self._with_words("substring", "FROM", "FOR"),
@@ -113,10 +119,23 @@ class _Parser(SparkParser):
             args.append(self._parse_disjunction())
         return self._closed(_call(name, *args))
 
-    def _closed(self, call: exp.Anonymous) -> exp.Expr:
+    def _closed(self, call: exp.Expr) -> exp.Expr:
         if not self._match(TokenType.R_PAREN, advance=False):
             self.raise_error("Expecting )")
         return call
+
+    def _cast(self, is_try: bool) -> exp.Expr:
+        """The type stays text, for `sql.ddl`."""
+        value = self._parse_assignment()
+        if not self._match(TokenType.ALIAS):
+            self.raise_error("Expecting AS")
+        first, depth, kind = self._curr, 0, exp.DataType(this=exp.DType.UNKNOWN)
+        while self._curr and (depth or self._curr.token_type != TokenType.R_PAREN):
+            depth += {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}.get(self._curr.token_type, 0)
+            self._advance()
+        cast = self._closed(self.expression(exp.TryCast(this=value, to=kind, safe=is_try)))
+        kind.meta["text"] = self._find_sql(first, self._prev)
+        return cast
 
     def _extract(self) -> exp.Expr:
         self._advance()
@@ -192,7 +211,9 @@ class _Parser(SparkParser):
     def _parse_select_query(self, *args: Any, **options: Any) -> exp.Expr | None:
         if self._curr.token_type == TokenType.TABLE and self._next.token_type in self.ID_VAR_TOKENS:
             self._advance()
-            return self._parse_query_modifiers(exp.select("*").from_(self._parse_table_parts()))
+            return self._parse_query_modifiers(
+                exp.Select(expressions=[exp.Star()], from_=exp.From(this=self._parse_table_parts()))
+            )
         return super()._parse_select_query(*args, **options)
 
 
@@ -220,7 +241,7 @@ def tokens_of(text: str) -> list[Token]:
 
 def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
     """A query, or else an expression that may have an alias. `tokens` are some or all of those of `text`."""
-    _refuse_dangling(text, tokens)
+    _check_tokens(text, tokens)
     parser = _Parser(dialect=_DIALECT)
     try:
         trees = parser._parse(_query if is_query else _Parser._parse_expression, tokens, text)
@@ -243,15 +264,17 @@ def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
     return trees[0]
 
 
-def _refuse_dangling(text: str, tokens: list[Token]) -> None:
-    """sqlglot would read `JOIN t ON WHERE ...` as a join with no condition."""
+def _check_tokens(text: str, tokens: list[Token]) -> None:
+    """sqlglot would read `JOIN t ON WHERE ...` as a join with no condition, and rewrites pipes loosely."""
     kinds = [None, *[token.token_type for token in tokens], None]
     for token, before, after in zip(tokens, kinds, kinds[2:], strict=False):
         if token.token_type in _NEED_MORE and after in _ENDINGS and before not in (TokenType.DOT, TokenType.ALIAS):
             raise syntax_error(text, token.start, f"Something is missing after {token.text!r}")
+        if token.token_type == TokenType.PIPE_GT:
+            raise syntax_error(text, token.start, "Pipe syntax is not supported")
 
 
-def _query(parser: _Parser) -> exp.Expr | None:
+def _query(parser: Parser) -> exp.Expr | None:
     return parser._parse_query_modifiers(parser._parse_set_operations(parser._parse_select(table=True)))
 
 

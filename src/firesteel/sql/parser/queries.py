@@ -17,7 +17,7 @@ from firesteel.sql.analysis.expose import is_grouped
 from firesteel.sql.analysis.resolve import Resolver
 from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.logical import plans, syntax
-from firesteel.sql.logical.expressions import Literal, Over
+from firesteel.sql.logical.expressions import Literal, Over, Subquery
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Known, Syntax
 from firesteel.sql.parser.dialect import refuse
@@ -123,6 +123,12 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
     group = node.args.get("group") or exp.Group()
     # Resolved only when needed, as an item may name a column that the keys make, such as `window`.
     selection = cache(lambda: Resolver(Scope(plan)).selection(items))
+    if any(item.find(exp.Query) for item in node.expressions) and len(items) == len(selection()):
+        # A subquery that is resolved twice gives two expressions, but a key must be the same one as its item.
+        items = [
+            syntax.Alias(Known(named.expr), (named.name,)) if named.expr.contains(Subquery) else item
+            for item, named in zip(items, selection(), strict=True)
+        ]
     keys: list[Syntax] = []
     if group.args.get("all"):
         keys = [Known(named.expr) for named in selection() if not is_grouped(named.expr)]

@@ -31,18 +31,8 @@ from firesteel.sql.types import StructField, StructType
 if TYPE_CHECKING:
     from firesteel.sql.parser.queries import Queries
 
-_JOINS: dict[str, How] = {
-    words: how
-    for how, spellings in dict[How, tuple[str, ...]](
-        inner=("", "INNER", "CROSS"),
-        left=("LEFT", "LEFT OUTER"),
-        right=("RIGHT", "RIGHT OUTER"),
-        full=("FULL", "FULL OUTER"),
-        semi=("SEMI", "LEFT SEMI"),
-        anti=("ANTI", "LEFT ANTI"),
-    ).items()
-    for words in spellings
-}
+_JOINS: dict[str, How] = {"": "inner", "INNER": "inner", "CROSS": "inner", "SEMI": "semi", "ANTI": "anti"}
+_JOINS |= {"LEFT": "left", "RIGHT": "right", "FULL": "full", "LEFT SEMI": "semi", "LEFT ANTI": "anti"}
 
 
 @dataclass(frozen=True)
@@ -100,8 +90,7 @@ class Relations:
             return self._named(translate.identifier(args[0]))
         if name != "range":
             source = self._one_row()
-            plan = build.generate(source, self._generator(source, node))
-            return build.alias(plan, [])
+            return build.alias(build.generate(source, self._generator(source, node)), [])
         if not 1 <= len(args) <= 4:
             raise AnalysisException(f"[WRONG_NUM_ARGS] range takes 1 to 4 arguments, not {len(args)}")
         return self.queries.session.range(*[translate.whole_number(arg, "An argument of range") for arg in args])._plan
@@ -141,7 +130,7 @@ class Relations:
         return of_stored_rows(self.queries.session.sparkContext, stored, StructType(fields)).scan()
 
     def _joined(self, left: Plan, node: exp.Join) -> Plan:
-        how = _JOINS.get(f"{node.side} {node.kind}".strip())
+        how = _JOINS.get(f"{node.side} {node.kind}".removesuffix(" OUTER").strip() or node.kind)
         if how is None or node.method not in ("", "NATURAL"):
             refuse(node)
         condition = self.queries.expressions.one(node.args["on"]) if node.args.get("on") else None

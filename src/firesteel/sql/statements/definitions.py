@@ -36,7 +36,7 @@ def _create(cursor: Cursor) -> None:
         cursor.end()
         return cursor.names.create_database(entry, if_not_exists)
     key = cursor.names.lasting_key(name)
-    table, rows = (_view(cursor, Entry(*key, "VIEW")), None) if kind == "VIEW" else _table(cursor, Entry(*key))
+    table, rows = (_view(cursor, Entry(*key, kind="VIEW")), None) if kind == "VIEW" else _table(cursor, Entry(*key))
     if kind == "EXTERNAL TABLE" and not table.location and "path" not in map(str.lower, table.options):
         raise AnalysisException("CREATE EXTERNAL TABLE needs a LOCATION")
     if if_not_exists and cursor.names.find(key):
@@ -145,13 +145,18 @@ def _as_hive(entry: Entry, stored_as: str | None, delimiters: dict[str, str]) ->
     name = options.pop("fileformat", stored_as or "textfile").lower()
     if name not in _HIVE_FORMATS or (delimiters and name != "textfile"):
         raise AnalysisException(f"[UNSUPPORTED_FEATURE] A Hive table can't be stored as {name} in this way")
-    if name == "textfile":
-        skipped = entry.properties.get("skip.header.line.count", "0")
-        if skipped not in ("0", "1") or "skip.footer.line.count" in entry.properties:
-            raise AnalysisException("[UNSUPPORTED_FEATURE] A table can skip one header line at most, and no footer")
-        delimiters |= {"sep": options.pop("fielddelim")} if "fielddelim" in options else {}
-        options |= _HIVE_TEXT | delimiters | {"header": str(skipped == "1").lower()}
-    return replace(entry, format=_HIVE_FORMATS[name], options=options, is_hive=True)
+    entry = replace(entry, format=_HIVE_FORMATS[name], options=options, is_hive=True)
+    if name != "textfile":
+        return entry
+    delimiters |= {"sep": options.pop("fielddelim")} if "fielddelim" in options else {}
+    return _with_header(replace(entry, options=options | _HIVE_TEXT | delimiters))
+
+
+def _with_header(entry: Entry) -> Entry:
+    skipped = entry.properties.get("skip.header.line.count", "0")
+    if skipped not in ("0", "1") or "skip.footer.line.count" in entry.properties:
+        raise AnalysisException("[UNSUPPORTED_FEATURE] A table can skip one header line at most, and no footer")
+    return replace(entry, options={**entry.options, "header": str(skipped == "1").lower()})
 
 
 @statement("DROP")
@@ -168,17 +173,22 @@ def _drop(cursor: Cursor) -> None:
 @statement("ALTER TABLE", "ALTER VIEW")
 def _alter(cursor: Cursor) -> None:
     name = cursor.name()
-    action = cursor.expect("RENAME TO", "ADD COLUMNS", "ADD COLUMN", "SET TBLPROPERTIES", "RECOVER PARTITIONS", "DROP")
-    if action == "RENAME TO":
+    if cursor.accept("RENAME TO"):
         return cursor.names.rename(name, cursor.last_name())
     table = cursor.names.table(name)
+    action = cursor.expect("ADD COLUMNS", "ADD COLUMN", "SET TBLPROPERTIES", "RECOVER PARTITIONS", "ADD", "DROP")
     entry = table.entry
     if action == "DROP":
         if_exists, partition = cursor.accept("IF EXISTS"), cursor.partition() or cursor.fail("PARTITION")
         cursor.end()
-        table.delete(partition, must_exist=not if_exists)
+        return table.delete(partition, must_exist=not if_exists)
+    if action == "ADD":
+        # A partition is part of the table as soon as its directory has files.
+        cursor.accept("IF NOT EXISTS")
+        table.partition_directory(cursor.partition() or cursor.fail("PARTITION"))
     elif action == "SET TBLPROPERTIES":
         entry = replace(entry, properties={**entry.properties, **cursor.properties()})
+        entry = _with_header(entry) if entry.is_hive and entry.format == "csv" else entry
     elif action != "RECOVER PARTITIONS":
         added = _typed(cursor.listed(cursor.column) if cursor.sees("(") else cursor.separated(cursor.column))
         entry = cursor.names.with_columns(replace(entry, fields=StructType([*entry.schema, *added]).jsonValue()))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from firesteel.sql.catalog.describing import details
 from firesteel.sql.catalog.namespace import CATALOG
 from firesteel.sql.catalog.warehouse import Entry
@@ -34,17 +36,15 @@ def _current(cursor: Cursor) -> Result:
     return Result("catalog string, namespace string", [[CATALOG, cursor.names.current]])
 
 
-@statement("SHOW TABLES")
-def _tables(cursor: Cursor, kind: str = "table") -> Result:
+def _tables(kind: str, cursor: Cursor) -> Result:
     listing = cursor.catalog.listTables if kind == "table" else cursor.catalog.listViews
     tables = listing(cursor.name() if cursor.accept("IN", "FROM") else None, _pattern(cursor))
     rows = [[table.database or "", table.name, table.isTemporary] for table in tables]
     return Result(f"namespace string, {kind}Name string, isTemporary boolean", rows)
 
 
-@statement("SHOW VIEWS")
-def _views(cursor: Cursor) -> Result:
-    return _tables(cursor, "view")
+statement("SHOW TABLES")(partial(_tables, "table"))
+statement("SHOW VIEWS")(partial(_tables, "view"))
 
 
 @statement("SHOW COLUMNS IN", "SHOW COLUMNS FROM")
