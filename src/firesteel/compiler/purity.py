@@ -7,7 +7,6 @@ import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from re import Pattern
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any, NamedTuple
@@ -17,16 +16,15 @@ import numpy as np
 from firesteel.compiler.bytecode import Op, operations
 from firesteel.shared.accumulators import Accumulator
 
-_MUTATORS = {
+MUTATORS = {
     "add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "fill", "heappop", "heappush",
     "heappushpop", "heapreplace", "insert", "insort", "intersection_update", "pop", "popitem", "popleft", "put",
     "remove", "reverse", "setattr", "setdefault", "shuffle", "sort", "subtract", "update", "__setitem__",
 }  # fmt: skip
 _STORES = {"store_subscr", "delete_subscr", "store_attr", "delete_attr"}
-_OUTER_LOADS = {"load_global", "load_deref"}
 _FRESH = {"load_const", "build_list", "build_empty_list", "build_map", "build_set", "build_string"}
 _SCALARS = (int, float, str, bytes, NoneType, np.generic)
-_UNCHANGING = (*_SCALARS, tuple, frozenset, type, ModuleType, FunctionType, BuiltinMethodType, Pattern, Accumulator)
+UNCHANGING = (*_SCALARS, tuple, frozenset, type, ModuleType, FunctionType, BuiltinMethodType, Pattern, Accumulator)
 _LIBRARIES = {*sys.stdlib_module_names, "firesteel", "numpy"}
 _DRAWS = set(random.__all__) - {"seed", "Random"}
 _MAX_OBJECTS, _MAX_ITEMS = 2000, 32
@@ -38,40 +36,45 @@ class Footprint(NamedTuple):
     uses: set[Hashable]
     changes: set[Hashable]
     mutates: bool  # whether it changes anything in place, even what it made itself
-    static: set[Hashable]  # the attributes that it assigns on a global or a captured object, such as a class
+
+
+def reach(functions: Sequence[Any], through_code: bool = True) -> list[Any]:
+    """The functions, and the objects that they can get at."""
+    reached, pending = {id(function): function for function in functions}, list(functions)
+    while pending and len(reached) < _MAX_OBJECTS:
+        if isinstance(found := pending.pop(), FunctionType) and not through_code:
+            continue
+        fresh = {id(other): other for other in _references(found) if id(other) not in reached}
+        reached |= fresh
+        pending += fresh.values()
+    return list(reached.values())
 
 
 def footprint(*functions: Any) -> Footprint:
     """Judged by syntax: code that changes one object that it may not have made may change all that it reaches."""
     used: set[Hashable] = set()
     changed: set[Hashable] = set()
-    reached, pending = {id(function): function for function in functions}, list(functions)
+    reached = reach(functions)
     targets: list[bool] = []
-    static: set[Hashable] = set()
-    while pending and len(reached) < _MAX_OBJECTS:
-        found = pending.pop()
-        if isinstance(found, FunctionType) and not _is_from_library(found):
+    for found in reached:
+        if isinstance(found, FunctionType) and not is_from_library(found):
             ops = list(operations(found.__code__))
             used |= {f".{op.argument}" for op in ops if op.name == "load_attr"} | _names(found)
             ops = _without_initialising(ops, found.__code__)
             changed |= _rebound(ops, found.__code__)
             targets += _mutations(ops, found.__code__)
-            static |= _static(ops)
-        elif isinstance(found, BuiltinMethodType | FunctionType) and found.__name__ in _MUTATORS:
+        elif isinstance(found, BuiltinMethodType | FunctionType) and found.__name__ in MUTATORS:
             targets += [False] * (getattr(found, "__module__", "") != "_operator")
-        if _draws_from_numpy(found):
+        if draws_from_numpy(found):
             changed.add("numpy.random")
         if isinstance(found, random.Random):
             changed.add(id(found))
-        fresh = {id(other): other for other in _references(found) if id(other) not in reached}
-        reached |= fresh
-        pending += fresh.values()
-    objects = {key for key, found in reached.items() if not isinstance(found, _UNCHANGING)}
-    return Footprint(used | changed | objects, changed if all(targets) else changed | objects, bool(targets), static)
+    objects = {id(found) for found in reached if not isinstance(found, UNCHANGING)}
+    return Footprint(used | changed | objects, changed if all(targets) else changed | objects, bool(targets))
 
 
-def _draws_from_numpy(value: Any) -> bool:
-    if isinstance(value, FunctionType) and not _is_from_library(value):
+def draws_from_numpy(value: Any) -> bool:
+    if isinstance(value, FunctionType) and not is_from_library(value):
         names = value.__code__.co_names + tuple(_names(value))
         has_numpy = "numpy" in names or any(found is np for found in _references(value))
         return "numpy.random" in names or (has_numpy and "random" in names)
@@ -99,17 +102,6 @@ def _rebound(ops: list[Op], code: CodeType) -> set[Hashable]:
     }
 
 
-def _static(ops: list[Op]) -> set[Hashable]:
-    """The attributes that are assigned and, as in `Stats.seen += 1`, follow the name of a global or a class."""
-    owners = [op for op in ops if op.name != "copy"]
-    named = {
-        op.argument
-        for owner, op in pairwise(owners)
-        if op.name in ("load_attr", "store_attr") and (owner.name in _OUTER_LOADS or owner.argument == "cls")
-    }
-    return {f".{op.argument}" for op in ops if op.name == "store_attr" and op.argument in named}
-
-
 def _mutations(ops: list[Op], code: CodeType) -> Iterator[bool]:
     """For each change in place, whether its target is plainly a local that holds only what the function made."""
 
@@ -129,7 +121,7 @@ def _mutations(ops: list[Op], code: CodeType) -> Iterator[bool]:
             yield is_own(ops[at + 1], "store_fast")
         elif op.name in _STORES:
             yield op.name == "store_subscr" and ops[at - 1].name == "load_fast" and is_own(ops[at - 2], "load_fast")
-        elif op.name in ("load_method", "load_attr") and op.argument in _MUTATORS:
+        elif op.name in ("load_method", "load_attr") and op.argument in MUTATORS:
             yield is_own(ops[at - 1], "load_fast")
         elif op.name == "load_global" and op.argument == "setattr":
             yield False
@@ -160,14 +152,6 @@ def are_entangled(earlier: Sequence[Any], later: Sequence[Any]) -> bool:
     return bool(first.changes & second.uses or second.changes & first.uses)
 
 
-def reads_changes(reducers: Sequence[Any], others: Sequence[Any]) -> bool:
-    """Whether it might show if `others` ran ahead of `reducers`. A record's attributes are its own affair."""
-    folding, rest = footprint(*reducers), footprint(*others)
-    shared = rest.changes & folding.uses | folding.changes & rest.uses
-    attributes = {name for name in shared if isinstance(name, str) and name.startswith(".")}
-    return bool(shared - attributes or attributes & (folding.static | rest.static))
-
-
 def is_immutable(record: Any) -> bool:
     return all(map(is_immutable, record)) if isinstance(record, tuple) else isinstance(record, _SCALARS)
 
@@ -180,7 +164,7 @@ def _names(function: FunctionType) -> set[str]:
 
 def _references(value: Any) -> Iterator[Any]:
     if isinstance(value, FunctionType):
-        names = set() if _is_from_library(value) else _names(value)
+        names = set() if is_from_library(value) else _names(value)
         found = [value.__globals__[name] for name in names if name in value.__globals__]
         yield from found
         if names & _DRAWS and ("random" in names or any(module is random for module in found)):
@@ -196,11 +180,11 @@ def _references(value: Any) -> Iterator[Any]:
     elif isinstance(value, list | tuple | dict):
         if len(value) <= _MAX_ITEMS:
             yield from value.values() if isinstance(value, dict) else value
-    elif not isinstance(value, ModuleType) and not _is_from_library(value):
+    elif not isinstance(value, ModuleType) and not is_from_library(value):
         yield from value.__bases__ if isinstance(value, type) else [type(value)]
         yield from getattr(value, "__dict__", {}).values()
 
 
-def _is_from_library(value: Any) -> bool:
+def is_from_library(value: Any) -> bool:
     """Whether `value` is a library's class or function, whose code knows nothing of the user's variables."""
     return isinstance(value, type | FunctionType) and str(value.__module__).partition(".")[0] in _LIBRARIES

@@ -78,7 +78,7 @@ def _reducer_reads_changes(steps: Sequence[Any]) -> bool:
     others = [step.function for step in steps if isinstance(step, RowStep | plan.WithIndex)]
     if not (reducers and others):
         return False
-    from firesteel.compiler.purity import reads_changes
+    from firesteel.compiler.sharing import reads_changes
 
     return reads_changes([own.function if isinstance(own, FromZero) else own for own in reducers], others)
 
