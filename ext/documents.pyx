@@ -94,7 +94,7 @@ cdef class Values:
         return result
 
     def children(self, int64_t kind):
-        """Of the containers of one kind: all their items, or keys and values in turn; and offsets, which count pairs."""
+        """Of the containers of one kind: their items, or keys and values in turn; and offsets, which count pairs."""
         offsets = np.zeros(len(self) + 1, np.int64)
         np.cumsum(self.sizes() * (self.kinds() == kind), out=offsets[1:])
         cdef Values result = Values(self.owners, np.empty(offsets[len(self)] << (kind == DICT), np.intp))

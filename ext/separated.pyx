@@ -49,7 +49,7 @@ cdef inline const char* find_either(const char* p, const char* end, uint8_t a, u
 
 @cython.final
 cdef class Fields:
-    """Records found in some lines. Each array has a row for each slot, and one more for the fields that aren't wanted."""
+    """Records found in some lines. Fields have a row for each slot, and one more for those that aren't wanted."""
 
     cdef readonly object starts, ends, styles, first_lines, last_lines, widths, faults
     cdef readonly int64_t count
@@ -102,11 +102,12 @@ cdef class Tokenizer:
     cdef Fields out
     cdef const int64_t* slots
     cdef int64_t width, stop
+    cdef int64_t reach  # the last line in which a closing quote was looked for
     cdef bint is_final, has_any_width
 
     def __init__(
-        self, bytes separator, bytes quote, bytes escape, bytes comment, bint trims_left, bint trims_right, int spanning,
-        bint skips_blank_lines=True,
+        self, bytes separator, bytes quote, bytes escape, bytes comment, bint trims_left, bint trims_right,
+        int spanning, bint skips_blank_lines=True,
     ):
         self.separator, self.mark, self.mark_size = separator, separator, len(separator)
         self.quote, self.escape, self.comment = [each[0] if each else NO_BYTE for each in (quote, escape, comment)]
@@ -174,17 +175,14 @@ cdef class Tokenizer:
     cdef int64_t split_any(self, int64_t line) noexcept:
         """Gives the record's last line."""
         cdef Fields out = self.out
+        self.reach = line
         cdef int64_t last = self.read_record(line, self.escape, self.spanning != NEVER), other
-        cdef bint is_sound = last != INCOMPLETE and not out.fault_of[out.count]
-        if is_sound and last == line:
+        if last == INCOMPLETE or not out.fault_of[out.count]:
             return last
-        if self.escape == NO_BYTE and self.has_escaped_quote(line, self.stop - 1 if last == INCOMPLETE else last):
+        if self.escape == NO_BYTE and self.has_escaped_quote(line, self.reach):
             other = self.read_record(line, c"\\", self.spanning != NEVER)
-            if other == INCOMPLETE and not is_sound:
-                return INCOMPLETE
-            if other != INCOMPLETE and not out.fault_of[out.count] & ~TOO_FEW:
-                if other == line and not (is_sound and out.fault_of[out.count]) or not is_sound and last != INCOMPLETE:
-                    return other
+            if other == INCOMPLETE or not out.fault_of[out.count]:
+                return other
             last = self.read_record(line, self.escape, self.spanning != NEVER)
         if last > line and self.spanning == IF_IT_FITS and out.fault_of[out.count] & (TOO_FEW | SURPLUS):
             return self.read_record(line, self.escape, False)
@@ -211,6 +209,7 @@ cdef class Tokenizer:
             start, style = self.after_blanks(p, end) if self.trims_left else p, BARE
             if start < end and <uint8_t>start[0] == self.quote:
                 closing = self.find_closing(start + 1, line, escape, may_span)
+                self.reach = max(self.reach, closing.line)
                 if closing.quote == NULL and may_span and not self.is_final:
                     return INCOMPLETE
                 stop = out.text + out.line_ends[closing.line]
@@ -279,9 +278,12 @@ cdef class Tokenizer:
             p += 1
         return p
 
-    def unescaped(self, const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, const uint8_t[:] styles):
+    def unescaped(
+        self, const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, const uint8_t[:] styles
+    ):
         """The values of one slot's fields, as data and offsets."""
-        result, offsets = np.empty(np.subtract(ends, starts).sum() + PADDING, np.uint8), np.zeros(len(starts) + 1, np.int64)
+        result = np.empty(np.subtract(ends, starts).sum() + PADDING, np.uint8)
+        offsets = np.zeros(len(starts) + 1, np.int64)
         cdef uint8_t[::1] out = result
         cdef int64_t[::1] bounds = offsets
         cdef int64_t row, at, size = 0

@@ -18,6 +18,7 @@ from firesteel.errors import InputError, OutputError, OutputExists, PathNotFound
 from firesteel.io.binary import WholeTextSource
 from firesteel.io.sequence import SequenceOutput, SequenceSource
 from firesteel.io.text import TextOutput, TextSource
+from firesteel.sql import SparkSession
 
 pytestmark = pytest.mark.skipif(not shutil.which("weed"), reason="SeaweedFS's `weed` is not on PATH")
 
@@ -138,3 +139,13 @@ print(sc.textFile("s3a://bucket/job").map(int).sum())
     command = [sys.executable, "-m", "firesteel", "submit", "-n", "2", *flags, tmp_path / "job.py"]
     environment = os.environ | {"PYTHONPATH": str(Path(firesteel.__file__).parents[1])}
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "499500\n"
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_tables_are_appended_to_and_overwritten(client, conf, make_context, format):
+    spark = SparkSession(make_context(0, **{f"spark.hadoop.{key}": value for key, value in conf.items()}))
+    path, schema = f"s3a://bucket/{format}/table", "n int, k int"
+    for mode, table in [("error", [(1, 1)]), ("overwrite", [(2, 2), (3, 3)]), ("append", [(4, 2)])]:
+        spark.createDataFrame(table, schema).write.save(path, format, mode, "k")
+    assert sorted(map(tuple, spark.read.load(path, format, schema).collect())) == [(2, 2), (3, 3), (4, 2)]
+    assert len(objects(client, format)) == 4

@@ -25,11 +25,8 @@ class Receipt(NamedTuple):
     nbytes: int
 
 
-class DirectoryOutput:
-    """All of an Output but the file format, which is `_encode`."""
-
-    suffix = ""
-    part_prefix = "part-"
+class StagedOutput:
+    """The hidden sibling, and the files that tasks write there."""
 
     def __init__(self, path: Location, settings: Settings | None = None) -> None:
         if not (location := os.fspath(path)):
@@ -52,23 +49,12 @@ class DirectoryOutput:
     def __str__(self) -> str:
         return str(File(self._store, self._target, 0, 0))
 
-    def _encode(self, stream: Stream) -> Iterator[Bytes]:
-        """One part file's bytes. A chunk need only stay valid until the next is asked for."""
-        raise NotImplementedError
-
     def begin(self) -> bool:
         with self._reporting():
             self._refuse_existing()
             had_begun = self._store.find(self._attempts) is not None
             self._store.make_directories(self._attempts)
         return had_begun
-
-    def can_finish(self, receipts: Sequence[Receipt]) -> bool:
-        return self.is_committed(receipts) or (bool(receipts) and not self._lost(receipts))
-
-    def is_committed(self, receipts: Sequence[Receipt]) -> bool:
-        expected = {f"{self._target}/{self._name(receipt)}": receipt.nbytes for receipt in receipts}
-        return self._sizes(self._target).items() >= (expected | {self._target + "/_SUCCESS": 0}).items()
 
     def _lost(self, receipts: Sequence[Receipt]) -> list[int]:
         sizes = self._sizes(self._attempts)
@@ -79,12 +65,6 @@ class DirectoryOutput:
         return (
             {file.path: file.size for file in self._store.children(directory)} if found and found.is_directory else {}
         )
-
-    def _name(self, receipt: Receipt) -> str:
-        return f"{self.part_prefix}{receipt.partition:05}{self.suffix}"
-
-    def write(self, index: int, stream: Stream) -> Receipt:
-        return self._write_file(index, self._encode(stream))
 
     def _write_file(self, index: int, chunks: Iterator[Bytes]) -> Receipt:
         attempt, nbytes = f"{self._attempts}/{index}-{os.urandom(6).hex()}", 0
@@ -106,33 +86,9 @@ class DirectoryOutput:
             raise
         return Receipt(index, attempt, nbytes)
 
-    def commit(self, receipts: Sequence[Receipt]) -> None:
-        if sorted(receipt.partition for receipt in receipts) != list(range(len(receipts))):
-            raise OutputError(f"Cannot save {self}: it needs exactly one receipt for each partition.")
-        store = self._store
-        with self._reporting():
-            if lost := self._lost(receipts):
-                raise OutputError(f"Cannot save {self}: partition {lost[0]} was written, but is missing or cut short.")
-            self._refuse_existing()
-            if store.renames_directories:
-                self._assemble(receipts, finished := self._staging + "/_finished")
-                store.move({finished: self._target})
-            else:
-                try:
-                    self._assemble(receipts, self._target)
-                except BaseException:
-                    store.remove_tree(self._target)
-                    raise
-        self._sweep()
-
     def abort(self) -> None:
         with suppress(OSError):  # the failure that led here is the one to report
             self._store.remove_tree(self._staging)
-
-    def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
-        self._store.make_directories(directory)
-        self._store.move({receipt.attempt: f"{directory}/{self._name(receipt)}" for receipt in receipts})
-        self._store.create(directory + "/_SUCCESS").close()
 
     def _sweep(self) -> None:
         """Any other save to this path was killed, or can now only fail, so its files go with ours."""
@@ -159,3 +115,51 @@ class DirectoryOutput:
             elif error.errno == errno.ENOENT:
                 cause = f"its directory is missing on {os.uname().nodename}. Every node must see the output path"
             raise OutputError(f"Cannot save {self}: {cause}.") from None
+
+
+class DirectoryOutput(StagedOutput):
+    """All of an Output with a file for each partition but the format, which is `_encode`."""
+
+    suffix = ""
+    part_prefix = "part-"
+
+    def _encode(self, stream: Stream) -> Iterator[Bytes]:
+        """One part file's bytes. A chunk need only stay valid until the next is asked for."""
+        raise NotImplementedError
+
+    def _name(self, receipt: Receipt) -> str:
+        return f"{self.part_prefix}{receipt.partition:05}{self.suffix}"
+
+    def write(self, index: int, stream: Stream) -> Receipt:
+        return self._write_file(index, self._encode(stream))
+
+    def can_finish(self, receipts: Sequence[Receipt]) -> bool:
+        return self.is_committed(receipts) or (bool(receipts) and not self._lost(receipts))
+
+    def is_committed(self, receipts: Sequence[Receipt]) -> bool:
+        expected = {f"{self._target}/{self._name(receipt)}": receipt.nbytes for receipt in receipts}
+        return self._sizes(self._target).items() >= (expected | {self._target + "/_SUCCESS": 0}).items()
+
+    def commit(self, receipts: Sequence[Receipt]) -> None:
+        if sorted(receipt.partition for receipt in receipts) != list(range(len(receipts))):
+            raise OutputError(f"Cannot save {self}: it needs exactly one receipt for each partition.")
+        store = self._store
+        with self._reporting():
+            if lost := self._lost(receipts):
+                raise OutputError(f"Cannot save {self}: partition {lost[0]} was written, but is missing or cut short.")
+            self._refuse_existing()
+            if store.renames_directories:
+                self._assemble(receipts, finished := self._staging + "/_finished")
+                store.move({finished: self._target})
+            else:
+                try:
+                    self._assemble(receipts, self._target)
+                except BaseException:
+                    store.remove_tree(self._target)
+                    raise
+        self._sweep()
+
+    def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
+        self._store.make_directories(directory)
+        self._store.move({receipt.attempt: f"{directory}/{self._name(receipt)}" for receipt in receipts})
+        self._store.create(directory + "/_SUCCESS").close()

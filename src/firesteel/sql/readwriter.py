@@ -47,7 +47,7 @@ def _named(positions: str, values: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(names, values, strict=False))
 
 
-def _names(columns: Sequence[str | Sequence[str]]) -> list[str]:
+def _names(columns: Sequence[Any]) -> list[str]:
     names = [name for each in columns for name in (each if isinstance(each, list | tuple) else [each])]
     if not all(isinstance(name, str) for name in names):
         raise PySparkTypeError(f"Expected the names of columns, not {names!r}")

@@ -212,18 +212,15 @@ class _Scan:
         split = rest.parts[-1].split
         if split.is_last or self._slots is None:
             return
-        held, needed = [rest], 0
         for block in self._files.blocks([Split(split.file, split.end, split.file.size)]):
-            held.append(block)
-            needed = needed or self._files.parser.quote in block.lines.data.tobytes()
-            if needed:
-                whole = _joined(held).lines
+            if self._files.parser.quote in block.lines.data.tobytes():
+                whole = _joined([rest, block]).lines
                 fields = separated.Fields(whole, 0, 1)
                 self._tokenizer.split(fields, 0, whole.length, np.zeros_like(self._slots), False)
-                if not fields.count or fields.last_lines[0] >= rest.lines.length:
+                if fields.count and fields.last_lines[0] >= rest.lines.length:
                     raise _misjudged(rest.place(0))
-                return
-            held.pop()
+                if fields.count:
+                    return
 
 
 def _misjudged(place: str) -> InputError:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firesteel._ext import documents
+from firesteel._ext.documents import Values
 from firesteel._ext.tape import Kind
 from firesteel.columns import STR, Column, NoneColumn, SeqColumn, StructColumn, TextColumn, concat
 from firesteel.columns.column import Array
@@ -32,7 +33,7 @@ NONE, BOOL, INT, FLOAT, TEXT, LIST, DICT = map(int, Kind)
 class Rows(NamedTuple):
     """The objects in some texts: an array has one for each item. `owners` are the texts' numbers."""
 
-    objects: documents.Values
+    objects: Values
     owners: Array
     broken: Array
 
@@ -41,7 +42,7 @@ class Rows(NamedTuple):
         return Rows(self.objects.take(part), self.owners[part], self.broken[part])
 
 
-def texts_in(values: documents.Values) -> TextColumn:
+def texts_in(values: Values) -> TextColumn:
     return TextColumn.of_offsets(STR, *values.texts())
 
 
@@ -55,7 +56,7 @@ class JsonParser:
         self._drops_nulls, self._infers_times = options.flag("dropFieldIfAllNull"), options.flag("inferTimestamp")
         options.allow("samplingRatio", "useUnsafeRow")
 
-    def documents(self, texts: TextColumn) -> tuple[documents.Values, Array]:
+    def documents(self, texts: TextColumn) -> tuple[Values, Array]:
         """A value for each text, and where it isn't JSON."""
         values, failed = documents.parse(texts)
         if len(rows := np.flatnonzero(failed)):
@@ -68,7 +69,7 @@ class JsonParser:
     def _mended(self, text: str) -> str:
         return self._syntax.standard(text)
 
-    def _strings(self, values: documents.Values) -> Column:
+    def _strings(self, values: Values) -> Column:
         return texts_in(values)
 
     def parse(self, texts: TextColumn, kind: DataType) -> Column:
@@ -128,7 +129,7 @@ class JsonParser:
         lines, cause = self._syntax.fault(_text(texts, owner))
         return self.bad_records.error(place(owner + lines), cause)
 
-    def _column(self, values: documents.Values, kind: DataType) -> tuple[Column, Array]:
+    def _column(self, values: Values, kind: DataType) -> tuple[Column, Array]:
         """The values, null where they don't fit; and where they don't, in whole or in part."""
         kinds = values.kinds()
         if isinstance(kind, StructType):
@@ -143,7 +144,7 @@ class JsonParser:
             inner.append(~(fits | is_empty | (kinds == NONE)))
         return nulled(column, ~fits), reduce(np.logical_or, inner, np.zeros(len(values), bool))
 
-    def _whole_values(self, values: documents.Values, kinds: Array, kind: DataType) -> tuple[Column, Array]:
+    def _whole_values(self, values: Values, kinds: Array, kind: DataType) -> tuple[Column, Array]:
         """Values that fit entirely or not at all, and which do."""
         if isinstance(kind, ArrayType | MapType):
             shape = LIST if isinstance(kind, ArrayType) else DICT
@@ -183,14 +184,14 @@ class JsonParser:
                 numbers[rows], failed[rows] = seconds * SECOND, too_wide | (abs(seconds) >= 2**63 // SECOND)
         return of_numbers(numbers), ~failed
 
-    def type_of(self, values: documents.Values) -> DataType:
+    def type_of(self, values: Values) -> DataType:
         """One that all the values fit. It may have nulls and empty structs in it, which `finished` takes out."""
         kinds = values.kinds()
         met = np.flatnonzero(np.bincount(kinds)).tolist()
         found = [self._type_of_alike(values if len(met) == 1 else values.take(kinds == own), own) for own in met]
-        return reduce(wider, found, NULL)
+        return reduce(wider, found) if found else NULL
 
-    def _type_of_alike(self, values: documents.Values, own: int) -> DataType:
+    def _type_of_alike(self, values: Values, own: int) -> DataType:
         if own == LIST:
             return ArrayType(self.type_of(values.children(LIST)[0]))
         if own == DICT:
@@ -216,9 +217,9 @@ class JsonParser:
             return reduce(wider, map(_decimal_type, set(texts_in(values).to_list())))
         if own == INT and len(long := values.take(values.sizes() >= 19)):
             texts = texts_in(long)
-            if len(rows := np.flatnonzero(parsing.parse_integers(texts)[1])):
-                wide = wide_whole_type(texts.take(rows)) or types.DOUBLE
-                return wide if len(rows) == len(values) else wider(wide, types.LONG)
+            if len(failed := np.flatnonzero(parsing.parse_integers(texts)[1])):
+                wide = wide_whole_type(texts.take(failed)) or types.DOUBLE
+                return wide if len(failed) == len(values) else wider(wide, types.LONG)
         return {BOOL: types.BOOLEAN, INT: types.LONG, FLOAT: types.DOUBLE}[own]
 
     def finished(self, kind: DataType) -> DataType | None:
@@ -271,7 +272,7 @@ def _decimal_type(text: str) -> DataType:
     return DecimalType(precision, -exponent)
 
 
-def _members(objects: documents.Values, fields: Sequence[StructField]) -> list[documents.Values]:
+def _members(objects: Values, fields: Sequence[StructField]) -> list[Values]:
     names = documents.Names([field.name.encode() for field in fields])
     found = objects.members(names)
     return [found[names.found[field.name.encode()]] for field in fields]

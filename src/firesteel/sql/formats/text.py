@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from firesteel.columns import Column, Stream, StructColumn
+from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException
 from firesteel.io.line_reader import LineReader
 from firesteel.io.listing import Listed
@@ -79,7 +80,7 @@ def _delimited(separator: bytes, strict: bool, splits: Sequence[Split]) -> Itera
             yield as_text(records, strict, partial(_place, split, offsets))
 
 
-def _place(split: Split, offsets: Sequence[int], row: int) -> str:
+def _place(split: Split, offsets: Array, row: int) -> str:
     return f"{split.file}, byte {offsets[row]}"
 
 

@@ -41,8 +41,12 @@ Pieces = list[TextColumn | str]
 # Records may have far fewer fields than the schema, so a batch is bounded in values too.
 BATCH_VALUES = 1 << 21
 
-_PATTERN_OPTIONS = {DATE: "dateFormat", TIMESTAMP: "timestampFormat", TIMESTAMP_NTZ: "timestampNTZFormat"}
-_WRITTEN = {TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS"}
+_PATTERN_OPTIONS: dict[DataType, str] = {
+    DATE: "dateFormat",
+    TIMESTAMP: "timestampFormat",
+    TIMESTAMP_NTZ: "timestampNTZFormat",
+}
+_WRITTEN: dict[DataType, str] = {TIMESTAMP: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", TIMESTAMP_NTZ: "yyyy-MM-dd'T'HH:mm:ss.SSS"}
 
 
 class Spelling:
@@ -240,7 +244,7 @@ class _Lines(NamedTuple):
     encoding: str
     codec: Codec | None
 
-    def __call__(self, stream: Stream) -> Iterator[Bytes]:
+    def encode(self, stream: Stream) -> Iterator[Bytes]:
         chunks = self._chunks(stream) if self.encoding == "utf-8" else self._transcoded(self._chunks(stream))
         return self.codec.format.encode(chunks) if self.codec else chunks
 
@@ -270,4 +274,4 @@ def lines_writer(
     except ValueError:
         raise options.invalid("compression", f"none, or one of {', '.join(each.name for each in CODECS)}") from None
     lines = _Lines(pieces_of, header, line_separator(options) or "\n", _encoding(options, "utf-8"), codec)
-    return Writer(suffix + (codec.suffix if codec else ""), lines)
+    return Writer(suffix + (codec.suffix if codec else ""), lines.encode)

@@ -15,7 +15,7 @@ import numpy as np
 from firesteel._ext import vectors
 from firesteel.columns import Column, Stream, StructColumn
 from firesteel.errors import AnalysisException, OutputError, OutputExists
-from firesteel.io.commit import DirectoryOutput, Receipt
+from firesteel.io.commit import Receipt, StagedOutput
 from firesteel.io.stores import LOCAL, File, Settings
 from firesteel.sql.formats.format import Writer
 from firesteel.sql.runtime.values import filled
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     most_rows: int = 0
 
 
-class TableOutput(DirectoryOutput):
+class TableOutput(StagedOutput):
     """`mode` is "error", "append", "overwrite", or "dynamic": overwrite just the partitions that get rows."""
 
     def __init__(
@@ -71,7 +71,7 @@ class TableOutput(DirectoryOutput):
         if self._mode == "overwrite" and self.holds(os.getcwd()):
             raise OutputError(f"Cannot overwrite {self}, as the working directory would go with it. Save below it.")
 
-    def write(self, index: int, stream: Stream) -> Written:  # type: ignore[override]
+    def write(self, index: int, stream: Stream) -> Written:
         written: Written = {}
         for (directory, _), pieces in groupby(self._pieces(stream), itemgetter(0)):
             encoded = self._writer.encode(Stream.of_batches(map(itemgetter(1), pieces)))
@@ -111,12 +111,12 @@ class TableOutput(DirectoryOutput):
                 rows.slice(start, stop),
             )
 
-    def can_finish(self, receipts: Sequence[Written]) -> bool:  # type: ignore[override]
+    def can_finish(self, receipts: Sequence[Written]) -> bool:
         return not self._missing(self._pending(_merged(receipts))) and (
             self.is_committed(receipts) or self._has_begun()
         )
 
-    def is_committed(self, receipts: Sequence[Written]) -> bool:  # type: ignore[override]
+    def is_committed(self, receipts: Sequence[Written]) -> bool:
         written = _merged(receipts)
         is_marked = self._store.find(f"{self._target}/_SUCCESS") is not None
         return is_marked and not self._pending(written) and not self._replaced(written)
@@ -154,7 +154,7 @@ class TableOutput(DirectoryOutput):
             elif not (self._store is LOCAL and os.path.islink(file.path)):
                 pending += self._store.children(file.path)
 
-    def commit(self, receipts: Sequence[Written]) -> None:  # type: ignore[override]
+    def commit(self, receipts: Sequence[Written]) -> None:
         written = _merged(receipts)
         with self._reporting():
             staged = self._sizes(self._attempts)
