@@ -1,0 +1,116 @@
+"""Dividing the vertices into groups. Each function gives, for each vertex, a vertex that stands for its group."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from firesteel._ext import forests, neighbours
+from firesteel.columns import Column, ObjectColumn
+from firesteel.columns.column import Array
+from firesteel.graph.adjacency import Adjacency, ends_in, pairs_of
+from firesteel.graph.topology import Topology
+from firesteel.plan.routes import Whole
+from firesteel.plan.steps import MapBatches
+from firesteel.rdd.rdd import RDD
+
+_FORESTS_A_MERGE = 8
+# What `neighbours.least` gives for no values.
+_NONE = np.iinfo(np.int32).max
+
+
+def connected(graph: Topology) -> Array:
+    """Each partition replaces its edges by a forest that connects the same vertices, and forests are merged likewise."""
+    edges = graph.edges._lineage
+    while edges.partitions > 1:
+        forest = edges.then(MapBatches(partial(_spanning_forest, graph.vertex_count)))
+        edges = forest.shuffle(Whole(), -(-edges.partitions // _FORESTS_A_MERGE))
+    roots: Array = RDD(graph.edges.ctx, edges)._run(MapBatches(partial(_all_roots, graph.vertex_count)))[0][0]
+    return roots
+
+
+def _roots(vertices: int, batches: Iterable[Column]) -> Array:
+    parents = np.arange(vertices, dtype=np.int32)
+    for ends in ends_in(batches):
+        forests.unite(parents, *ends)
+    forests.flatten(parents)
+    return parents
+
+
+def _spanning_forest(vertices: int, _: int, batches: Iterable[Column]) -> Iterator[Column]:
+    roots = _roots(vertices, batches)
+    joined = np.flatnonzero(roots != np.arange(vertices))
+    yield pairs_of(joined, roots[joined])
+
+
+def _all_roots(vertices: int, _: int, batches: Iterable[Column]) -> Iterator[Column]:
+    yield ObjectColumn([_roots(vertices, batches)], opaque=True)
+
+
+def strongly_connected(graph: Topology, rounds: int) -> Array:
+    """A round colours each vertex by the least that reaches it. Those that reach their colour are its component."""
+    components = np.arange(graph.vertex_count, dtype=np.int32)
+    is_open = _trimmed(graph, np.ones(graph.vertex_count, bool))
+    for _ in range(rounds):
+        if not is_open.any():
+            break
+        colours = _colours(graph, is_open)
+        is_found = _reaching_their_colour(graph, colours)
+        components[is_found] = colours[is_found]
+        is_open = _trimmed(graph, is_open & ~is_found)
+    if is_open.any():
+        left = f"{is_open.sum():,} vertices undecided; each is given as a component of its own"
+        warnings.warn(f"stronglyConnectedComponents(maxIter={rounds}) left {left}", RuntimeWarning, stacklevel=3)
+    return components
+
+
+def _trimmed(graph: Topology, is_open: Array) -> Array:
+    """Without the vertices that have no way in or no way out, and so are alone."""
+
+    def has_open(adjacency: Adjacency) -> Array:
+        found: Array = adjacency.gather(neighbours.least, (~is_open).astype(np.int32)) == 0
+        return found
+
+    while count := is_open.sum():
+        is_open = is_open & has_open(graph.predecessors)
+        is_open = is_open & has_open(graph.successors)
+        if is_open.sum() == count:
+            break
+    return is_open
+
+
+def _colours(graph: Topology, is_open: Array) -> Array:
+    vertices = np.flatnonzero(is_open)
+    colours = np.full(graph.vertex_count, _NONE, np.int32)
+    colours[vertices] = vertices
+    while True:
+        own = colours[vertices]
+        colours[vertices] = np.minimum(own, graph.predecessors.gather(neighbours.least, colours)[vertices])
+        # What reaches a vertex's colour reaches the vertex, which shortens long paths.
+        colours[vertices] = colours[colours[vertices]]
+        if np.array_equal(colours[vertices], own):
+            return colours
+
+
+def _reaching_their_colour(graph: Topology, colours: Array) -> Array:
+    is_found: Array = colours == np.arange(graph.vertex_count)
+    while True:
+        # No successor's colour is greater than a vertex's own, so the greatest tells whether any is equal.
+        greatest = -graph.successors.gather(neighbours.least, np.where(is_found, -colours, _NONE))
+        if not (is_new := (greatest == colours) & ~is_found).any():
+            return is_found
+        is_found |= is_new
+
+
+def communities(graph: Topology, rounds: int) -> Array:
+    """Label propagation. All vertices change at once, and a tie goes to the least label."""
+    labels = np.arange(graph.vertex_count, dtype=np.int32)
+    for _ in range(rounds):
+        commonest = graph.neighbours.gather(neighbours.commonest, labels)
+        last, labels = labels, np.where(commonest < 0, labels, commonest)
+        if np.array_equal(last, labels):
+            break
+    return labels
