@@ -16,5 +16,7 @@ graph = GraphFrame(zones, edges).cache()
 
 ranks = graph.pageRank(resetProbability=0.15, tol=1e-6).vertices.join(graph.inDegrees, "id")
 best = ranks.orderBy(F.desc("pagerank"), "id")
-best.select(F.col("id").alias("zone"), F.round("pagerank", 3).alias("rank"), F.col("inDegree").alias("arrivals")).show(5)
+best.select(F.col("id").alias("zone"), F.round("pagerank", 3).alias("rank"), F.col("inDegree").alias("arrivals")).show(
+    5
+)
 spark.stop()

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import duckdb
+import networkx as nx
+import pytest
 
 from benchmarks.launch import on_firesteel
 
@@ -27,3 +29,12 @@ def test_stocks(tmp_path):
     rows = tables_of("stocks.py", "prices", path := tmp_path / "prices.csv")
     query = "select column1, max(column6) from read_csv(?) group by 1 order by 2 desc, 1 limit 5"
     assert rows[7:12] == [list(map(str, row)) for row in duckdb.execute(query, [str(path)]).fetchall()]
+
+
+def test_taxi_pagerank(tmp_path):
+    rows = tables_of("taxi_pagerank.py", "trips", path := tmp_path / "trips.csv")
+    trips = duckdb.execute("select pickup_zone, dropoff_zone from read_csv(?)", [str(path)]).fetchall()
+    ranks = nx.pagerank(nx.MultiDiGraph(trips), tol=1e-10)
+    best = sorted(ranks, key=ranks.get, reverse=True)[:5]
+    assert [int(row[0]) for row in rows[1:]] == best
+    assert [float(row[1]) for row in rows[1:]] == pytest.approx([ranks[zone] * len(ranks) for zone in best], abs=2e-3)

@@ -33,7 +33,11 @@ def test_motifs(graphs):
         ("(a)-[]->(a)", "a.id", [(a,) for a, b, _ in edges if a == b]),
         ("()-[e]->()", "e.serial", [edge[2:] for edge in edges]),
         ("(a)-[]->(b); (b)-[]->(c)", "a.id b.id c.id", chains),
-        ("!(a)-[]->(c); (a)-[]->(b); (b)-[]->(c)", "a.id c.id b.id", [(a, c, b) for a, b, c in chains if (a, c) not in pairs]),
+        (
+            "!(a)-[]->(c); (a)-[]->(b); (b)-[]->(c)",
+            "a.id c.id b.id",
+            [(a, c, b) for a, b, c in chains if (a, c) not in pairs],
+        ),
         ("(a); !(a)-[]->()", "a.id", [(a,) for a in theirs if not theirs.out_degree(a)]),
         ("!(a)-[]->(b)", "a.id b.id", set(product(theirs, theirs)) - pairs),
     ]:
@@ -142,7 +146,7 @@ def test_bad_arguments(spark, use, message):
 
 
 def test_too_many_vertices_for_the_memory_are_refused(make_context):
-    spark = SparkSession(make_context(0, memory="64M"))
+    spark = SparkSession(make_context(0, memory=64 << 20))
     graph = GraphFrame(spark.range(600_000), spark.range(1).selectExpr("id as src", "id as dst"))
     with pytest.raises(FiresteelError, match=r"all 600,000 vertices.*--memory"):
         graph.connectedComponents()

@@ -72,7 +72,9 @@ class Adjacency:
         """These vertices' neighbours, each with the value of the vertex that it is next to."""
         rows, homes = np.divmod(vertices, self.partitions)
         step = MapBatches(partial(_expand, rows, homes, values))
-        found, carried = zip(*[part for (part,) in self.rows._run(step, partitions=np.unique(homes).tolist())], strict=True)
+        found, carried = zip(
+            *[part for (part,) in self.rows._run(step, partitions=np.unique(homes).tolist())], strict=True
+        )
         return np.concatenate(found), np.concatenate(carried)
 
 

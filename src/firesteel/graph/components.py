@@ -23,7 +23,7 @@ _NONE = np.iinfo(np.int32).max
 
 
 def connected(graph: Topology) -> Array:
-    """Each partition replaces its edges by a forest that connects the same vertices, and forests are merged likewise."""
+    """Each partition reduces its edges to a spanning forest, and forests are merged likewise."""
     edges = graph.edges._lineage
     while edges.partitions > 1:
         forest = edges.then(MapBatches(partial(_spanning_forest, graph.vertex_count)))

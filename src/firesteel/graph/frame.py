@@ -40,7 +40,9 @@ class GraphFrame:
                 raise TypeError(f"The {described} must be a DataFrame, not a {type(frame).__name__}")
             for column in required:
                 if column not in frame.columns:
-                    raise IllegalArgumentException(f"The {described} need a column {column!r}, and have {frame.columns}")
+                    raise IllegalArgumentException(
+                        f"The {described} need a column {column!r}, and have {frame.columns}"
+                    )
         self._vertices, self._edges = v, e
 
     @property
@@ -155,7 +157,9 @@ class GraphFrame:
 
     def triangleCount(self) -> DataFrame:
         counted = self._vertices_with("count", of_numbers(triangles(self._topology)), LONG)
-        return counted.select("count", *[counted[place] for place, name in enumerate(counted.columns) if name != "count"])
+        return counted.select(
+            "count", *[counted[place] for place, name in enumerate(counted.columns) if name != "count"]
+        )
 
     def shortestPaths(self, landmarks: Iterable[Any]) -> DataFrame:
         """`distances` maps each landmark that a vertex can reach to the number of edges on the way."""

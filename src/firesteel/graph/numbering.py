@@ -95,7 +95,7 @@ class Numbering:
         return self.ids.column.take(numbers) if self.kind == LONG else of_numbers(numbers)
 
     def value(self, values: Column, kind: DataType, frame: DataFrame, column: str = "id") -> Expression:
-        """For each row of `frame`, the one of `values` that belongs to the vertex named in `column`. It needs no join."""
+        """For each row of `frame`, the one of `values` that belongs to the vertex in `column`, with no join."""
         shared = self.context.broadcast(_Values(values))
         kernel = partial(_value_of_vertex, self.shared, shared)
         return known(call("vertex_value", kernel, [frame._resolved(column)], kind, nullable=True, detail=shared.id))

@@ -37,12 +37,16 @@ def _uphill(degrees: Broadcast, sources: Array, destinations: Array) -> tuple[Ar
     return np.where(turns, high, low), np.where(turns, low, high)
 
 
-def _count(vertices: int, partitions: int, index: int, own: Iterable[Column], all: Iterable[Column]) -> Iterator[Column]:
+def _count(
+    vertices: int, partitions: int, index: int, own: Iterable[Column], all: Iterable[Column]
+) -> Iterator[Column]:
     (rows,) = Rows.all_in(own)
     order, bounds = arrange.by_bucket(rows.neighbours % np.int32(partitions), partitions)
     firsts = np.repeat(np.arange(len(rows.offsets) - 1, dtype=np.int32), np.diff(rows.offsets))
     marks, counts = np.zeros(vertices, np.uint8), np.zeros(vertices, np.int64)
     for other_index, other in enumerate(Rows.all_in(all)):
         edges = order[bounds[other_index] : bounds[other_index + 1]]
-        neighbours.count_triangles(*rows, index, *other, partitions, firsts[edges], rows.neighbours[edges], marks, counts)
+        neighbours.count_triangles(
+            *rows, index, *other, partitions, firsts[edges], rows.neighbours[edges], marks, counts
+        )
     yield ObjectColumn([counts], opaque=True)
