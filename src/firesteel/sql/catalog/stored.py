@@ -55,7 +55,9 @@ class StoredTable(Table):
         return self._listed[1]
 
     def _found(self) -> Directories:
-        return Directories([self.directory] * self.exists(), Options({}, "listing a table"), self._settings)
+        return Directories(
+            [self.directory] * self.exists(), Options({}, "listing a table"), self._settings, least_size=1
+        )
 
     def _position(self, field: int) -> int:
         return [name.lower() for name in self._current().schema.names].index(self.schema[field].name.lower())

@@ -35,8 +35,9 @@ def _create(cursor: Cursor) -> None:
         entry = DatabaseEntry(".".join(name), **_clauses(cursor, "COMMENT", "LOCATION", "WITH DBPROPERTIES"))
         cursor.end()
         return cursor.names.create_database(entry, if_not_exists)
-    key = cursor.names.lasting_key(name)
-    table, rows = (_view(cursor, Entry(*key, kind="VIEW")), None) if kind == "VIEW" else _table(cursor, Entry(*key))
+    key = database, own_name = cursor.names.lasting_key(name)
+    named = Entry(database, own_name)
+    table, rows = (_view(cursor, replace(named, kind="VIEW")), None) if kind == "VIEW" else _table(cursor, named)
     if kind == "EXTERNAL TABLE" and not table.location and "path" not in map(str.lower, table.options):
         raise AnalysisException("CREATE EXTERNAL TABLE needs a LOCATION")
     if if_not_exists and cursor.names.find(key):
