@@ -35,7 +35,7 @@ def _escaped(text: str) -> str:
 class Directories:
     """`values` has, for each directory that holds some of the `files`, its text for each of the partition `columns`."""
 
-    def __init__(self, paths: Sequence[str], options: Options, settings: Settings, least_size: int) -> None:
+    def __init__(self, paths: Sequence[str], options: Options, settings: Settings, least_size: int = 1) -> None:
         self._is_recursive = options.flag("recursiveFileLookup")
         is_wanted = name_matcher(options.text("pathGlobFilter", default="*"))
         after, before = (_time_of(options, name) for name in ("modifiedAfter", "modifiedBefore"))
