@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from .text cimport text_compare
+
 import numpy as np
 
 cdef extern from *:
@@ -78,3 +80,32 @@ def first_rows(const int32_t[::1] ids, Py_ssize_t groups):
 cdef uint8_t* _flags(array) except NULL:
     cdef uint8_t[::1] view = array.view(np.uint8)
     return &view[0]
+
+
+def extreme_rows(const int32_t[::1] ids, Py_ssize_t groups, const int64_t[::1] keys):
+    """For each group that has rows, the last of those whose key is greatest."""
+    result = np.full(groups, -1, np.int64)
+    cdef int64_t[::1] best = result
+    cdef Py_ssize_t row
+    for row in range(ids.shape[0]):
+        if best[ids[row]] < 0 or keys[row] >= keys[best[ids[row]]]:
+            best[ids[row]] = row
+    return result[result >= 0]
+
+
+def extreme_text_rows(const int32_t[::1] ids, Py_ssize_t groups, texts, bint greatest):
+    """As `extreme_rows`, for the greatest text or the least."""
+    result = np.full(groups, -1, np.int64)
+    cdef int64_t[::1] best = result
+    cdef const uint8_t[::1] data = texts.data
+    cdef const int64_t[::1] starts = texts.starts, ends = texts.ends
+    cdef const char* text = <const char*>&data[0]
+    cdef int64_t old, sign = 1 if greatest else -1
+    cdef Py_ssize_t row
+    for row in range(ids.shape[0]):
+        old = best[ids[row]]
+        if old < 0 or 0 <= sign * text_compare(
+            text + starts[row], ends[row] - starts[row], text + starts[old], ends[old] - starts[old]
+        ):
+            best[ids[row]] = row
+    return result[result >= 0]

@@ -157,3 +157,20 @@ def inverted(const int32_t[::1] places):
     for row in range(places.shape[0]):
         out[places[row]] = row
     return rows
+
+
+cdef void _scatter(const item* values, const int64_t* rows, item* out, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        out[rows[at]] = values[at]
+
+
+def placed(array, rows, Py_ssize_t length, filler):
+    """The inverse of `pick`: an array with the items at `rows`, and `filler` elsewhere."""
+    array, rows = np.ascontiguousarray(array), np.ascontiguousarray(rows, np.int64)
+    result = np.full(length, filler, array.dtype)
+    if array.itemsize == 8:
+        _scatter(<int64_t*>_address(array), <int64_t*>_address(rows), <int64_t*>_address(result), len(rows))
+    else:
+        _scatter(<int8_t*>_address(array), <int64_t*>_address(rows), <int8_t*>_address(result), len(rows))
+    return result

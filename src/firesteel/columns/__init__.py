@@ -4,6 +4,7 @@ from firesteel.columns.column import (
     PADDING,
     Column,
     NoneColumn,
+    NullableColumn,
     NumberColumn,
     ObjectColumn,
     SeqColumn,
@@ -35,7 +36,7 @@ from firesteel.records import Grouped, Row
 
 __all__ = [
     "BATCH_ROWS", "BOOL", "BYTES", "FLOAT", "INT", "NONE", "NP_BOOL", "NP_FLOAT", "NP_INT", "OBJECT", "PADDING", "STR",
-    "Column", "Grouped", "NoneColumn", "NumberColumn", "ObjectColumn", "Row", "Scalar", "Seq", "SeqColumn", "Stream",
-    "Struct", "StructColumn", "TextColumn", "Type", "Union", "UnionColumn",
+    "Column", "Grouped", "NoneColumn", "NullableColumn", "NumberColumn", "ObjectColumn", "Row", "Scalar", "Seq",
+    "SeqColumn", "Stream", "Struct", "StructColumn", "TextColumn", "Type", "Union", "UnionColumn",
     "concat", "from_list", "simplified", "typed",
 ]  # fmt: skip

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firesteel._ext import convert
-from firesteel._ext.moving import pick, pick_ranges
+from firesteel._ext.moving import pick, pick_ranges, placed
 from firesteel.columns import moments
 from firesteel.columns.types import BOOL, FLOAT, INT, NONE, OBJECT, STR, Scalar, Seq, Struct, Type, Union
 from firesteel.records import Row, named_row
@@ -343,3 +343,46 @@ class UnionColumn(Column):
     def to_list(self) -> list[Any]:
         values: list[Any] = convert.interleave(self.tags, [option.to_list() for option in self.used_options()])
         return values
+
+
+class NullableColumn(UnionColumn):
+    """Numbers or texts, some of which are None. `values` has some value in those rows too, so loops need no branch."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: Column, nulls: Array) -> None:
+        self.values, self.tags, self.length = values, nulls.view(np.uint8), values.length
+        self.options, self.type = (values, NoneColumn(values.length)), Union((values.type, NONE))
+
+    @classmethod
+    def of_rows(cls, values: NumberColumn | TextColumn, rows: Array, length: int) -> NullableColumn:
+        """`values` at `rows`, and None in the others."""
+        nulls = placed(np.zeros(len(rows), bool), rows, length, True)
+        if isinstance(values, NumberColumn):
+            return cls(NumberColumn(values.type, placed(values.values, rows, length, 0)), nulls)
+        bounds = placed(values.starts, rows, length, 0), placed(values.ends, rows, length, 0)
+        return cls(TextColumn(values.type, values.data, *bounds), nulls)
+
+    @property
+    def nulls(self) -> Array:
+        return self.tags.view(bool)
+
+    @property
+    def positions(self) -> Array:  # type: ignore[override]
+        return np.arange(self.length)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NullableColumn, (self.values, self.tags)
+
+    @property
+    def nbytes(self) -> int:
+        return self.length + self.values.nbytes
+
+    def slice(self, start: int, stop: int) -> NullableColumn:
+        return NullableColumn(self.values.slice(start, stop), self.tags[start:stop])
+
+    def take(self, indices: Array) -> NullableColumn:
+        return NullableColumn(self.values.take(indices), pick(self.tags, indices))
+
+    def compact(self) -> NullableColumn:
+        return NullableColumn(self.values.compact(), self.tags.copy())

@@ -12,6 +12,7 @@ from firesteel._ext import convert
 from firesteel.columns.column import (
     Column,
     NoneColumn,
+    NullableColumn,
     NumberColumn,
     ObjectColumn,
     SeqColumn,
@@ -33,7 +34,7 @@ def concat(columns: Sequence[Column]) -> Column:
     first = parts[0]
     shape = first.type.shape
     if isinstance(first, UnionColumn) or any(part.type.shape != shape for part in parts):
-        return _mixed(parts)
+        return _nullable(parts) or _mixed(parts)
     if isinstance(first, NumberColumn):
         return NumberColumn(first.type, np.concatenate([part.values for part in parts]))
     if isinstance(first, TextColumn):
@@ -49,6 +50,21 @@ def concat(columns: Sequence[Column]) -> Column:
     if isinstance(first, ObjectColumn):
         return ObjectColumn(list(chain.from_iterable(part.values for part in parts)), all(p.opaque for p in parts))
     return NoneColumn(sum(map(len, parts)))
+
+
+def _nullable(parts: Sequence[Column]) -> Column | None:
+    """If the parts are of one type of number or text, but for Nones."""
+    values: list[Any] = [part.values if isinstance(part, NullableColumn) else part for part in parts]
+    there = [part for part in values if not isinstance(part, NoneColumn)]
+    if not isinstance(there[0], NumberColumn | TextColumn) or any(part.type != there[0].type for part in there):
+        return None
+    nothing = there[0].slice(0, 0), np.zeros(0, np.int64)
+    whole: list[Any] = [
+        NullableColumn.of_rows(*nothing, len(part)) if isinstance(part, NoneColumn) else part for part in parts
+    ]
+    tags = [part.tags if isinstance(part, NullableColumn) else np.zeros(part.length, np.uint8) for part in whole]
+    joined = concat([part.values if isinstance(part, NullableColumn) else part for part in whole])
+    return NullableColumn(joined, np.concatenate(tags))
 
 
 def _mixed(parts: Sequence[Column]) -> Column:
@@ -88,6 +104,8 @@ def simplified(column: Column) -> Column:
         return column
     if isinstance(column, UnionColumn):
         tag = column.tags[0]
+        if isinstance(column, NullableColumn):
+            return column.options[tag] if (column.tags == tag).all() else column
         if (column.tags == tag).all():
             return simplified(column.options[tag].take(column.positions))
         return union_of(column.with_children([simplified(option) for option in column.options]))

@@ -21,6 +21,7 @@ from firesteel.columns.column import (
     Array,
     Column,
     NoneColumn,
+    NullableColumn,
     NumberColumn,
     ObjectColumn,
     SeqColumn,
@@ -34,13 +35,14 @@ from firesteel.columns.types import BYTES, DTYPES, NONE, OBJECT, STR, Scalar, Se
 from firesteel.errors import FiresteelError
 
 _LOT_ROWS = 1024
+_PLACEABLE = NumberColumn, TextColumn, StructColumn, NoneColumn, NullableColumn
 _PADDING = np.zeros(PADDING, np.uint8)
 
 
 class Frozen(NamedTuple):
     """`arrays` need only slicing, `len` and `nbytes`. They are, by type:
 
-    numbers: values. text: offsets, data. Seq: offsets. Union: tags, positions.
+    numbers: values. text: offsets, data. Seq: offsets. Union: tags, and positions unless it is nullable.
     objects: the first row and first byte of each pickled lot, and the pickles.
     """
 
@@ -56,6 +58,10 @@ class Frozen(NamedTuple):
     def nbytes(self) -> int:
         return sum([buffer.nbytes for buffer in self.buffers()])
 
+    @property
+    def is_nullable(self) -> bool:
+        return len(self.arrays) == 1 and isinstance(self.type, Union)
+
     def map_buffers(self, change: Callable[[Any], Any]) -> Frozen:
         children = tuple([child.map_buffers(change) for child in self.children])
         return Frozen(self.type, self.rows, tuple(map(change, self.arrays)), children)
@@ -65,6 +71,8 @@ class Frozen(NamedTuple):
         kind, arrays, children = self.type, self.arrays, self.children
         if isinstance(kind, Struct):
             children = tuple([child.window(start, stop) for child in children])
+        elif self.is_nullable:
+            arrays, children = (arrays[0][start:stop],), (children[0].window(start, stop),)
         elif isinstance(kind, Union):
             arrays, children = _union_window(arrays[0][start:stop], arrays[1][start:stop], children)
         elif kind is OBJECT:
@@ -89,6 +97,8 @@ class Frozen(NamedTuple):
             return StructColumn(children, self.rows, kind.kind, kind.names)
         if isinstance(kind, Seq):
             return SeqColumn.of_offsets(children[0], _wide(arrays[0]), kind.kind)
+        if self.is_nullable:
+            return NullableColumn(children[0], arrays[0])
         if isinstance(kind, Union):
             return UnionColumn(arrays[0], _wide(arrays[1]), children)
         if kind is STR or kind is BYTES:
@@ -111,13 +121,13 @@ class Frozen(NamedTuple):
 def thaw_ranges(ranges: Sequence[tuple[Frozen, int, int]]) -> Column:
     """Ranges of rows, each `(frozen, start, stop)`, as one column. Quick even when they are many and short."""
     kind = ranges[0][0].type
+    if len(ranges) > 1 and isinstance(kind, Struct) and all(frozen.type.shape == kind.shape for frozen, _, _ in ranges):
+        fields = [
+            thaw_ranges([(frozen.children[field], start, stop) for frozen, start, stop in ranges])
+            for field in range(len(kind.fields))
+        ]
+        return StructColumn(fields, sum([stop - start for _, start, stop in ranges]), kind.kind, kind.names)
     if len(ranges) > 1 and all(frozen.type == kind for frozen, _, _ in ranges):
-        if isinstance(kind, Struct):
-            fields = [
-                thaw_ranges([(frozen.children[field], start, stop) for frozen, start, stop in ranges])
-                for field in range(len(kind.fields))
-            ]
-            return StructColumn(fields, sum([stop - start for _, start, stop in ranges]), kind.kind, kind.names)
         if kind is STR or kind is BYTES:
             offsets, inner = _joined_offsets(ranges)
             data = [frozen.arrays[1][start:stop] for frozen, start, stop in inner]
@@ -126,6 +136,9 @@ def thaw_ranges(ranges: Sequence[tuple[Frozen, int, int]]) -> Column:
             offsets, inner = _joined_offsets(ranges)
             items = thaw_ranges([(frozen.children[0], start, stop) for frozen, start, stop in inner])
             return SeqColumn.of_offsets(items, offsets, kind.kind)
+        if all(frozen.is_nullable for frozen, _, _ in ranges):
+            tags = np.concatenate([frozen.arrays[0][start:stop] for frozen, start, stop in ranges])
+            return NullableColumn(thaw_ranges([(each.children[0], start, stop) for each, start, stop in ranges]), tags)
         if isinstance(kind, Scalar) and kind in DTYPES:
             values = [frozen.arrays[0][start:stop] for frozen, start, stop in ranges]
             return NumberColumn(kind, np.concatenate(values, dtype=DTYPES[kind]))
@@ -165,7 +178,7 @@ def freeze(column: Column, cuts: Array | None = None, places: Array | None = Non
 def _freeze(column: Column, cuts: Array | None, places: Array | None = None) -> Frozen:
     arrays: tuple[Array, ...] = ()
     children: list[Frozen] = []
-    if places is not None and not isinstance(column, NumberColumn | TextColumn | StructColumn | NoneColumn):
+    if places is not None and not isinstance(column, _PLACEABLE):
         column = column.take(inverted(places))
     if isinstance(column, NumberColumn):
         arrays = (packed(column.values, places),)
@@ -180,6 +193,8 @@ def _freeze(column: Column, cuts: Array | None, places: Array | None = None) -> 
     elif isinstance(column, SeqColumn):
         items, offsets = column.flatten()
         arrays, children = (packed(offsets),), [_freeze(items, None if cuts is None else offsets[cuts])]
+    elif isinstance(column, NullableColumn):
+        arrays, children = (packed(column.tags, places),), [_freeze(column.values, cuts, places)]
     elif isinstance(column, UnionColumn):
         arrays = (column.tags.copy(), packed(convert.positions_by_tag(column.tags)))
         for tag, option in enumerate(column.used_options()):

@@ -15,6 +15,7 @@ from firesteel.columns import (
     STR,
     Column,
     NoneColumn,
+    NullableColumn,
     NumberColumn,
     ObjectColumn,
     SeqColumn,
@@ -22,6 +23,7 @@ from firesteel.columns import (
     TextColumn,
     UnionColumn,
     concat,
+    simplified,
     typed,
 )
 from firesteel.columns.column import Array
@@ -98,6 +100,7 @@ def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Arra
 
 
 def _native(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> Any:
+    column = simplified(column) if isinstance(column, NullableColumn) else column
     if isinstance(column, NumberColumn) and column.type in (INT, NP_INT):
         return keys.IntegerKeys(column.values)
     if isinstance(column, TextColumn) and column.type is STR:
@@ -118,6 +121,9 @@ def _reader(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> 
         return encoding.Reals(column.values)
     if isinstance(column, TextColumn):
         return encoding.Texts(column.data, column.starts, column.ends, column.type is STR)
+    if isinstance(column, NullableColumn) and column.values.type is not FLOAT:
+        options = [_reader(option, surrogates, adding) for option in column.options]
+        return encoding.Options(options, np.ascontiguousarray(column.tags), column.positions)
     if isinstance(column, UnionColumn):
         options = [_reader(option, surrogates, adding) for option in column.used_options()]
         return encoding.Options(options, column.tags, convert.positions_by_tag(column.tags))

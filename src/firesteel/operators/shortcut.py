@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firesteel._ext import bitmaps
-from firesteel.columns import BOOL, INT, Column, NoneColumn, NumberColumn, StructColumn, TextColumn, UnionColumn
+from firesteel.columns import BOOL, INT, NONE, Column, NullableColumn, NumberColumn, StructColumn, TextColumn
 from firesteel.columns.column import Array
 
 _MOST_CODES = 1 << 18
@@ -84,9 +84,6 @@ def _digits(keys: Column) -> list[Digit] | None:
     if isinstance(keys, StructColumn) and keys.type.kind is tuple and len(keys.fields) > 1:
         fields = [None if isinstance(field, StructColumn) else _digits(field) for field in keys.fields]
         return None if None in fields else [digit for field in fields for digit in field or ()]
-    if isinstance(keys, UnionColumn) and len(keys.options) == 2 and isinstance(keys.options[1], NoneColumn):
-        values = keys.options[0]
-        if values.length and not isinstance(values, StructColumn):
-            digits = _digits(values.take(keys.positions * (keys.tags == 0)))
-            return digits and [*digits, Digit(keys.tags.astype(np.int64), UnionColumn)]
+    if isinstance(keys, NullableColumn) and (digits := _digits(keys.values)):
+        return [*digits, Digit(keys.tags.astype(np.int64), NONE)]
     return None

@@ -63,7 +63,18 @@ def _sorted(pairs: Column, descending: bool, wanted: int) -> Column:
 def top(batches: Iterable[Column], count: int, descending: bool) -> Iterator[Column]:
     """The first `count` pairs in sorted order."""
     best = concat([])
-    for column in gathered(batches, max(2 * count, 1 << 14), max(CHUNK_BYTES, 1000 * count)):
+
+    def contenders() -> Iterator[Column]:
+        for batch in batches:
+            keys, values = unpair(batch)
+            if best.length == count > 0:
+                last = unpair(best)[0].slice(count - 1, count)
+                if (fields := _fields(simplified(concat([keys, last])))) is not None:
+                    rows = arrange.not_after(fields, keys.length + 1, descending)
+                    keys, values = keys.take(rows), values.take(rows)
+            yield paired(keys, values)
+
+    for column in gathered(contenders(), max(2 * count, 1 << 12), max(CHUNK_BYTES, 1000 * count)):
         best = _sorted(concat([best, column]), descending, count).compact()
     return sliced(best)
 

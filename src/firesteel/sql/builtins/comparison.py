@@ -15,7 +15,7 @@ from firesteel.operators.keys import KeyTable
 from firesteel.sql.builtins.coercion import decimal_operand, refuse, unified
 from firesteel.sql.builtins.registry import apply, builtin, call, is_constant
 from firesteel.sql.logical.expressions import FALSE, Expr, Order, order
-from firesteel.sql.runtime.adapters import takes_constants
+from firesteel.sql.runtime.adapters import cheap
 from firesteel.sql.runtime.batch import Batch, value_of
 from firesteel.sql.runtime.keys import as_key, sort_keys
 from firesteel.sql.runtime.values import (
@@ -47,7 +47,7 @@ def comparable(args: list[Expr]) -> list[Expr]:
 
 def _comparison(symbol: str, left: Expr, right: Expr) -> Expr:
     args = comparable([left, right])
-    return call(symbol, takes_constants(partial(_compare, symbol, _order_in(args[0]))), args, BOOLEAN)
+    return call(symbol, cheap(partial(_compare, symbol, _order_in(args[0]))), args, BOOLEAN)
 
 
 def _order_in(value: Expr) -> Order:

@@ -221,6 +221,10 @@ class Reduce(Expr):
     is_distinct: bool = False
     is_filtered: bool = False
 
+    def merging(self, partial: Expr) -> Reduce:
+        """The same reduction, from its results for parts of each group."""
+        return self.but(args=(partial,), reducer=self.reducer.merge or self.reducer, is_filtered=False)
+
     def _identity(self) -> Any:
         return self.reducer.name, self.reducer.detail, self.is_distinct, self.is_filtered
 
@@ -232,6 +236,9 @@ class Reduce(Expr):
 class Order(Expr):
     descending: bool
     nulls_first: bool
+
+    def reversed(self) -> Order:
+        return self.but(descending=not self.descending, nulls_first=not self.nulls_first)
 
     def _identity(self) -> Any:
         return self.descending, self.nulls_first

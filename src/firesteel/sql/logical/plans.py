@@ -204,9 +204,10 @@ class Generate(Plan):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expand(Redefining):
-    """Gives each row once in each of several projections."""
+    """Gives each row once in each of several projections: one after another, if they are to be `in_order`."""
 
     projections: tuple[tuple[Expr, ...], ...]
+    in_order: bool = True
     _reads = ("projections",)
 
 

@@ -17,10 +17,11 @@ from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.lowering.joins import lower_join
 from firesteel.sql.optimizer import optimize
 from firesteel.sql.optimizer.estimates import Estimates
-from firesteel.sql.runtime.steps import CalculateEach, Unnest, measure, skip, unchanged
+from firesteel.sql.runtime.steps import CalculateEach, CalculateInTurn, Unnest, measure, skip, unchanged
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.settings import setting
 from firesteel.sql.tables.local import lineage_of
+from firesteel.sql.types import STRING
 
 # A second partition repays its task above about this many rows.
 _ROWS_A_PARTITION = 1 << 15
@@ -80,7 +81,9 @@ class Planner:
                 )
             case plans.Expand():
                 flow = self.lower(plan.child)
-                each = CalculateEach(flow.layout, flow.conditions, plan.projections)
+                each = (CalculateInTurn if plan.in_order else CalculateEach)(
+                    flow.layout, flow.conditions, plan.projections
+                )
                 return Flow(flow.lineage.then(steps.Operator(each, "Expand")), plan.made)
             case plans.Union():
                 return Flow(Lineage([nodes.Union([lineage.close() for lineage in self._inputs(plan)])]), plan.made)
@@ -118,14 +121,18 @@ class Planner:
 
     def _sort(self, plan: plans.Sort, limit: int | None = None) -> Flow:
         flow, columns = self.lower(plan.child), self.kept(plan)
-        pairs = flow.records((sort_key_of(plan.orders), columns))
+        # Numbers are turned round for nothing, but texts must be copied, so the sort goes their way.
+        texts = [order.descending for order in plan.orders if order.type == STRING]
+        backwards = bool(texts) and all(texts)
+        orders = [order.reversed() if backwards else order for order in plan.orders]
+        pairs = flow.records((sort_key_of(orders), columns))
         if limit is not None:
-            top = steps.Top(limit, False)
+            top = steps.Top(limit, backwards)
             return Flow(gathered(pairs.then(top)).then(top), (None, columns))
         if plan.within_partitions or (pairs.partitions == 1 and not plan.partitions):
-            return Flow(pairs.then(steps.Sort(False)), (None, columns), (), flow.hashed_by)
-        ranges = pairs.shuffle(routes.ByRange(False), plan.partitions or self.partitions_for(plan.child))
-        return Flow(ranges.then(steps.Merge(False)), (None, columns))
+            return Flow(pairs.then(steps.Sort(backwards)), (None, columns), (), flow.hashed_by)
+        ranges = pairs.shuffle(routes.ByRange(backwards), plan.partitions or self.partitions_for(plan.child))
+        return Flow(ranges.then(steps.Merge(backwards)), (None, columns))
 
     def _limit(self, plan: plans.Limit) -> Flow:
         child, stop = plan.child, None if plan.count is None else plan.count + plan.offset

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from firesteel.sql.logical import plans
 from firesteel.sql.logical.plans import Plan
+from firesteel.sql.optimizer.aggregate_before_expanding import aggregate_before_expanding
 from firesteel.sql.optimizer.decorrelate_subqueries import decorrelate_subqueries
 from firesteel.sql.optimizer.expand_distinct import expand_distinct
 from firesteel.sql.optimizer.fold_constants import fold_constants
@@ -27,6 +28,7 @@ RULES: list[Callable[[Plan], Plan]] = [
     renumber_columns,
     name_input_files,
     decorrelate_subqueries,
+    aggregate_before_expanding,
     expand_distinct,
     read_clock,
     fold_constants,

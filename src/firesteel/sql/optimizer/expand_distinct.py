@@ -36,7 +36,7 @@ def _expanded(plan: Plan) -> Plan:
             )
             for at, values in enumerate(sets)
         ]
-        child = plans.Expand((child,), (*child.output, number, *distinct), tuple(projections))
+        child = plans.Expand((child,), (*child.output, number, *distinct), tuple(projections), in_order=False)
         inner_keys, inner = (
             (*plan.keys, *distinct),
             [_only_where(r, apply("=", number, literal(0, LONG))) for r in plain],
@@ -47,9 +47,7 @@ def _expanded(plan: Plan) -> Plan:
     def second(reduction: Reduce) -> Reduce:
         if reduction.is_distinct:
             return reduction.but(args=columns[_values(reduction)], is_distinct=False, is_filtered=False)
-        return reduction.but(
-            args=(states[reduction],), reducer=reduction.reducer.merge or reduction.reducer, is_filtered=False
-        )
+        return reduction.merging(states[reduction])
 
     results = plan.made[len(keys) :]
     states_made = tuple([column.renewed() for column in results])

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import arrange, grouped
-from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, concat
+from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, TextColumn, concat, simplified
 from firesteel.columns.column import Array
 from firesteel.operators.sort import order_of
 from firesteel.sql.logical.expressions import Order, Reducer
-from firesteel.sql.runtime.keys import sort_keys
-from firesteel.sql.runtime.values import all_present, field_of, nulled, of_numbers, spread
+from firesteel.sql.runtime.keys import as_key, sort_keys
+from firesteel.sql.runtime.values import all_present, field_of, nulled, numbers, of_numbers, spread
 from firesteel.sql.types import DataType
 
 
@@ -25,7 +25,7 @@ class Groups:
         self.ids, self.count = ids, count
 
     def take(self, rows: Array | None) -> Groups:
-        return self if rows is None else Groups(self.ids[rows], self.count)
+        return self if rows is None else Groups(self.ids.take(rows), self.count)
 
     @cached_property
     def sizes(self) -> Array:
@@ -193,8 +193,19 @@ class Pick(Rows):
         return order[::-1] if self._last else order
 
     def thin(self, ids: Array, values: Column, count: int) -> Array:
+        rows: Array
+        # Sorting pays only if there are about as many groups as rows, or the keys have no simpler form.
+        if len(self._orders) == 1 and self._last and count <= 4 * len(ids):
+            (by,), keys = self._orders, simplified(field_of(values, 0))
+            if isinstance(keys, TextColumn):
+                rows = grouped.extreme_text_rows(ids, count, keys, not by.descending)
+                return rows
+            if isinstance(keys, NumberColumn):
+                integers = np.asarray(numbers(as_key(keys, by.type)), np.int64)
+                rows = grouped.extreme_rows(ids, count, ~integers if by.descending else integers)
+                return rows
         order = self.preference(values)
-        rows: Array = order[grouped.first_rows(ids[order], count)]
+        rows = order[grouped.first_rows(ids[order], count)]
         return rows
 
     def finish(self, count: int) -> Column:

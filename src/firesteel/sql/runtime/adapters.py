@@ -20,6 +20,12 @@ def takes_constants(kernel: Any) -> Any:
     return kernel
 
 
+def cheap(kernel: Any) -> Any:
+    """Marks one that `takes_constants`, and may as well be run on rows with nulls, whose results are dropped."""
+    kernel.is_cheap = True
+    return takes_constants(kernel)
+
+
 class Adapter:
     """`call` tells it the types."""
 
@@ -37,7 +43,7 @@ class Adapter:
 class OnNumbers(Adapter):
     """A function of arrays, which gives an array, or an array and where it is null. A constant has one item."""
 
-    takes_constants = True
+    takes_constants = is_cheap = True
 
     def __call__(self, *columns: Column) -> Column:
         with np.errstate(all="ignore"):

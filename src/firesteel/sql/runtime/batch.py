@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from firesteel._ext.moving import pick
-from firesteel.columns import Column, NoneColumn, StructColumn, UnionColumn
+from firesteel.columns import Column, NoneColumn, NullableColumn, StructColumn, UnionColumn
 from firesteel.columns.column import Array
-from firesteel.errors import AnalysisException
+from firesteel.errors import AnalysisException, FiresteelError
 from firesteel.sql.logical.expressions import Attribute, Call, Expr, Literal
-from firesteel.sql.runtime.values import Constant, all_present, field_of, full, of_values, spread, truths
+from firesteel.sql.runtime.values import (
+    Constant,
+    all_present,
+    any_null,
+    field_of,
+    full,
+    nulled,
+    of_values,
+    spread,
+    truths,
+)
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
@@ -115,16 +125,30 @@ class Batch:
 
     def _call(self, call: Call) -> Column:
         if call.convention == "lazy":
-            result: Column = call.kernel(self, *call.args)
-            return result
+            return cast(Column, call.kernel(self, *call.args))
         columns, rows = [self.evaluate(arg) for arg in call.args], None
         if call.convention == "strict" and any(isinstance(column, UnionColumn | NoneColumn) for column in columns):
+            if (result := _over_nulls(call, columns)) is not None:
+                return result
             rows, columns = all_present(columns, [arg.type for arg in call.args])
             if rows is not None and not len(rows):
                 return NoneColumn(self.length)
         if not getattr(call.kernel, "takes_constants", False) or all(isinstance(c, Constant) for c in columns):
             columns = list(map(full, columns))
         return spread(call.kernel(*columns), rows, self.length)
+
+
+def _over_nulls(call: Call, columns: Sequence[Column]) -> Column | None:
+    """A cheap kernel is quicker on every row, whatever stands in for the nulls. If that makes it fail, None."""
+    values = [column.values if isinstance(column, NullableColumn) else column for column in columns]
+    if not getattr(call.kernel, "is_cheap", False) or any(
+        isinstance(each, UnionColumn | NoneColumn) for each in values
+    ):
+        return None
+    try:
+        return nulled(call.kernel(*values), any_null(columns))
+    except (FiresteelError, ArithmeticError, LookupError, ValueError):
+        return None
 
 
 def paths_in(layout: Layout, path: tuple[int, ...] = ()) -> dict[Attribute, tuple[int, ...]]:

@@ -68,7 +68,14 @@ def _joined(batches: Iterable[Column]) -> Iterator[Column]:
 
 
 class CalculateEach(Calculate):
-    """`results` has several layouts, and each row gives a record in each, in order."""
+    """`results` has several layouts, and each row gives a record in each."""
+
+    def make(self, batch: Batch) -> Iterator[Column]:
+        return map(batch.records, self.results)
+
+
+class CalculateInTurn(Calculate):
+    """As `CalculateEach`, but a row's records stay together."""
 
     def make(self, batch: Batch) -> Iterator[Column]:
         count = len(self.results)
@@ -149,7 +156,10 @@ class Accumulate:
         self._folds, self._has_keys, self._partly = folds, has_keys, partly
 
     def __call__(self, setting: Setting) -> Runner:
-        combiner, begin = Combiner(setting.store), partial(States, self._folds, max(4 * setting.store.room, _LEAST_STATE_BYTES))
+        combiner, begin = (
+            Combiner(setting.store),
+            partial(States, self._folds, max(4 * setting.store.room, _LEAST_STATE_BYTES)),
+        )
         if not self._has_keys:
             return lambda _, data: _whole(data.batches(), begin())
         if self._partly:

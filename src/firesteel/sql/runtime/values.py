@@ -12,19 +12,22 @@
 | array; map | list; list of (key, value) | SeqColumn |
 | struct | tuple | StructColumn |
 
-A column with nulls is a UnionColumn that has a NoneColumn among its options, or just a NoneColumn; so may be the
-items and fields within one. A column is *dense* if it has the class in the table, which `present` gives.
+A column with nulls is a UnionColumn that has a NoneColumn among its options (best, a NullableColumn), or just a
+NoneColumn; so may be the items and fields within one. A column is *dense* if it has the class in the table, which
+`present` gives.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from firesteel._ext import convert
+from firesteel._ext.moving import placed
 from firesteel.columns import (
     BOOL,
     BYTES,
@@ -33,6 +36,7 @@ from firesteel.columns import (
     STR,
     Column,
     NoneColumn,
+    NullableColumn,
     NumberColumn,
     ObjectColumn,
     Scalar,
@@ -156,6 +160,8 @@ def dense(column: Column, kind: DataType) -> Any:
     """For a column none of whose rows is null."""
     if not isinstance(column, UnionColumn | NoneColumn):
         return column
+    if isinstance(column, NullableColumn):
+        return column.values
     if not column.length:
         return of_values([], kind)
     assert isinstance(column, UnionColumn)
@@ -168,16 +174,24 @@ def present(column: Column, kind: DataType) -> tuple[Array | None, Any]:
     if (nulls := nulls_of(column)) is None:
         return None, dense(column, kind)
     rows = np.flatnonzero(~nulls)
-    return rows, dense(column.take(rows), kind)
+    return rows, _dense_at(column, rows, kind)
+
+
+def _dense_at(column: Column, rows: Array | None, kind: DataType) -> Any:
+    column = column.values if isinstance(column, NullableColumn) else column
+    return dense(column if rows is None else column.take(rows), kind)
+
+
+def any_null(columns: Sequence[Column]) -> Array | None:
+    """Whether each row has a null in some column; None if none has."""
+    masks = [nulls for nulls in map(nulls_of, columns) if nulls is not None]
+    return reduce(np.logical_or, masks) if masks else None
 
 
 def all_present(columns: Sequence[Column], kinds: Sequence[DataType]) -> tuple[Array | None, list[Any]]:
     """The rows in which no column is null, or None for all, and their dense values."""
-    masks = [nulls for nulls in map(nulls_of, columns) if nulls is not None]
-    rows = np.flatnonzero(~np.logical_or.reduce(masks)) if masks else None
-    return rows, [
-        dense(each if rows is None else each.take(rows), kind) for each, kind in zip(columns, kinds, strict=True)
-    ]
+    rows = None if (nulls := any_null(columns)) is None else np.flatnonzero(~nulls)
+    return rows, [_dense_at(column, rows, kind) for column, kind in zip(columns, kinds, strict=True)]
 
 
 def spread(values: Column, rows: Array | None, length: int) -> Column:
@@ -186,23 +200,31 @@ def spread(values: Column, rows: Array | None, length: int) -> Column:
         return values
     if not len(rows) or isinstance(values, NoneColumn):
         return NoneColumn(length)
+    if isinstance(values := full(values), NumberColumn | TextColumn):
+        return NullableColumn.of_rows(values, rows, length)
+    if isinstance(values, NullableColumn):
+        return nulled(spread(values.values, rows, length), placed(values.nulls, rows, length, True))
     positions = np.zeros(length, np.int64)
     if isinstance(values, UnionColumn):
         positions[rows] = np.arange(1, len(rows) + 1)
         return concat([NoneColumn(1), values]).take(positions)
     tags = np.ones(length, np.uint8)
     tags[rows], positions[rows] = 0, np.arange(len(rows))
-    return UnionColumn(tags, positions, [full(values), NoneColumn(1)])
+    return UnionColumn(tags, positions, [values, NoneColumn(1)])
 
 
 def nulled(values: Column, nulls: Array | None) -> Column:
     """`values`, but null where `nulls` is true."""
     if nulls is None or not nulls.any():
         return values
+    if isinstance(values := full(values), NumberColumn | TextColumn):
+        return NullableColumn(values, nulls)
+    if isinstance(values, NullableColumn):
+        return NullableColumn(values.values, nulls | values.nulls)
     if isinstance(values, UnionColumn | NoneColumn):
         rows = np.flatnonzero(~nulls)
         return spread(values.take(rows), rows, values.length)
-    return UnionColumn(nulls.view(np.uint8), np.arange(values.length) * ~nulls, [full(values), NoneColumn(1)])
+    return UnionColumn(nulls.view(np.uint8), np.arange(values.length) * ~nulls, [values, NoneColumn(1)])
 
 
 def filled(column: Column, kind: DataType) -> tuple[Array | None, Any]:
@@ -211,18 +233,26 @@ def filled(column: Column, kind: DataType) -> tuple[Array | None, Any]:
         return None, dense(full(column), kind)
     if isinstance(kind, NullType):
         return nulls, column
+    if isinstance(column, NullableColumn):
+        return nulls, _zeroed(column.values, nulls)
     rows = np.flatnonzero(~nulls)
     values = dense(column.take(rows), kind)
-    if isinstance(values, NumberColumn):
-        return nulls, NumberColumn(values.type, _at(values.values, rows, len(nulls)))
-    if isinstance(values, TextColumn):
-        bounds = _at(values.starts, rows, len(nulls)), _at(values.ends, rows, len(nulls))
-        return nulls, TextColumn(values.type, values.data, *bounds)
+    if isinstance(values, NumberColumn | TextColumn):
+        return nulls, NullableColumn.of_rows(values, rows, len(nulls)).values
     if isinstance(values, SeqColumn):
         return nulls, SeqColumn(values.items, _at(values.starts, rows, len(nulls)), _at(values.ends, rows, len(nulls)))
     if isinstance(values, StructColumn):
         return nulls, StructColumn([spread(field, rows, len(nulls)) for field in values.fields], len(nulls))
     return nulls, ObjectColumn(_at(numbers(values), rows, len(nulls)).tolist(), opaque=True)
+
+
+def _zeroed(values: Any, nulls: Array) -> Column:
+    if isinstance(values, TextColumn):
+        return TextColumn(values.type, values.data, values.starts * ~nulls, values.ends * ~nulls)
+    own = values.values
+    return NumberColumn(
+        values.type, own & ~nulls if own.dtype == bool else (own.view(np.int64) * ~nulls).view(own.dtype)
+    )
 
 
 def _at(values: Array, rows: Array, length: int) -> Array:
