@@ -137,6 +137,12 @@ def test_modes(any_spark, tmp_path):
     assert read() == [1, 1, 2, 2] and os.listdir(tmp_path) == ["out"]
 
 
+def test_appended_files_are_read_in_order(spark, tmp_path):
+    for number in range(6):
+        spark.range(number, number + 1, 1, 1).write.json(tmp_path / "out", "append")
+    assert rows(spark.read.json(tmp_path / "out")) == [(number,) for number in range(6)]
+
+
 def test_overwriting_some_partitions_and_limiting_rows(spark, tmp_path):
     def write(numbers, **options):
         frame = spark.createDataFrame([(n, n % 2) for n in numbers], "n int, odd int").coalesce(1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import posixpath
+import time
 from binascii import crc32
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -35,7 +36,9 @@ class StagedOutput:
         self._target = self._store.absolute(inside)
         self._parent, name = posixpath.split(self._target)
         self._staging_prefix = f".{name[:40]}{STAGING_MARK}{crc32(os.fsencode(name)):08x}-"
-        self.staging = posixpath.join(self._parent, self._staging_prefix + os.urandom(6).hex()), os.uname().nodename
+        # Tokens sort by time, so that files appended to a table are read in the same order in every run.
+        token = f"{time.time_ns() // 1000:013x}{os.urandom(4).hex()}"
+        self.staging = posixpath.join(self._parent, self._staging_prefix + token), os.uname().nodename
 
     @property
     def staging(self) -> tuple[str, str]:
