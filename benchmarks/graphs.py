@@ -5,6 +5,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet
@@ -26,11 +27,16 @@ def generate(path, edges):
     pyarrow.parquet.write_table(pyarrow.table({"src": ends(), "dst": ends()}), path)
 
 
+class Measured(NamedTuple):
+    seconds: float
+    building_seconds: float
+    values: np.ndarray
+
+
 def measure(engine, name, algorithm, path, edges):
-    """The seconds, which include building the graph, and each vertex's value."""
     with tempfile.NamedTemporaryFile(suffix=".npy") as answer:
         run = engine(DRIVERS / "graph_algorithms.py", name, algorithm, path, edges // EDGES_A_VERTEX, answer.name)
-        return float(run.output), np.load(answer.name)
+        return Measured(*map(float, run.output.split()), np.load(answer.name))
 
 
 def agree(algorithm, values, expected):
@@ -53,12 +59,12 @@ class Graphs:
         for edges in self.params[1]:
             generate(path := Path(f"edges-{edges}.parquet").resolve(), edges)
             for algorithm in ALGORITHMS:
-                cache[algorithm, edges] = path, measure(launch.on_python, "igraph", algorithm, path, edges)[1]
+                cache[algorithm, edges] = path, measure(launch.on_python, "igraph", algorithm, path, edges).values
         return cache
 
     def track_seconds(self, cache, algorithm, edges, ranks):
         path, expected = cache[algorithm, edges]
-        seconds, values = measure(partial(launch.on_firesteel, ranks=ranks), "firesteel", algorithm, path, edges)
+        seconds, _, values = measure(partial(launch.on_firesteel, ranks=ranks), "firesteel", algorithm, path, edges)
         assert agree(algorithm, values, expected)
         return seconds
 
@@ -70,7 +76,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3, help="of Firesteel and igraph in turn; the best counts")
     options = parser.parse_args()
     engines = (partial(launch.on_firesteel, ranks=options.ranks), "firesteel"), (launch.on_python, "igraph")
-    print_heading("Algorithm", "Firesteel (s)", "igraph (s)", "Against igraph")
+    print_heading("Algorithm", "Firesteel (s)", "igraph (s)", "Of which building (s)", "Against igraph")
     with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
         generate(file.name, options.edges)
         for algorithm in ALGORITHMS:
@@ -78,10 +84,11 @@ def main():
                 [measure(*engine, algorithm, file.name, options.edges) for engine in engines]
                 for _ in range(options.runs)
             ]
-            if not all(agree(algorithm, own[1], other[1]) for own, other in runs):
+            if not all(agree(algorithm, own.values, other.values) for own, other in runs):
                 sys.exit(f"The answer of {algorithm} differs from igraph's")
-            own, other = (min(run[engine][0] for run in runs) for engine in (0, 1))
-            print_row(algorithm, f"{own:.2f}", f"{other:.2f}", f"{other / own:.1f}x")
+            own, other = (min(results, key=lambda result: result.seconds) for results in zip(*runs, strict=True))
+            times = [f"{seconds:.2f}" for seconds in (own.seconds, other.seconds, other.building_seconds)]
+            print_row(algorithm, *times, f"{other.seconds / own.seconds:.1f}x")
 
 
 if __name__ == "__main__":

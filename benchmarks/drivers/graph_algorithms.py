@@ -1,6 +1,7 @@
 """graph_algorithms.py firesteel|igraph pagerank|components EDGES.parquet VERTICES ANSWER.npy: print the seconds.
 
-The clock runs from the edges in memory, as a table, to a value for each vertex in a NumPy array.
+The clock runs from the edges in memory, as a table, to a value for each vertex in a NumPy array. A second figure
+is the share of the constructor, in which igraph builds its graph; ours is built at first use.
 """
 
 import sys
@@ -16,10 +17,11 @@ if engine == "igraph":
     import igraph
 
     table = pyarrow.parquet.read_table(edges_path)
-    edges = np.column_stack([table["src"], table["dst"]])
+    ends = [table[end].to_numpy() for end in ("src", "dst")]
 
     def build():
-        return igraph.Graph(vertices, edges, directed=True)
+        # Three times quicker than from a NumPy matrix.
+        return igraph.Graph(vertices, zip(*[end.tolist() for end in ends], strict=True), directed=True)
 
     def run(graph):
         if algorithm == "pagerank":
@@ -36,11 +38,14 @@ else:
         return GraphFrame(spark.range(vertices), edges)
 
     def run(graph):
-        frame = graph.pageRank(maxIter=20).vertices if algorithm == "pagerank" else graph.connectedComponents()
+        # That many rounds bring every rank within a millionth of igraph's.
+        frame = graph.pageRank(maxIter=70).vertices if algorithm == "pagerank" else graph.connectedComponents()
         return frame.toArrow()[1].to_numpy()
 
 
 start = time.perf_counter()
-answer = run(build())
-print(time.perf_counter() - start)
+graph = build()
+built = time.perf_counter()
+answer = run(graph)
+print(time.perf_counter() - start, built - start)
 np.save(answer_path, answer)

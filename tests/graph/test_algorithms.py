@@ -41,6 +41,15 @@ def test_page_rank(graphs, limit):
     assert by_id(ours.pageRank(0.4, source, **limit).vertices, "pagerank") == pytest.approx(expected, abs=1e-7)
 
 
+def test_page_rank_from_several_sources(graphs):
+    ours, theirs = graphs
+    sources = list(theirs)[2::-1]
+    vectors = by_id(ours.parallelPersonalizedPageRank(0.6, sources, 25).vertices, "pageranks")
+    for place, source in enumerate(sources):
+        expected = nx.pagerank(theirs, 0.4, {source: 1}, tol=1e-13)
+        assert {id: vector[place] for id, vector in vectors.items()} == pytest.approx(expected, abs=1e-7)
+
+
 def test_page_rank_stops_where_it_is_told_to(spark):
     chain = GraphFrame(spark.range(3), spark.createDataFrame([(0, 1), (1, 2)], "src int, dst int"))
     for limit, unscaled in ({"maxIter": 1}, [0.5, 1, 1]), ({"tol": 0.3}, [0.5, 0.75, 0.75]):

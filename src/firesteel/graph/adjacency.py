@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from firesteel.plan.steps import MapBatches
 from firesteel.rdd.rdd import RDD
 from firesteel.rdd.storagelevel import StorageLevel
 from firesteel.shared.broadcast import Broadcast
-
-if TYPE_CHECKING:
-    from firesteel.operators.buckets import Buckets
 
 # From a batch of edges' sources and destinations, vertices and their neighbours.
 Pairing = Callable[[Array, Array], tuple[Array, Array]]
@@ -58,7 +55,8 @@ class Adjacency:
         self.partitions = count = shares * max(1, -(-expected // (most_pairs * shares)))
         dealt = edges._lineage.then(MapBatches(partial(_deal, pairing, count))).shuffle(ByNumber(), count)
         self.rows = RDD(context, dealt.then(MapBatches(partial(_compress, vertices, count, distinct))))
-        self.rows.persist(StorageLevel.MEMORY_AND_DISK)
+        self.rows.persist(StorageLevel.MEMORY_AND_DISK).count()
+        self.rows.cleanShuffleDependencies()
 
     def gather(self, kernel: Callable[[Array, Array, Array], Array], values: Array) -> Array:
         """For each vertex, what a kernel of `_ext.neighbours` makes of its neighbours' values."""
@@ -72,13 +70,12 @@ class Adjacency:
         """These vertices' neighbours, each with the value of the vertex that it is next to."""
         rows, homes = np.divmod(vertices, self.partitions)
         step = MapBatches(partial(_expand, rows, homes, values))
-        found, carried = zip(
-            *[part for (part,) in self.rows._run(step, partitions=np.unique(homes).tolist())], strict=True
-        )
+        parts = self.rows._run(step, partitions=np.unique(homes).tolist())
+        found, carried = zip(*[part for (part,) in parts], strict=True)
         return np.concatenate(found), np.concatenate(carried)
 
 
-def ends_in(batches: Iterable[Any] | Buckets) -> Iterator[tuple[Array, Array]]:
+def ends_in(batches: Iterable[Any]) -> Iterator[tuple[Array, Array]]:
     """The sources and destinations of numbered edges."""
     return ((batch.fields[0].values, batch.fields[1].values) for batch in batches if batch.length)
 

@@ -11,43 +11,32 @@ import numpy as np
 from firesteel._ext import forests, neighbours
 from firesteel.columns import Column, ObjectColumn
 from firesteel.columns.column import Array
-from firesteel.graph.adjacency import Adjacency, ends_in, pairs_of
+from firesteel.graph.adjacency import Adjacency, ends_in
 from firesteel.graph.topology import Topology
-from firesteel.plan.routes import Whole
 from firesteel.plan.steps import MapBatches
-from firesteel.rdd.rdd import RDD
 
-_FORESTS_A_MERGE = 8
 # What `neighbours.least` gives for no values.
 _NONE = np.iinfo(np.int32).max
 
 
 def connected(graph: Topology) -> Array:
-    """Each partition reduces its edges to a spanning forest, and forests are merged likewise."""
-    edges = graph.edges._lineage
-    while edges.partitions > 1:
-        forest = edges.then(MapBatches(partial(_spanning_forest, graph.vertex_count)))
-        edges = forest.shuffle(Whole(), -(-edges.partitions // _FORESTS_A_MERGE))
-    roots: Array = RDD(graph.edges.ctx, edges)._run(MapBatches(partial(_all_roots, graph.vertex_count)))[0][0]
-    return roots
+    """One stage: each partition reduces its edges to a forest, and the forests are merged pairwise."""
+    return graph.merged(graph.edges._lineage.then(MapBatches(partial(_forest, graph.vertex_count))), _united)
 
 
-def _roots(vertices: int, batches: Iterable[Column]) -> Array:
+def _forest(vertices: int, _: int, batches: Iterable[Column]) -> Iterator[Column]:
     parents = np.arange(vertices, dtype=np.int32)
     for ends in ends_in(batches):
         forests.unite(parents, *ends)
     forests.flatten(parents)
+    yield ObjectColumn([parents], opaque=True)
+
+
+def _united(roots: Array, other_roots: Array) -> Array:
+    parents, differing = roots.copy(), np.flatnonzero(roots != other_roots)
+    forests.unite(parents, differing, other_roots[differing].astype(np.int64))
+    forests.flatten(parents)
     return parents
-
-
-def _spanning_forest(vertices: int, _: int, batches: Iterable[Column]) -> Iterator[Column]:
-    roots = _roots(vertices, batches)
-    joined = np.flatnonzero(roots != np.arange(vertices))
-    yield pairs_of(joined, roots[joined])
-
-
-def _all_roots(vertices: int, _: int, batches: Iterable[Column]) -> Iterator[Column]:
-    yield ObjectColumn([_roots(vertices, batches)], opaque=True)
 
 
 def strongly_connected(graph: Topology, rounds: int) -> Array:

@@ -27,8 +27,8 @@ from firesteel.sql import functions as F
 from firesteel.sql.runtime.values import of_numbers
 from firesteel.sql.types import DOUBLE, INTEGER, LONG, DataType, MapType
 
-# For each vertex, of one entry in its map of distances, with the copies made on the way.
-_BYTES_A_LANDMARK = 48
+# Of one entry in a vertex's distances or ranks, with the copies made on the way.
+_BYTES_AN_ENTRY = 48
 
 
 class GraphFrame:
@@ -134,6 +134,19 @@ class GraphFrame:
             ranks = ranking.to_tolerance(self._topology, reset, source, between(0, math.inf, tol, "tol"))
         return self._weighted(self._vertices_with("pagerank", of_numbers(ranks), DOUBLE))
 
+    def parallelPersonalizedPageRank(
+        self, resetProbability: float = 0.15, sourceIds: Iterable[Any] | None = None, maxIter: int | None = None
+    ) -> GraphFrame:
+        """`pageranks` is a vector with an item for each source."""
+        from firesteel.ml.linalg import VECTOR, columns
+
+        reset, rounds = between(0, 1, resetProbability, "resetProbability"), at_least(1, maxIter, "maxIter")
+        if sourceIds is None or not len(sources := self._numbering.numbers_of(sourceIds, "sourceIds")):
+            raise IllegalArgumentException("parallelPersonalizedPageRank needs some sourceIds")
+        self._numbering.require_room(_BYTES_AN_ENTRY * len(sources))
+        ranks = np.column_stack([ranking.after_rounds(self._topology, reset, source, rounds) for source in sources])
+        return self._weighted(self._vertices_with("pageranks", columns.from_matrix(ranks), VECTOR))
+
     def connectedComponents(
         self, algorithm: str = "graphframes", checkpointInterval: int = 0, broadcastThreshold: int = -1
     ) -> DataFrame:
@@ -165,7 +178,7 @@ class GraphFrame:
         """`distances` maps each landmark that a vertex can reach to the number of edges on the way."""
         numbering = self._numbering
         goals = np.unique(numbering.numbers_of(landmarks, "landmarks"))
-        numbering.require_room(_BYTES_A_LANDMARK * len(goals))
+        numbering.require_room(_BYTES_AN_ENTRY * len(goals))
         distances = searching.distances_to(self._topology, goals)
         is_reached = distances >= 0
         entries = paired(numbering.ids.column.take(goals[is_reached.nonzero()[1]]), of_numbers(distances[is_reached]))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException
 from firesteel.graph.adjacency import Adjacency, ends_in, pairs_of
 from firesteel.graph.numbering import Numbering, kind_of
+from firesteel.plan.lineage import Lineage
 from firesteel.plan.routes import Whole
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.rdd import RDD
@@ -58,7 +60,12 @@ class Topology:
         return self._degrees(1)
 
     def _degrees(self, end: int) -> Array:
-        return sum(self.edges._then(MapBatches(partial(_count_ends, end, self.vertex_count))).collect())
+        return self.merged(self.edges._lineage.then(MapBatches(partial(_count_ends, end, self.vertex_count))), add)
+
+    def merged(self, arrays: Lineage, merge: Callable[[Array, Array], Array]) -> Array:
+        """Of an array from each partition. The ranks merge them, and the driver gets one."""
+        result: Array = self.edges.ctx._scheduler.merge(arrays.close(), merge)[0]
+        return result
 
 
 def _number(ids: Broadcast, _: int, batches: Iterable[Any]) -> Iterator[Column]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from firesteel.graph.topology import Topology
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.routes import Whole
 from firesteel.plan.steps import MapBatches
-from firesteel.rdd.rdd import RDD
 from firesteel.shared.broadcast import Broadcast
 
 
@@ -27,7 +27,7 @@ def triangles(graph: Topology) -> Array:
     rows = uphill.rows._lineage
     step = MapBatches(partial(_count, graph.vertex_count, uphill.partitions))
     counts = Lineage([rows.close(), rows.shuffle(Whole(everywhere=True), 1).close()], (step,), shared_side=1)
-    return sum(RDD(context, counts).collect())
+    return graph.merged(counts, add)
 
 
 def _uphill(degrees: Broadcast, sources: Array, destinations: Array) -> tuple[Array, Array]:
@@ -38,13 +38,13 @@ def _uphill(degrees: Broadcast, sources: Array, destinations: Array) -> tuple[Ar
 
 
 def _count(
-    vertices: int, partitions: int, index: int, own: Iterable[Column], all: Iterable[Column]
+    vertices: int, partitions: int, index: int, own: Iterable[Column], every: Iterable[Column]
 ) -> Iterator[Column]:
     (rows,) = Rows.all_in(own)
     order, bounds = arrange.by_bucket(rows.neighbours % np.int32(partitions), partitions)
     firsts = np.repeat(np.arange(len(rows.offsets) - 1, dtype=np.int32), np.diff(rows.offsets))
     marks, counts = np.zeros(vertices, np.uint8), np.zeros(vertices, np.int64)
-    for other_index, other in enumerate(Rows.all_in(all)):
+    for other_index, other in enumerate(Rows.all_in(every)):
         edges = order[bounds[other_index] : bounds[other_index + 1]]
         neighbours.count_triangles(
             *rows, index, *other, partitions, firsts[edges], rows.neighbours[edges], marks, counts
