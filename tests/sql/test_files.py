@@ -15,7 +15,7 @@ MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5, 678000)
 ATOMS = {
     "boolean": True, "tinyint": -128, "smallint": 7, "int": 2**31 - 1, "bigint": -(2**63), "float": 1.5, "double": 1e-300,
     "decimal(9,2)": Decimal("-1.25"), "decimal(38,1)": Decimal("9" * 37 + ".5"), "string": 'é,"\n.',
-    "date": datetime.date(1500, 3, 1), "timestamp": MOMENT, "timestamp_ntz": MOMENT,
+    "date": datetime.date(1582, 10, 15), "timestamp": MOMENT, "timestamp_ntz": MOMENT,
     "interval day to second": datetime.timedelta(1, 2),
 }  # fmt: skip
 NESTED = {
@@ -46,6 +46,17 @@ def test_an_empty_table_keeps_its_columns(spark, tmp_path, format):
     spark.range(0, 0, 1, 3).write.save(tmp_path / "out", format)
     again = spark.read.load(tmp_path / "out", format)
     assert again.dtypes == [("id", "bigint")] and again.count() == 0
+
+
+def test_a_date_that_would_shift_is_refused(spark, tmp_path):
+    old = spark.createDataFrame([([datetime.date(1500, 3, 1)],)], "days array<date>")
+    old.write.parquet(tmp_path / "new")
+    assert spark.read.parquet(tmp_path / "new").collect() == old.collect()
+    with pytest.raises(NotImplementedError, match="days has a date before 1582"):
+        old.write.orc(tmp_path / "orc")
+    pq.write_table(old.toArrow().replace_schema_metadata({"org.apache.spark.version": "2.4.8"}), tmp_path / "old")
+    with pytest.raises(NotImplementedError, match="days has a date before 1582"):
+        spark.read.parquet(tmp_path / "old").collect()
 
 
 def test_text(spark, tmp_path):

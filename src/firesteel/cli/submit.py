@@ -48,6 +48,8 @@ def prepare(options: Options, directory: str) -> None:
     take_resources(options)
     libraries = [_import_root(name) for name in options.conf.get("spark.submit.pyFiles", "").split(",") if name]
     job.prestart(options.master_ranks())
+    # Or the driver's idle BLAS threads spin for a while on the ranks' cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Imports make no garbage, and what they do make need not be scanned again at exit.
     gc.disable()
     import_module("firesteel.rdd.context")

@@ -16,6 +16,7 @@ from firesteel.io.listing import Listed
 from firesteel.io.splits import Split
 from firesteel.io.stores import File
 from firesteel.sql import types
+from firesteel.sql.formats.calendars import without_old_times
 from firesteel.sql.formats.columnar import Sink, as_column, merged, opened, position_of, tables_of
 from firesteel.sql.formats.format import Format, Reader, Wanted, Writer, refuse_types
 from firesteel.sql.formats.options import Options
@@ -103,6 +104,10 @@ def _arrow_field(name: str, kind: DataType) -> Any:
 
 
 def _read(fields: Sequence[StructField], splits: Sequence[Split]) -> Iterator[Column]:
+    return without_old_times(_stripes(fields, splits), fields, "ORC")
+
+
+def _stripes(fields: Sequence[StructField], splits: Sequence[Split]) -> Iterator[Column]:
     for split in splits:
         with opened(split, "ORC") as source:
             file = orc.ORCFile(source)
@@ -123,7 +128,7 @@ def _read(fields: Sequence[StructField], splits: Sequence[Split]) -> Iterator[Co
 def _encode(schema: StructType, codec: str, stream: Stream) -> Iterator[Bytes]:
     sink, stored = Sink(), pa.schema([_arrow_field(field.name, field.dataType) for field in schema])
     with orc.ORCWriter(sink, compression=codec) as writer:
-        for table in tables_of(stream, schema):
+        for table in tables_of(Stream.of_batches(without_old_times(stream.batches(), schema.fields, "ORC")), schema):
             writer.write(table.cast(stored))
             yield from sink.taken()
     yield from sink.taken()

@@ -12,6 +12,7 @@ from firesteel.columns import Column, NoneColumn, StructColumn
 from firesteel.io.splits import Split
 from firesteel.io.stores import File
 from firesteel.sql import types
+from firesteel.sql.formats.calendars import without_old_times
 from firesteel.sql.formats.columnar import as_column, opened, position_of
 from firesteel.sql.formats.format import Wanted
 from firesteel.sql.formats.statistics import Statistics, may_pass
@@ -41,20 +42,26 @@ class _Footer:
         self.metadata, self.leaves = file.metadata, leaves_of(file)
         groups = enumerate(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
         self.middles = {at: _middle_of(group) for at, group in groups if group.num_rows}
+        notes = self.metadata.metadata or {}
+        is_old_spark = notes.get(b"org.apache.spark.version", b"").startswith((b"1.", b"2."))
+        self.has_old_calendar = is_old_spark or b"org.apache.spark.legacyDateTime" in notes
 
 
 def read_parquet(wanted: Wanted, footers: dict[File, _Footer], splits: Sequence[Split]) -> Iterator[Column]:
     """`footers` lasts a stage, and holds that of the last file, whose other splits are likely to come next."""
     for split in splits:
         with opened(split, "Parquet") as source:
-            yield from _read_split(wanted, footers, split, source)
+            if split.file not in footers:
+                footers.clear()
+                footers[split.file] = _Footer(open_parquet(source))
+            batches = _read_split(wanted, footers[split.file], split, source)
+            if footers[split.file].has_old_calendar:
+                batches = without_old_times(batches, [wanted.schema[at] for at in wanted.fields], str(split.file))
+            yield from batches
 
 
-def _read_split(wanted: Wanted, footers: dict[File, _Footer], split: Split, source: Any) -> Iterator[Column]:
-    if split.file not in footers:
-        footers.clear()
-        footers[split.file] = _Footer(open_parquet(source))
-    metadata, leaves, middles = (footer := footers[split.file]).metadata, footer.leaves, footer.middles
+def _read_split(wanted: Wanted, footer: _Footer, split: Split, source: Any) -> Iterator[Column]:
+    metadata, leaves, middles = footer.metadata, footer.leaves, footer.middles
     names = list(leaves)
     positions = [position_of(wanted.schema[field].name, names) for field in wanted.fields]
     found = {column: names[at] for column, at in zip(wanted.columns, positions, strict=True) if at is not None}
@@ -126,7 +133,8 @@ def statistics_of(chunk: Any, kind: DataType) -> Statistics:
         return Statistics()
     nulls = known.null_count if known.has_null_count else None
     bounds = _bounds(known, kind) if known.has_min_max else None
-    return Statistics(*(bounds or (None, None)), nulls != 0, nulls != chunk.num_values)
+    least, greatest = bounds or (None, None)
+    return Statistics(least, greatest, nulls != 0, nulls != chunk.num_values)
 
 
 def _bounds(known: Any, kind: DataType) -> tuple[Any, Any] | None:
