@@ -27,7 +27,7 @@ def test_degrees(graphs):
         assert by_id(frame, name) == {id: degree for id, degree in expected if degree}
 
 
-@pytest.mark.parametrize("limit", [{"maxIter": 45}, {"tol": 1e-10}], ids=str)
+@pytest.mark.parametrize("limit", [{"maxIter": 45}, {"tol": 1e-10}, {"tol": 0}], ids=str)
 def test_page_rank(graphs, limit):
     ours, theirs = graphs
     ranked = ours.pageRank(0.4, **limit)

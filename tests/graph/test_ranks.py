@@ -43,10 +43,10 @@ def test_a_rank_killed_during_page_rank(make_context, monkeypatch):
     undisturbed, generation = sorted(graph.pageRank(0.5, maxIter=30).vertices.collect()), cluster.generation
     gather, rounds = Adjacency.gather, iter(range(30))
 
-    def gather_after_a_kill(*args):
+    def gather_after_a_kill(*args, **options):
         if next(rounds) == 4:
             os.kill(cluster.pids[1], signal.SIGKILL)
-        return gather(*args)
+        return gather(*args, **options)
 
     monkeypatch.setattr(Adjacency, "gather", gather_after_a_kill)
     ranks = sorted(graph.pageRank(0.5, maxIter=30).vertices.collect())

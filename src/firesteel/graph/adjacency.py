@@ -49,7 +49,7 @@ class Adjacency:
     """Of the pairs, about `expected` in number, that `pairing` finds in numbered edges."""
 
     def __init__(self, edges: RDD, vertices: int, expected: int, pairing: Pairing, distinct: bool = False) -> None:
-        context, self._vertices = edges.ctx, vertices
+        context = edges.ctx
         most_pairs = min(_PAIRS_A_PARTITION, context._scheduler.cluster.memory // _BUDGET_A_PAIR)
         shares = context.defaultParallelism
         self.partitions = count = shares * max(1, -(-expected // (most_pairs * shares)))
@@ -58,10 +58,10 @@ class Adjacency:
         self.rows.persist(StorageLevel.MEMORY_AND_DISK).count()
         self.rows.cleanShuffleDependencies()
 
-    def gather(self, kernel: Callable[[Array, Array, Array], Array], values: Array) -> Array:
-        """For each vertex, what a kernel of `_ext.neighbours` makes of its neighbours' values."""
+    def gather(self, kernel: Callable[[Array, Array, Array], Array], values: Array, out: Array | None = None) -> Array:
+        """For each vertex, what a kernel of `_ext.neighbours` makes of its neighbours' values. `out` may be `values`."""
         step = MapBatches(partial(_gather, kernel, self.rows.ctx.broadcast(values)))
-        result = np.empty(self._vertices, values.dtype)
+        result = np.empty_like(values) if out is None else out
         for partition, (part,) in enumerate(self.rows._run(step)):
             result[partition :: self.partitions] = part
         return result

@@ -19,18 +19,23 @@ def after_rounds(graph: Topology, reset: float, source: int | None, rounds: int)
     ranks = _start(graph, source)
     resets, weights = reset * ranks, (1 - reset) * edge_weights(graph)
     for _ in range(rounds):
-        ranks = graph.predecessors.gather(neighbours.total, ranks * weights)
+        ranks *= weights
+        graph.predecessors.gather(neighbours.total, ranks, out=ranks)
         ranks += resets
     return _scaled(ranks, source)
 
 
 def to_tolerance(graph: Topology, reset: float, source: int | None, tolerance: float) -> Array:
     """A vertex passes on what it gained in the last round, unless that is within the tolerance."""
-    gains = ranks = _start(graph, source) * (reset if source is None else 1)
-    weights = (1 - reset) * edge_weights(graph)
+    ranks = _start(graph, source) * (reset if source is None else 1)
+    gains, weights = ranks.copy(), (1 - reset) * edge_weights(graph)
     while (passes_on := gains > tolerance).any():
-        last, ranks = ranks, ranks + graph.predecessors.gather(neighbours.total, gains * weights * passes_on)
-        gains = ranks - last
+        gains *= passes_on
+        gains *= weights
+        raised = graph.predecessors.gather(neighbours.total, gains, out=gains)
+        raised += ranks
+        # A gain that rounding swallows counts as none, so even a tolerance of 0 is reached.
+        gains, ranks = np.subtract(raised, ranks, out=ranks), raised
     return _scaled(ranks, source)
 
 
