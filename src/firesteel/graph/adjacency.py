@@ -59,7 +59,7 @@ class Adjacency:
         self.rows.cleanShuffleDependencies()
 
     def gather(self, kernel: Callable[[Array, Array, Array], Array], values: Array, out: Array | None = None) -> Array:
-        """For each vertex, what a kernel of `_ext.neighbours` makes of its neighbours' values. `out` may be `values`."""
+        """By vertex, what a kernel of `_ext.neighbours` makes of its neighbours' values. `out` may be `values`."""
         step = MapBatches(partial(_gather, kernel, self.rows.ctx.broadcast(values)))
         result = np.empty_like(values) if out is None else out
         for partition, (part,) in enumerate(self.rows._run(step)):
