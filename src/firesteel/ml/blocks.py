@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from firesteel.columns import BYTES, PADDING, Column, ObjectColumn, TextColumn
+from firesteel.errors import IllegalArgumentException
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.rdd import RDD
@@ -70,9 +71,21 @@ class Blocks:
     def __exit__(self, *_: object) -> None:
         self.release()
 
+    def require_room(self, needed: int, what: str) -> None:
+        """Refuses a model, of which every rank needs the whole, that takes more than is left beside the cache."""
+        if needed > (room := self.context._scheduler.cluster.memory // 2):
+            raise IllegalArgumentException(
+                f"{what} need {needed >> 20:,} MiB on every rank, but half of a rank's memory is {room >> 20:,} MiB: "
+                "raise --memory, or run fewer ranks on each node"
+            )
+
     def map(self, function: Callable[..., Any], *arguments: Any) -> Blocks:
         """The blocks `function(block, *arguments)`."""
         return Blocks(self.context, self._lineage, partial(_mapped, self._read, function, arguments))
+
+    def map_partitions(self, function: Callable[..., Iterable[Any]], *arguments: Any) -> Blocks:
+        """The blocks that `function(blocks, *arguments)` makes of each partition's."""
+        return Blocks(self.context, self._lineage, partial(_remade, self._read, function, arguments))
 
     def sum(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function` gives a number or an array, or a tuple of them. The sum of no blocks is None."""
@@ -97,6 +110,12 @@ def _mapped(
     read: Reader, function: Callable[..., Any], arguments: tuple[Any, ...], index: int, batches: Iterable[Column]
 ) -> Iterator[Any]:
     return (function(block, *arguments) for block in read(index, batches))
+
+
+def _remade(
+    read: Reader, function: Callable[..., Any], arguments: tuple[Any, ...], index: int, batches: Iterable[Column]
+) -> Iterator[Any]:
+    return iter(function(read(index, batches), *arguments))
 
 
 def _folded(function: Callable[..., Any], merge: Callable[..., Any], blocks: Iterator[Any], *arguments: Any) -> Any:

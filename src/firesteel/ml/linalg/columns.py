@@ -7,6 +7,7 @@ of the column's values, so they must not be written to.
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from firesteel.sql.types import DOUBLE, INTEGER, ArrayType, DataType
 
 # A NumPy matrix or a SciPy csr_array, of float64.
 Rows = Any
+
+_PIECE_VALUES = 1 << 18
 
 
 class Ragged(NamedTuple):
@@ -110,3 +113,22 @@ def stored_values(matrix: Rows) -> Array:
     """Every value but a sparse matrix's implicit zeros."""
     result: Array = matrix.reshape(-1) if isinstance(matrix, np.ndarray) else matrix.data
     return result
+
+
+def stacked(matrices: Sequence[Rows]) -> Rows:
+    """One below another. Sparse if any of them is."""
+    if all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        return np.concatenate(matrices)
+    from scipy.sparse import csr_array, vstack
+
+    return vstack(list(map(csr_array, matrices)), "csr")
+
+
+def dense_pieces(matrix: Rows, wanted: Array, most_rows: int = _PIECE_VALUES) -> Iterator[tuple[slice, Array, Array]]:
+    """A few rows at a time: which they are, a dense matrix of them, and where it has the `wanted` columns."""
+    if not isinstance(matrix, np.ndarray):
+        matrix, wanted = matrix[:, wanted], np.arange(len(wanted), dtype=wanted.dtype)
+        most_rows = min(most_rows, max(1, _PIECE_VALUES // len(wanted)))
+    for start in range(0, matrix.shape[0], most_rows):
+        part = slice(start, start + most_rows)
+        yield part, densified(matrix[part]), wanted

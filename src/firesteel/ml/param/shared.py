@@ -5,6 +5,7 @@ from binascii import crc32
 from firesteel.ml.param import Param, Params, Rule, TypeConverters, above, at_least, between, each, one_of, param
 
 _INTERVAL = Rule("-1 or at least 1", lambda value: value == -1 or value >= 1)
+STORAGE_LEVEL = Rule("the name of a storage level", lambda name: name.startswith(("MEMORY_", "DISK_", "OFF_HEAP")))
 
 
 class HasFeaturesCol(Params):
@@ -144,6 +145,12 @@ class HasAggregationDepth(Params):
 class HasMaxBlockSizeInMB(Params):
     maxBlockSizeInMB = param(
         float, 0.0, "a hint of the size of a block of rows, which is chosen to suit the cache", at_least(0)
+    )
+
+
+class HasIntermediateStorageLevel(Params):
+    intermediateStorageLevel = param(
+        str, "MEMORY_AND_DISK", "a hint of where to cache the training set, which spills as it must", STORAGE_LEVEL
     )
 
 

@@ -1,0 +1,1 @@
+"""Decision trees, alone and in ensembles. `ml.classification` and `ml.regression` export the estimators."""
