@@ -111,7 +111,7 @@ def random_start(data: Blocks, count: int, seed: int) -> Centres:
 
 
 def parallel_start(data: Blocks, count: int, steps: int, seed: int, is_spherical: bool) -> Centres:
-    """k-means|| (Bahmani and others, 2012): draws candidates far from those before, and then clusters the candidates."""
+    """k-means|| (Bahmani and others, 2012): draws candidates far from those before, and then clusters those."""
     positions = Positions(data)
     points = _draw(data, positions, None, 1, (seed, 0))
     for step in range(1, steps + 1):

@@ -13,13 +13,13 @@ from firesteel.ml import centres
 from firesteel.ml.attributes import Feature
 from firesteel.ml.base import Estimator, Model
 from firesteel.ml.centres import Centres
-from firesteel.ml.functions import array_to_vector
+from firesteel.ml.functions import vectors_of
 from firesteel.ml.kernels import computed, input_column, with_columns
 from firesteel.ml.linalg import VectorUDT
 from firesteel.ml.linalg.columns import Rows, stored_values
 from firesteel.ml.linalg.vectors import as_vector
-from firesteel.ml.param import above, at_least, defaults, one_of, param, shared
-from firesteel.ml.training import FINITE, Block, TrainingSet, checked
+from firesteel.ml.param import Rule, above, at_least, defaults, one_of, param, shared
+from firesteel.ml.training import Block, TrainingSet, checked
 from firesteel.ml.util import HasTrainingSummary, Saved
 from firesteel.sql.dataframe.base import known
 from firesteel.sql.logical.expressions import Expr
@@ -32,6 +32,7 @@ __all__ = ["KMeans", "KMeansModel", "KMeansSummary"]
 
 # A rank holds about this many copies of the centres and of the candidates for them.
 _COPIES = 8
+_SQUARABLE = Rule("finite, and small enough to square", lambda values: np.abs(values) < 1e140)
 
 
 class _KMeansParams(
@@ -55,7 +56,7 @@ class _KMeansParams(
 def _vectors(dataset: DataFrame, name: str) -> Expr:
     """Arrays of numbers will do for features."""
     column = input_column(dataset, name, VectorUDT | ArrayType, "vectors or arrays of numbers")
-    return dataset._resolved(array_to_vector(known(column))) if isinstance(column.type, ArrayType) else column
+    return vectors_of(column) if isinstance(column.type, ArrayType) else column
 
 
 class KMeansSummary:
@@ -74,7 +75,7 @@ class KMeansSummary:
 
     @cached_property
     def clusterSizes(self) -> list[int]:
-        sizes = {cluster: size for cluster, size in self.cluster.groupBy(self.predictionCol).count().collect()}
+        sizes = {row[0]: row[1] for row in self.cluster.groupBy(self.predictionCol).count().collect()}
         return [sizes.get(cluster, 0) for cluster in range(self.k)]
 
 
@@ -120,7 +121,7 @@ class KMeansModel(Model, _KMeansParams, Saved, HasTrainingSummary):
 
 
 def _nearest(known_centres: Centres, is_cosine: bool, column: str, rows: Rows) -> Array:
-    checked(stored_values(rows), FINITE, column)
+    checked(stored_values(rows), _SQUARABLE, column)
     return known_centres.nearest(centres.directions(rows, column) if is_cosine else rows)[0]
 
 
@@ -138,7 +139,7 @@ class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
         settings = self._settings()
         column, is_cosine = settings.featuresCol, settings.distanceMeasure == "cosine"
         with_vectors = dataset.withColumn(column, known(_vectors(dataset, column)))
-        rows = TrainingSet(with_vectors, column, None, settings.weightCol)
+        rows = TrainingSet(with_vectors, column, None, settings.weightCol, features=_SQUARABLE)
         candidates = settings.k * (2 * settings.initSteps if settings.initMode == "k-means||" else 1)
         rows.require_room(_COPIES * candidates * rows.width * 8, f"{settings.k} centres of size {rows.width}")
         if points is not None and points.shape != (settings.k, rows.width):
@@ -151,8 +152,6 @@ class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
             else:
                 start = centres.parallel_start(data, settings.k, settings.initSteps, settings.seed, is_cosine)
             fit = centres.refine(data, start, settings.maxIter, settings.tol, is_cosine)
-        if not np.isfinite(fit.cost):
-            raise IllegalArgumentException(f"The column {column} has values too large to square")
         model = self._fitted(KMeansModel(fit.centres.points))
         model._summary = KMeansSummary(model, dataset, fit.rounds, fit.cost)
         return model

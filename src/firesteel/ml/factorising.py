@@ -87,7 +87,9 @@ def _sorted(_partition: int, batches: Iterable[Column]) -> Iterator[_Ratings]:
         return
     rows = concat(parts)
     assert isinstance(rows, StructColumn)
-    owners, others, ratings = [dense(*each).values for each in zip(rows.fields, (INTEGER, INTEGER, DOUBLE), strict=True)]
+    owners, others, ratings = [
+        dense(*each).values for each in zip(rows.fields, (INTEGER, INTEGER, DOUBLE), strict=True)
+    ]
     order = np.argsort((owners << 32) + (others + (1 << 31)))
     owners = owners[order]
     starts = np.append(np.flatnonzero(np.diff(owners, prepend=owners[0] - 1)), len(owners))
@@ -131,7 +133,9 @@ def _solve(block: _Ratings, fixed: Broadcast, shared: Array | None, settings: Si
     solved, step = np.empty((len(counts), rank), np.float32), max(1, _EQUATION_VALUES // (rank + 8) ** 2)
     for first in range(0, len(counts), step):
         starts, part = block.starts[first : first + step + 1], slice(first, first + step)
-        matrices, sides = normal_equations(starts, block.others, block.ratings, fixed.value, is_implicit, settings.alpha)
+        matrices, sides = normal_equations(
+            starts, block.others, block.ratings, fixed.value, is_implicit, settings.alpha
+        )
         if is_implicit:
             matrices += shared
         penalties = settings.regParam * counts[part]

@@ -35,10 +35,11 @@ def vector_to_array(col: Column | str, dtype: str = "float64") -> Column:
 
 
 def array_to_vector(col: Column | str) -> Column:
-    def bind(arrays: Expr) -> Expr:
-        return call("array_to_vector", _vectors, [coerced(arrays, ArrayType(DOUBLE))], VECTOR, nullable=True)
+    return Column(syntax.Function(Builtin("array_to_vector", vectors_of, "UDF({})"), (as_column(col),)))
 
-    return Column(syntax.Function(Builtin("array_to_vector", bind, "UDF({})"), (as_column(col),)))
+
+def vectors_of(arrays: Expr) -> Expr:
+    return call("array_to_vector", _vectors, [coerced(arrays, ArrayType(DOUBLE))], VECTOR, nullable=True)
 
 
 def _arrays(vectors: StructColumn, dtype: str) -> Values:

@@ -94,7 +94,9 @@ class ALSModel(Model, _ModelParams, Saved):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         settings, predict = self._settings(), partial(_predict, Factors(*self._users), Factors(*self._items))
-        ratings = computed("ALSModel", predict, [_ids(dataset, settings.userCol), _ids(dataset, settings.itemCol)], FLOAT)
+        ratings = computed(
+            "ALSModel", predict, [_ids(dataset, settings.userCol), _ids(dataset, settings.itemCol)], FLOAT
+        )
         if settings.coldStartStrategy == "drop":
             dataset = dataset.filter(~isnan(known(ratings)))
         return with_columns(dataset, {settings.predictionCol: ratings})

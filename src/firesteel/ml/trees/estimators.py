@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 Trees = TypeVar("Trees", bound=models.TreeModel)
 
 # What a learner does that lacks the parameter.
-_IMPLIED = {"numTrees": 1, "bootstrap": False, "subsamplingRate": 1.0, "featureSubsetStrategy": "all", "pruneTree": True}
+_IMPLIED = {
+    "numTrees": 1,
+    "bootstrap": False,
+    "subsamplingRate": 1.0,
+    "featureSubsetStrategy": "all",
+    "pruneTree": True,
+}
 
 
 class TreeLearner(Predictor[Trees], Saved):
