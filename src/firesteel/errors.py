@@ -153,5 +153,9 @@ class PySparkNotImplementedError(PySparkException, NotImplementedError):
     pass
 
 
+class StreamingQueryException(PySparkException):
+    """A streaming query has failed. Its `__cause__` is the error."""
+
+
 class PythonException(PySparkException):
     """Never raised, as an exception in a user's function keeps its own class. Programs import it."""

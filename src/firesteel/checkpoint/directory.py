@@ -46,7 +46,7 @@ class RunDirectory:
         yield from self._earlier
 
     def _claim(self, path: str) -> bool:
-        if (lock := _locked(path)) is not None:
+        if (lock := locked(path)) is not None:
             self.path, self._lock = path, lock
         return lock is not None
 
@@ -70,11 +70,11 @@ class RunDirectory:
         shutil.rmtree(self.path, ignore_errors=True)
         for path in self._earlier:
             with suppress(OSError, FiresteelError):
-                if _locked(path) is not None:
+                if locked(path) is not None:
                     shutil.rmtree(path)
 
 
-def _locked(directory: str) -> int | None:
+def locked(directory: str) -> int | None:
     """A descriptor that holds the directory's lock; None if a living run has it, or has just removed it."""
     try:
         frames.check_owner(directory, os.lstat(directory))

@@ -23,6 +23,8 @@ def explained(plan: Plan, context: SparkContext, mode: str = "simple") -> str:
     """Nothing runs, so joins are shown as their estimated sizes suggest. A real run goes by measured ones."""
     if (mode := mode.lower()) not in _MODES:
         raise IllegalArgumentException(f"Unknown explain mode {mode!r}; there are {', '.join(_MODES)}")
+    if plan.is_streaming:
+        return logical_text(plan)
     best, estimates = optimize(plan), Estimates()
     sections: dict[str, Iterable[str]] = {}
     if mode == "extended":
@@ -39,6 +41,10 @@ def explained(plan: Plan, context: SparkContext, mode: str = "simple") -> str:
     root = Planner(context, runs=False).lower(best).records(best.output).close()
     sections["Physical Plan"] = _tree(root, lambda node: node.parents, _physical)
     return "\n".join(f"== {title} ==\n" + "".join(f"{line}\n" for line in lines) for title, lines in sections.items())
+
+
+def logical_text(plan: Plan) -> str:
+    return "== Logical Plan ==\n" + "".join(f"{line}\n" for line in _tree(plan, _inputs, _described))
 
 
 def _tree(root: Any, inputs: Callable[[Any], Sequence[Any]], describe: Callable[[Any], str]) -> Iterator[str]:
@@ -95,6 +101,8 @@ def _described(plan: Plan) -> str:
             return f"Repartition {plan.partitions or 'by'} {_listed(plan.keys)}"
         case plans.Generate():
             return f"Generate {plan.array} {_listed(plan.made)}"
+        case plans.Watermark():
+            return f"Watermark {plan.time}, {plan.delay / 1e6:g} seconds"
         case plans.Hint():
             return f"Hint {plan.name}"
     return f"{getattr(plan, 'label', name)} {_listed(plan.made)}"

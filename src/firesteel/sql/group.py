@@ -85,6 +85,22 @@ class GroupedData:
     def applyInArrow(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
         return _applied([self], "arrow", func, schema)
 
+    def applyInPandasWithState(
+        self,
+        func: Callable[..., Any],
+        outputStructType: StructType | str,
+        stateStructType: StructType | str,
+        outputMode: str,
+        timeoutConf: str,
+    ) -> DataFrame:
+        """A group's rows of one batch come as one pandas DataFrame."""
+        from firesteel.sql.streaming.state import with_state
+
+        if self._pivot or self._sets is not None:
+            raise AnalysisException("A function can be applied only to the groups of a plain groupBy")
+        schemas = as_schema(outputStructType), as_schema(stateStructType)
+        return self._frame._derive(with_state(self._frame._plan, self._keys, func, *schemas, outputMode, timeoutConf))
+
     def apply(self, udf: UserDefinedFunction) -> DataFrame:
         return self.applyInPandas(udf.func, as_schema(udf.returnType))
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
     from firesteel.sql.logical.plans import Plan
     from firesteel.sql.readwriter import DataFrameReader
+    from firesteel.sql.streaming.manager import StreamingQueryManager
+    from firesteel.sql.streaming.readwriter import DataStreamReader
     from firesteel.sql.tables.cached import Caches
     from firesteel.sql.tvf import TableValuedFunction
     from firesteel.sql.udf import UDFRegistration
@@ -199,6 +201,18 @@ class SparkSession(_Partial):
         from firesteel.sql.readwriter import DataFrameReader
 
         return DataFrameReader(self)
+
+    @property
+    def readStream(self) -> DataStreamReader:
+        from firesteel.sql.streaming.readwriter import DataStreamReader
+
+        return DataStreamReader(self)
+
+    @cached_property
+    def streams(self) -> StreamingQueryManager:
+        from firesteel.sql.streaming.manager import StreamingQueryManager
+
+        return StreamingQueryManager(self)
 
     @cached_property
     def catalog(self) -> Any:

@@ -51,6 +51,7 @@ def aggregate(
     if bad := next((key for key in written if is_grouped(key.expr)), None):
         raise AnalysisException(f"[GROUP_BY_AGGREGATE] An aggregate can't be a key, as {bad.shown} is")
     plan, values = _computable(plan, [key.expr for key in written])
+    plan, values = _with_sessions(plan, [key.expr for key in written], values)
     # A window of time can be selected by its name, `window`.
     selection = Resolver(Scope(plan if any(_is_time_window(key.expr) for key in written) else rows)).selection(items)
     # An item that repeats a key with a window or a generator in it must mean the same column.
@@ -66,6 +67,19 @@ def aggregate(
         plan, (test,) = expose(plan, [resolver.condition(having)])
         plan = plans.where(plan, operands(test))
     return _projected(plan, selection)
+
+
+def _with_sessions(plan: Plan, written: Sequence[Expr], keys: list[Expr]) -> tuple[Plan, list[Expr]]:
+    """A key that is a session_window stands for the session, and not for the row's own span."""
+    pairs = zip(written, keys, strict=True)
+    spans = {key for own, key in pairs if _is_time_window(own) and is_call(own.args[0], "session_window")}
+    if not spans:
+        return plan, keys
+    if len(spans) > 1:
+        raise AnalysisException("A grouping can have only one session_window")
+    session = attribute_for(span := spans.pop(), "session_window")
+    plan = plans.Sessions((plan,), (session,), span, tuple([key for key in keys if key != span]))
+    return plan, [session if key == span else key for key in keys]
 
 
 def rollup(count: int) -> GroupingSets:
@@ -161,7 +175,7 @@ def _computable(plan: Plan, exprs: Sequence[Expr], leaves_generators: bool = Fal
 
 def _is_time_window(expr: Expr) -> bool:
     """Unlike other generators, it multiplies the rows only once, however often it is written."""
-    return isinstance(expr, Explode) and is_call(expr.args[0], "window")
+    return isinstance(expr, Explode) and is_call(expr.args[0], "window", "session_window")
 
 
 def _with_window(plan: Plan, function: Over) -> Plan:

@@ -13,7 +13,7 @@ from firesteel.sql.builtins.access import field_at
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, expect, refuse
 from firesteel.sql.builtins.dates import moment, zone_of
-from firesteel.sql.builtins.registry import builtin, call, constant
+from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import Explode, Expr, literal
 from firesteel.sql.runtime import calendar, durations, zones
 from firesteel.sql.runtime.adapters import OnNumbers
@@ -23,6 +23,7 @@ from firesteel.sql.types import (
     TIMESTAMP_NTZ,
     AnsiIntervalType,
     ArrayType,
+    CalendarIntervalType,
     DayTimeIntervalType,
     IntegralType,
     StructField,
@@ -73,6 +74,24 @@ def _windows(size: int, step: int, offset: int, times: Column) -> Column:
         starts = np.repeat(starts + offsets[:-1] * step, counts) - np.arange(offsets[-1]) * step
     window = StructColumn([of_numbers(starts), of_numbers(starts + size)], len(starts))
     return SeqColumn.of_offsets(StructColumn([window], len(starts)), offsets)
+
+
+@builtin("session_window", shown="session_window")
+def _session_window(time: Expr, gap: Expr) -> Expr:
+    """Each row's own span, unless it is null or empty. A grouping joins those that touch."""
+    time = _window_time(time) if isinstance(time.type, StructType) else moment(time)
+    if gap.type == STRING:
+        gap = cast(gap, CalendarIntervalType())
+    expect(gap, CalendarIntervalType | AnsiIntervalType, "a duration such as '5 minutes'")
+    kind = StructType([StructField("start", time.type), StructField("end", time.type)])
+    rows = ArrayType(StructType([StructField("_session_span", kind, False)]), False)
+    return Explode(kind, False, (call("session_window", _spans, [time, apply("+", time, gap)], rows),), False)
+
+
+def _spans(starts: Column, ends: Column) -> Column:
+    lasts = numbers(ends) > numbers(starts)
+    spans = StructColumn([starts, ends], starts.length).take(np.flatnonzero(lasts))
+    return SeqColumn.of_offsets(StructColumn([spans], spans.length), np.append(0, np.cumsum(lasts)))
 
 
 @builtin("window_time")

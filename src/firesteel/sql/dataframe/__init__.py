@@ -15,6 +15,7 @@ from firesteel.sql.dataframe.sampling import Sampling
 from firesteel.sql.dataframe.selecting import Selecting
 from firesteel.sql.dataframe.showing import Showing
 from firesteel.sql.dataframe.statistics import Statistics
+from firesteel.sql.dataframe.streaming import Streaming
 
 
 class DataFrame(
@@ -31,6 +32,7 @@ class DataFrame(
     Keeping,
     Publishing,
     Inspecting,
+    Streaming,
 ):
     """A lazy, immutable table. Make one with a `SparkSession`."""
 

@@ -93,11 +93,6 @@ class Arranging(DataFrameBase):
             return method(*given)._plan
         return self._plan
 
-    def withWatermark(self, eventTime: str, delayThreshold: str) -> DataFrame:
-        """No row of a batch is late."""
-        self._resolved(eventTime)
-        return self._derive(self._plan)
-
 
 def _row_count(num: int) -> int:
     if operator.index(num) < 0:

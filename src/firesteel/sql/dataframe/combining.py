@@ -122,14 +122,20 @@ class Combining(DataFrameBase):
         if subset is None:
             return build.distinct(plan)
         names = [subset, *more] if isinstance(subset, str) else subset
-        keys = tuple(dict.fromkeys(column for name in names for column in _called(plan, name)))
+        keys = columns_called(plan, names)
         if not keys:
             return plans.Limit((plan,), (), 1)
+        if plan.is_streaming:
+            return plans.Deduplicate((plan,), (), keys)
         firsts = [column if column in keys else apply("first", column) for column in plan.output]
         grouped, values = expose(plans.Aggregate((plan,), keys, keys, ()), firsts)
         return plans.project(grouped, zip(plan.output, values, strict=True))
 
     drop_duplicates = dropDuplicates
+
+
+def columns_called(plan: Plan, names: Sequence[str]) -> plans.Attributes:
+    return tuple(dict.fromkeys(column for name in names for column in _called(plan, name)))
 
 
 def _called(plan: Plan, name: str) -> Sequence[Attribute]:

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 
 class Inspecting(DataFrameBase):
-    isStreaming = False
-
     def isLocal(self) -> bool:
         return isinstance(self._plan, Scan) and isinstance(self._plan.table, Local)
 
@@ -33,12 +31,16 @@ class Inspecting(DataFrameBase):
         return hash(signature(self._plan)) % 2**32 - 2**31
 
     def observe(self, observation: Observation | str, *exprs: Column) -> DataFrame:
-        """Metrics under a mere name are for listeners, of which there are none, so they are only checked."""
+        """Metrics under a mere name appear in a stream's progress reports. In a batch query they are only checked."""
         if not isinstance(observation, Observation | str):
             raise PySparkTypeError(f"[NOT_LIST_OF_COLUMN] Expected an Observation or a name, not {observation!r}")
         if not exprs:
             raise PySparkValueError("[CANNOT_BE_EMPTY] Give at least one metric to observe")
         metrics = self._frame.agg(*exprs)
+        if self._plan.is_streaming:
+            from firesteel.sql.streaming.operators import observed
+
+            return self._derive(observed(self._plan, observation, exprs))
         if isinstance(observation, Observation):
             observation._watch(metrics)
         return self._derive(self._plan)

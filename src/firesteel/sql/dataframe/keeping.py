@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from firesteel.rdd.rdd import RDD
 from firesteel.rdd.storagelevel import StorageLevel
 from firesteel.sql.dataframe.base import DataFrameBase
-from firesteel.sql.logical.plans import project
+from firesteel.sql.logical.plans import not_streaming, project
 from firesteel.sql.tables.table import Records
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class Keeping(DataFrameBase):
         return self.persist()
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
-        self.sparkSession._caches.add(self._plan, storageLevel)
+        self.sparkSession._caches.add(not_streaming(self._plan), storageLevel)
         return self
 
     def unpersist(self, blocking: bool = False) -> Self:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
     from firesteel.sql.udtf import TableArg
 
-_UNSUPPORTED = ("dropDuplicatesWithinWatermark", "mergeInto", "metadataColumn", "pandas_api", "writeStream", "writeTo")
+_UNSUPPORTED = ("mergeInto", "metadataColumn", "pandas_api", "writeTo")
 
 
 class Selecting(DataFrameBase):

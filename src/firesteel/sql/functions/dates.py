@@ -19,6 +19,7 @@ __all__ = [
     "to_timestamp_ntz", "to_unix_timestamp", "to_utc_timestamp", "trunc", "try_make_interval", "try_make_timestamp",
     "try_make_timestamp_ltz", "try_make_timestamp_ntz", "try_to_date", "try_to_timestamp", "unix_date", "unix_micros",
     "unix_millis", "unix_seconds", "unix_timestamp", "weekday", "weekofyear", "window", "window_time", "year",
+    "session_window",
 ]  # fmt: skip
 
 Count = ColumnOrName | int
@@ -182,6 +183,10 @@ def window(
     timeColumn: ColumnOrName, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None
 ) -> Column:
     return call("window", timeColumn, lit(windowDuration), lit(slideDuration or windowDuration), optional(startTime))
+
+
+def session_window(timeColumn: ColumnOrName, gapDuration: Column | str) -> Column:
+    return call("session_window", timeColumn, lit(gapDuration))
 
 
 def window_time(windowColumn: ColumnOrName) -> Column:

@@ -34,6 +34,7 @@ class Plan:
         vars(self).update(
             depth=1 + max([child.depth for child in self.children], default=0),
             has_twins=getattr(self, "role", "") == "renew" or any(child.has_twins for child in self.children),
+            is_streaming=self._reads_stream(),
             output=self._output(),
         )
         if self.depth > MOST_DEPTH:
@@ -46,6 +47,7 @@ class Plan:
         depth: ClassVar[int]
         # Whether it holds a self-join.
         has_twins: ClassVar[bool]
+        is_streaming: ClassVar[bool]
         output: ClassVar[Attributes]
 
     @property
@@ -54,6 +56,9 @@ class Plan:
 
     def _output(self) -> Attributes:
         return self.child.output + self.made
+
+    def _reads_stream(self) -> bool:
+        return any([child.is_streaming for child in self.children])
 
     @cached_property
     def columns(self) -> frozenset[Attribute]:
@@ -116,6 +121,9 @@ class Scan(Redefining):
     fields: tuple[int, ...]
     filters: tuple[Expr, ...] = ()
     _reads = ("filters",)
+
+    def _reads_stream(self) -> bool:
+        return self.table.is_streaming
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -258,6 +266,33 @@ class Opaque(Redefining):
     _reads = ("inputs",)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Sessions(Plan):
+    """Adds each row's session: its `span` of time, joined with all those of its partition that it reaches."""
+
+    span: Expr
+    partition: tuple[Expr, ...]
+    _reads = ("span", "partition")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Watermark(Plan):
+    """Of a stream: a row may be dropped once it is `delay` microseconds behind the latest `time`."""
+
+    time: Attribute
+    delay: int
+    _reads = ("time",)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Deduplicate(Plan):
+    """Of a stream: the first row for each value of the columns `by`."""
+
+    by: Attributes
+    within_watermark: bool = False
+    _reads = ("by",)
+
+
 def project(child: Plan, definitions: Iterable[tuple[Attribute, Expr]]) -> Project:
     pairs = list(definitions)
     return Project((child,), tuple([column for column, _ in pairs]), tuple([value for _, value in pairs]))
@@ -282,3 +317,12 @@ def join(left: Plan, right: Plan, how: How, conditions: Iterable[Expr] = (), mar
 
 def mark_column() -> Attribute:
     return attribute("exists", BOOLEAN, nullable=False)
+
+
+def not_streaming(plan: Plan) -> Plan:
+    if plan.is_streaming:
+        raise AnalysisException(
+            "Queries with streaming sources must be executed with writeStream.start(). "
+            "To act on each batch as a DataFrame, use writeStream.foreachBatch."
+        )
+    return plan

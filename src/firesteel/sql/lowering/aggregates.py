@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def lower_aggregate(planner: Planner, plan: Aggregate) -> Flow:
     flow, has_keys = planner.lower(plan.child), bool(plan.keys)
     inputs = tuple(dict.fromkeys(arg for reduction in plan.reductions for arg in reduction.args))
-    folds = [_fold(reduction, inputs) for reduction in plan.reductions]
+    folds = [fold_of(reduction, inputs) for reduction in plan.reductions]
     lineage = flow.records((key_of(plan.keys), inputs))
     if flow.keeps_together(plan.keys):
         lineage = lineage.then(Operator(Accumulate(folds, has_keys, partly=False), "Aggregate"))
@@ -38,13 +38,13 @@ def lower_aggregate(planner: Planner, plan: Aggregate) -> Flow:
     grouped = Flow(lineage, (keys[0] if len(keys) == 1 else keys, results), (), keys)
     if all(is_own_key(key.type) for key in keys):
         return grouped
-    return Flow(grouped.records((*map(_value_of_key, keys), *results)), plan.made, (), keys)
+    return Flow(grouped.records((*map(value_of_key, keys), *results)), plan.made, (), keys)
 
 
-def _fold(reduction: Reduce, inputs: Sequence[Expr]) -> Fold:
+def fold_of(reduction: Reduce, inputs: Sequence[Expr]) -> Fold:
     fields = [inputs.index(arg) for arg in reduction.args]
     return Fold(reduction.reducer, fields, [arg.type for arg in reduction.args], reduction.is_filtered)
 
 
-def _value_of_key(key: Attribute) -> Expr:
+def value_of_key(key: Attribute) -> Expr:
     return call("from_key", partial(from_key, kind=key.type), [key], key.type, "nulls")

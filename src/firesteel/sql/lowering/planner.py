@@ -11,7 +11,7 @@ from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
 from firesteel.sql.logical import plans
 from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, literal, references_of, schema_of
-from firesteel.sql.logical.plans import Plan
+from firesteel.sql.logical.plans import Plan, not_streaming
 from firesteel.sql.lowering.aggregates import lower_aggregate
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.lowering.joins import lower_join
@@ -39,7 +39,7 @@ class Planner:
 
     def rows(self, plan: Plan) -> Lineage:
         """An analysed plan's rows, as tuples of stored values."""
-        best = optimize(plan)
+        best = optimize(not_streaming(plan))
         return self.lower(best).records(best.output)
 
     def lower(self, plan: Plan, wanted: frozenset[Attribute] | None = None) -> Flow:

@@ -13,6 +13,7 @@ from firesteel.sql.logical.plans import Plan
 from firesteel.sql.optimizer.aggregate_before_expanding import aggregate_before_expanding
 from firesteel.sql.optimizer.decorrelate_subqueries import decorrelate_subqueries
 from firesteel.sql.optimizer.expand_distinct import expand_distinct
+from firesteel.sql.optimizer.expand_sessions import expand_sessions
 from firesteel.sql.optimizer.fold_constants import fold_constants
 from firesteel.sql.optimizer.merge_projections import merge_projections
 from firesteel.sql.optimizer.name_input_files import name_input_files
@@ -30,6 +31,7 @@ RULES: list[Callable[[Plan], Plan]] = [
     decorrelate_subqueries,
     aggregate_before_expanding,
     expand_distinct,
+    expand_sessions,
     read_clock,
     fold_constants,
     push_filters,

@@ -55,6 +55,8 @@ def _pushed(plan: Plan, terms: Terms) -> Plan:
             return plans.where(plan.with_children([_pushed(plan.child, down)]), staying)
         case plans.Sort(partitions=None) | plans.Repartition() | plans.Hint():
             return _through(plan, terms, {column: column for column in plan.output})
+        case plans.Watermark():
+            return _through(plan, terms, {column: column for column in plan.output if column != plan.time})
         case plans.Union():
             down, staying = _split(terms, lambda term: True)
             children = [

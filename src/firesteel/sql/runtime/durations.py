@@ -6,6 +6,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from firesteel.errors import AnalysisException, IllegalArgumentException
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND
 
 _DAY_PLACE, _MONTH_PLACE = 1 << 64, 1 << 96
@@ -49,6 +50,16 @@ def in_microseconds(value: int) -> int:
     """Leaves out the months."""
     _, days, micros = unpacked(value)
     return int(days * DAY + micros)
+
+
+def span_of(text: str, purpose: str) -> int:
+    """In microseconds, of text such as "10 minutes". A month counts as 31 days."""
+    if not isinstance(text, str) or (mixed := parse_duration(text)) is None:
+        raise AnalysisException(f"[CANNOT_PARSE_INTERVAL] Give {purpose} as text such as '10 seconds', not {text!r}")
+    months, days, micros = unpacked(mixed)
+    if (span := in_microseconds(packed(0, 31 * months + days, micros))) < 0:
+        raise IllegalArgumentException(f"{purpose.capitalize()} can't be negative, as {text!r} is")
+    return span
 
 
 def print_duration(value: int) -> str:

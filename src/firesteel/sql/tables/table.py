@@ -27,6 +27,7 @@ class Table:
     schema: StructType
     # Whether a scan may ask for a field after the last, which has the URL of each row's file.
     names_files = False
+    is_streaming = False
 
     def expected_rows(self) -> int:
         raise NotImplementedError

@@ -150,7 +150,7 @@ def map_groups(
     key, *sides = [field.dataType for field in given]
     takes_key = len(inspect.getfullargspec(own).args) > len(sides)
     for batch in batches:
-        tables = [_groups(exchange, field_of(batch, at), kind) for at, kind in enumerate(sides, 1)]
+        tables = [groups_in(exchange, field_of(batch, at), kind) for at, kind in enumerate(sides, 1)]
         results = [
             own(tuple(values), *groups) if takes_key else own(*groups)
             for values, *groups in zip(to_python(field_of(batch, 0), key).to_list(), *tables, strict=True)
@@ -158,7 +158,7 @@ def map_groups(
         yield from sliced(concat([exchange.stored_table(table, made) for table in results]))
 
 
-def _groups(exchange: Exchange, arrays: Column, kind: DataType) -> Iterator[Any]:
+def groups_in(exchange: Exchange, arrays: Column, kind: DataType) -> Iterator[Any]:
     import pyarrow as pa
 
     rows, offsets = filled(arrays, kind)[1].flatten()
