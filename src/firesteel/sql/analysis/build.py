@@ -52,8 +52,9 @@ def aggregate(
         raise AnalysisException(f"[GROUP_BY_AGGREGATE] An aggregate can't be a key, as {bad.shown} is")
     plan, values = _computable(plan, [key.expr for key in written])
     plan, values = _with_sessions(plan, [key.expr for key in written], values)
-    # A window of time can be selected by its name, `window`.
-    selection = Resolver(Scope(plan if any(_is_time_window(key.expr) for key in written) else rows)).selection(items)
+    # A window of time can be selected by its name, `window`, unless the rows have a column of that name.
+    is_named = any(_is_time_window(key.expr) and key.name.lower() not in rows.by_name for key in written)
+    selection = Resolver(Scope(plan if is_named else rows)).selection(items)
     # An item that repeats a key with a window or a generator in it must mean the same column.
     moved = {key.expr: value for key, value in zip(written, values, strict=True) if key.expr != value}
     selection = [named._replace(expr=named.expr.substitute(moved)) for named in selection]

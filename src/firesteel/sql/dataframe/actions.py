@@ -41,9 +41,7 @@ class Actions(DataFrameBase):
         return rows
 
     def _batches(self, growth: int = 0) -> list[Batch]:
-        """At least one, of stored values. The caller will need `growth` more bytes for each row."""
-        parcels = self._stored_rdd()._then(MapBatches(partial(_parcels, growth))).collect()
-        return [parcel.batch for parcel in parcels] or [of_values([], self.schema)]
+        return batches_of(self._stored_rdd(), self.schema, growth)
 
     def take(self, num: int) -> list[Row]:
         return self._frame.limit(num).collect()
@@ -79,6 +77,12 @@ class Actions(DataFrameBase):
 
         texts = self._frame.select(call("to_json", call("struct", "*")))._stored_rdd().keys()
         return texts if use_unicode else texts.map(str.encode)
+
+
+def batches_of(rows: RDD, schema: StructType, growth: int = 0) -> list[Batch]:
+    """At least one, of stored values. The caller will need `growth` more bytes for each row."""
+    parcels = rows._then(MapBatches(partial(_parcels, growth))).collect()
+    return [parcel.batch for parcel in parcels] or [of_values([], schema)]
 
 
 class _Parcel:

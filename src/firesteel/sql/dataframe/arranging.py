@@ -21,7 +21,7 @@ from firesteel.sql.logical.plans import Plan
 from firesteel.sql.types import IntegralType
 
 if TYPE_CHECKING:
-    from firesteel.sql.dataframe import DataFrame
+    pass
 
 Ascending = bool | int | Sequence[bool | int]
 

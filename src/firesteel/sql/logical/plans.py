@@ -58,7 +58,7 @@ class Plan:
         return self.child.output + self.made
 
     def _reads_stream(self) -> bool:
-        return any([child.is_streaming for child in self.children])
+        return any(child.is_streaming for child in self.children)
 
     @cached_property
     def columns(self) -> frozenset[Attribute]:

@@ -161,7 +161,11 @@ class Batches:
         interval, self._last_start = max(1000, epoch.time - self._last_start) / 1e6, epoch.time
 
         def rates(rows: int) -> dict[str, float]:
-            return {"numInputRows": rows, "inputRowsPerSecond": rows / interval, "processedRowsPerSecond": rows / seconds}
+            return {
+                "numInputRows": rows,
+                "inputRowsPerSecond": rows / interval,
+                "processedRowsPerSecond": rows / seconds,
+            }
 
         event_time = {"watermark": epoch.watermark or 0} if self._watermarks else {}
         times = reduce(Summary.joined, [tally["time", at] for at in range(len(self._watermarks))], Summary())

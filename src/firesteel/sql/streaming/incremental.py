@@ -26,7 +26,7 @@ from firesteel.sql.streaming.sources import Source, Unbounded
 from firesteel.sql.streaming.state import GroupStateTimeout, GroupsWithState, WithState
 from firesteel.sql.tables.local import of_stored_rows
 from firesteel.sql.tables.table import Table
-from firesteel.sql.types import TIMESTAMP
+from firesteel.sql.types import STRING, TIMESTAMP, StructField, StructType
 
 _RANDOM = ("rand", "randn", "randstr", "uuid")
 
@@ -54,7 +54,8 @@ class Feed(Table):
     def __init__(self, run: Run, stream: Unbounded, number: int) -> None:
         self.source: Source = stream.begin()
         self.schema, self.names_files, self.key = stream.schema, stream.names_files, ("rows", number)
-        self._tally, self._empty = run.tally, of_stored_rows(run.context, [], stream.schema)
+        self._tally = run.tally
+        self._empty = of_stored_rows(run.context, [], StructType([*stream.schema, StructField("file", STRING)]))
         self.rows: Table | None = None
 
     def expected_rows(self) -> int:
@@ -62,11 +63,11 @@ class Feed(Table):
 
     def read(self, scan: plans.Scan) -> Flow:
         if self.rows is None:
-            return Flow(self._empty.read(self._empty.scan())[0], scan.made)
+            return self._empty.read(scan)
         # The columns that directories' names give may be in other places than the stream has them.
         places = {name.lower(): at for at, name in enumerate(self.rows.schema.names)}
         fields = [*[places[name.lower()] for name in self.schema.names], len(places)]
-        flow = self.rows.read(scan.but(fields=tuple([fields[field] for field in scan.fields]), filters=()))
+        flow = self.rows.read(scan.but(fields=tuple([fields[field] for field in scan.fields])))
         return flow._replace(lineage=flow.lineage.then(MapBatches(partial(self._tally.count_rows, self.key), True)))
 
     def describe(self) -> str:
@@ -80,7 +81,9 @@ class Incremental:
         self.operators: list[operators.Stateful] = []
         # For each watermark, its delay.
         self.delays: list[int] = []
-        self._has_reductions = any(isinstance(node, plans.Aggregate) and node.is_streaming and node.reductions for node in plan.walk())
+        self._has_reductions = any(
+            isinstance(node, plans.Aggregate) and node.is_streaming and node.reductions for node in plan.walk()
+        )
         self.plan, gives, _ = self._part(plan)
         if mode == "complete" and gives != Gives.ALL_ROWS:
             _refuse("Complete output mode needs an aggregation of the stream", "Use append or update.")
@@ -92,7 +95,9 @@ class Incremental:
         """The current batch's results. To find them, it brings the state up to date."""
         if self._best is None or self._is_timed:
             now = literal(self._run.epoch.time, TIMESTAMP)
-            self._best = optimize(read_at(now, self.plan) if self._is_timed else self.plan).rewrite_upwards(self._noting)
+            self._best = optimize(read_at(now, self.plan) if self._is_timed else self.plan).rewrite_upwards(
+                self._noting
+            )
         best = self._best
         if self._is_random:
             best = best.rewrite_upwards(lambda node: node.map_expressions(lambda expr: expr.rewrite(self._reseeded)))
@@ -159,18 +164,24 @@ class Incremental:
                 return part._replace(plan=self._node(plan, limit, plan.output))
         return part
 
-    def _node(self, plan: Plan, operator: operators.Stateful, inputs: tuple[Expr, ...], child: Plan | None = None) -> Plan:
+    def _node(
+        self, plan: Plan, operator: operators.Stateful, inputs: tuple[Expr, ...], child: Plan | None = None
+    ) -> Plan:
         self.operators.append(operator)
         return plans.Opaque((child or plan.child,), plan.output, (inputs,), operator.name, operator)
 
     def _aggregated(self, plan: plans.Aggregate, part: Part, child: Part) -> Part:
         columns = tuple([key for key in plan.keys if isinstance(key, Attribute)])
-        is_distinct = not plan.reductions and columns == plan.keys and columns and not isinstance(plan.child, plans.Sessions)
+        is_distinct = (
+            not plan.reductions and columns == plan.keys and columns and not isinstance(plan.child, plans.Sessions)
+        )
         if is_distinct and (self._mode != "complete" or self._has_reductions):
             return self._deduplicated(plan, columns, child, False)._replace(times=part.times)
         _check_input(child, "An aggregation")
         if any(reduction.is_distinct for reduction in plan.reductions):
-            _refuse("Distinct aggregations are not supported on streams", "Use approx_count_distinct, or dropDuplicates.")
+            _refuse(
+                "Distinct aggregations are not supported on streams", "Use approx_count_distinct, or dropDuplicates."
+            )
         time = next((at for at, key in enumerate(plan.made[: len(plan.keys)]) if key in part.times), None)
         if self._mode == "append" and time is None:
             _refuse(
@@ -223,7 +234,7 @@ def _refuse(reason: str, advice: str = "") -> NoReturn:
 def _check_input(child: Part, operation: str) -> None:
     if child.gives != Gives.NEW_ROWS:
         _refuse(
-            f"{operation} can follow an aggregation only in append output mode, as it would see a group again and again",
+            f"{operation} can follow an aggregation only in append output mode, or it would see a group many times",
             "Use foreachBatch for the second step.",
         )
 
@@ -262,7 +273,9 @@ def _times(plan: Plan, below: dict[Attribute, int]) -> dict[Attribute, int]:
             columns = zip(*plan.inputs, strict=True)
             values = tuple([min(each, key=lambda value: source_of(value) in below) for each in columns])
     sources = dict(zip(plan.made, map(source_of, values), strict=False))
-    made = {column: below[source] for column, source in sources.items() if isinstance(source, Attribute) and source in below}
+    made = {
+        column: below[source] for column, source in sources.items() if isinstance(source, Attribute) and source in below
+    }
     return {column: delay for column, delay in (below | made).items() if column in plan.columns}
 
 

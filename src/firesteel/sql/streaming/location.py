@@ -87,7 +87,11 @@ def fingerprint(plan: Plan, *others: object) -> str:
             return item.kind, of(item.plan), of(item.args)
         if isinstance(item, Expr):
             is_unrepeatable = isinstance(item, Call) and (item.is_volatile or item.convention == "lazy")
-            return type(item).__name__, of(item.name if is_unrepeatable else item._identity()), of((item.type, item.args))
+            return (
+                type(item).__name__,
+                of(item.name if is_unrepeatable else item._identity()),
+                of((item.type, item.args)),
+            )
         if isinstance(item, Plan):
             fields = [getattr(item, name) for name in item.__match_args__ if name not in _FOR_NAMES_ONLY]
             return type(item).__name__, of(tuple(fields))

@@ -202,7 +202,9 @@ class Aggregation(Keyed):
 
     def _arrivals(self, rows: Lineage) -> Lineage:
         before, after = self._admitted()
-        states = Flow(rows, self._given, before).records(self._pair).then(steps.Operator(self._fold, "PartialAggregate"))
+        states = (
+            Flow(rows, self._given, before).records(self._pair).then(steps.Operator(self._fold, "PartialAggregate"))
+        )
         return Flow(states, (self._key, self._states), after).records((self._key, (*self._states, _NEW)))
 
     def _carried(self) -> tuple[Expr, ...]:

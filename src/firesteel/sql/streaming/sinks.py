@@ -14,6 +14,7 @@ from firesteel.columns import Column, Stream, concat
 from firesteel.errors import AnalysisException, OutputError, PySparkAttributeError
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.steps import Count, Write
+from firesteel.rdd.rdd import RDD
 from firesteel.records import Row
 from firesteel.sql.dataframe.actions import batches_of
 from firesteel.sql.formats.options import Options
@@ -91,7 +92,7 @@ class Memory(Sink, Table):
         self._session._frame(self.scan()).createOrReplaceTempView(self._name)
 
     def add(self, batch: int, rows: Lineage) -> tuple[int, None]:
-        batches = batches_of(self._context, rows, self.schema)
+        batches = batches_of(RDD(self._context, rows), self.schema)
         if self._replaces:
             self._batches = batches
         else:
@@ -170,7 +171,9 @@ class Files(Sink):
         self._output.serve(query_id)
 
     def add(self, batch: int, rows: Lineage) -> tuple[int, dict[str, str]]:
-        return -1, self._output.stage(batch, lambda: self._context._scheduler.run(rows.then(Write(self._output)).close()))
+        return -1, self._output.stage(
+            batch, lambda: self._context._scheduler.run(rows.then(Write(self._output)).close())
+        )
 
     def publish(self, receipt: dict[str, str] | None) -> None:
         self._output.publish(receipt or {})

@@ -16,7 +16,7 @@ from firesteel.columns import Column, StructColumn
 from firesteel.errors import AnalysisException, IllegalArgumentException, NeedsJvm, PathNotFound
 from firesteel.io.line_reader import lines_in
 from firesteel.io.receiver import Arrival, LineReceiver
-from firesteel.io.stores import LOCAL, locate
+from firesteel.io.stores import LOCAL, File, locate
 from firesteel.io.watcher import NewFiles
 from firesteel.plan.steps import MapBatches
 from firesteel.rdd.context import SparkContext
@@ -157,7 +157,7 @@ class Files(Source):
         self.description = f"FileStreamSource[{path if self._store is not LOCAL else LOCAL.prefix + path}]"
 
     def open(self, saved: Any) -> None:
-        self.offset, seen, self._untidy = saved or (0, (), [])
+        self.offset, seen, self._untidy = saved or (0, (), {})
         self._files = NewFiles(self._listing, seen, self._newest_first)
 
     def bound(self) -> None:
@@ -173,23 +173,28 @@ class Files(Source):
     def accept(self, offer: list[str]) -> Table:
         self.offset += 1
         self._files.seen.update(offer)
-        self._untidy = offer if self._cleaning != "off" else []
+        found = [self._find(url) for url in offer if self._cleaning != "off"]
+        self._untidy = {file.url: file.modified for file in found if file}
         return FileTable(self._context, self._format, offer, self.schema, self._reading)
 
     def position(self) -> Any:
         return self.offset, self._files.seen, self._untidy
 
     def tidy(self) -> None:
-        # The names stay among those seen for a while, so that a restart can't take a newer file for one of these.
-        for url in self._untidy:
-            if not self._store.find(path := locate(url, self._settings)[1]):
+        for url, modified in self._untidy.items() if self._cleaning != "off" else ():
+            self._files.seen.discard(url)
+            # After a restart, a new file may have the name of one that was cleaned away.
+            if not (file := self._find(url)) or file.modified != modified:
                 continue
-            if self._cleaning == "delete":
-                self._store.remove(path)
-            elif self._cleaning == "archive":
-                self._store.make_directories(posixpath.dirname(target := f"{self._archive}/{path.lstrip('/')}"))
-                self._store.move({path: target})
-        self._untidy = []
+            if self._cleaning == "archive":
+                self._store.make_directories(posixpath.dirname(target := f"{self._archive}/{file.path.lstrip('/')}"))
+                self._store.move({file.path: target})
+            else:
+                self._store.remove(file.path)
+        self._untidy = {}
+
+    def _find(self, url: str) -> File | None:
+        return self._store.find(url.removeprefix(self._store.prefix))
 
 
 class Socket(Source):

@@ -253,7 +253,9 @@ class _Calls(NamedTuple):
         self._note([timeout for timeout in timeouts if timeout is not None])
         values = from_python(ObjectColumn([state.getOption for state in states]), task.state, Accepts.CONVERTIBLE)
         made = SeqColumn.of_offsets(concat(results), np.array(offsets))
-        return StructColumn([made, values, of_values(timeouts, LONG), of_numbers(np.ones(len(states), bool))], len(states))
+        return StructColumn(
+            [made, values, of_values(timeouts, LONG), of_numbers(np.ones(len(states), bool))], len(states)
+        )
 
     def _note(self, timeouts: list[int]) -> None:
         if timeouts:

@@ -47,7 +47,9 @@ def save(
     context._scheduler.save(frame._derive(plan)._stored_rows(), output)
 
 
-def prepared(plan: Plan, format_name: str, partition_by: Sequence[str], options: Options) -> tuple[Plan, Writer, Layout]:
+def prepared(
+    plan: Plan, format_name: str, partition_by: Sequence[str], options: Options
+) -> tuple[Plan, Writer, Layout]:
     """The rows as a `TableOutput` takes them, and what it needs to write them."""
     refuse_duplicates([column.name for column in plan.output])
     refuse_duplicates(partition_by)
