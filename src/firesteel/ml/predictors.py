@@ -44,8 +44,10 @@ class Predictor(Estimator[Fitted], HasFeaturesCol, HasLabelCol, HasPredictionCol
 class PredictionModel(Model, HasFeaturesCol, HasLabelCol, HasPredictionCol):
     """A subclass has `numFeatures` and `_predict`."""
 
-    # What features must be; None if anything will do.
-    _feature_rule: Rule | None = FINITE
+    @property
+    def _feature_rule(self) -> Rule | None:
+        """What features must be; None if anything will do."""
+        return FINITE
 
     if TYPE_CHECKING:
 

@@ -10,9 +10,9 @@ and then nothing is cached.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,18 +21,19 @@ from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import feature_of, features_of, size_of
 from firesteel.ml.blocks import Blocks
-from firesteel.ml.kernels import input_column, number_column, unpacked, vector_column
+from firesteel.ml.kernels import input_column, name_of, number_column, unpacked, vector_column
 from firesteel.ml.linalg import VECTOR
 from firesteel.ml.linalg.columns import Rows, stored_values
 from firesteel.ml.param import Rule
 from firesteel.sql.dataframe.base import known
-from firesteel.sql.types import DOUBLE
+from firesteel.sql.logical.expressions import Expr
+from firesteel.sql.types import DOUBLE, DataType
 
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
 _BLOCK_VALUES = 1 << 18
-_BLOCK_ROWS = range(16, 1 << 14)
+_BLOCK_ROWS = range(256, 1 << 14)
 _MOST_CLASSES = 1 << 20
 
 # These rules take an array, and say which of its values are allowed.
@@ -96,9 +97,9 @@ class TrainingSet(Blocks):
     ) -> None:
         vectors = vector_column(dataset, featuresCol)
         self.described = features_of(vectors)
-        self._declared_classes = feature_of(input_column(dataset, labelCol)).categories if labelCol else None
-        if labels is CLASSES and self._declared_classes:
-            labels = classes(self._declared_classes)
+        self.declared_classes = feature_of(input_column(dataset, labelCol)).categories if labelCol else None
+        if labels is CLASSES and self.declared_classes:
+            labels = classes(self.declared_classes)
         numbers = [number_column(dataset, name) for name in (labelCol, weightCol) if name]
         rows = dataset.select(*map(known, [vectors, *numbers]))._stored_rdd()
         if not (first := rows.take(1)):
@@ -121,7 +122,7 @@ class TrainingSet(Blocks):
     @property
     def classes(self) -> int:
         """As the labels' metadata has it, or else one more than the largest label."""
-        return self._declared_classes or int(self.totals.largest_label) + 1
+        return self.declared_classes or int(self.totals.largest_label) + 1
 
 
 def _totals(block: Block) -> Totals:
@@ -143,7 +144,7 @@ class _Columns(NamedTuple):
 
 def _read(columns: _Columns, partition: int, batches: Iterable[Column]) -> Iterator[Block]:
     start = 0
-    for rows in _recut(batches):
+    for rows in _recut(batches, _rows_like):
         assert isinstance(rows, StructColumn)
         vectors, *numbers = rows.fields
         features = unpacked(vectors, VECTOR, columns.features, columns.width)
@@ -162,15 +163,31 @@ def _numbers(column: Column, name: str, rule: Rule) -> Array:
     return checked(unpacked(column, DOUBLE, name), rule, name)
 
 
-def _recut(batches: Iterable[Column]) -> Iterator[Column]:
-    """Into equal numbers of rows, which go by how many values the first vector has."""
+def _rows_like(first: Column) -> int:
+    """How many rows a block has, going by the values in the partition's first vector."""
+    vector = first.to_list()[0][0]
+    values = len(vector[-1]) if vector else 0
+    return min(max(_BLOCK_VALUES // max(values, 1), _BLOCK_ROWS.start), _BLOCK_ROWS.stop)
+
+
+def columns_of(dataset: DataFrame, *columns: Expr) -> Blocks:
+    """Blocks that are lists with a part of each column, as `kernels.unpacked` gives it."""
+    rows = dataset.select(*map(known, columns))._stored_rdd()
+    return Blocks(rows.context, rows._lineage, partial(_unpack, [(each.type, name_of(each)) for each in columns]))
+
+
+def _unpack(columns: list[tuple[DataType, str]], _partition: int, batches: Iterable[Column]) -> Iterator[list[Any]]:
+    for rows in _recut(batches, lambda _: _BLOCK_ROWS.stop):
+        yield [unpacked(field, *about) for field, about in zip(rows.children, columns, strict=True)]
+
+
+def _recut(batches: Iterable[Column], size_for: Callable[[Column], int]) -> Iterator[Column]:
+    """Into equal numbers of rows, which `size_for` chooses from the first row."""
     held: list[Column] = []
     size = room = 0
     for batch in batches:
         if not size:
-            vector = batch.slice(0, 1).to_list()[0][0]
-            values = len(vector[-1]) if vector else 0
-            size = room = min(max(_BLOCK_VALUES // max(values, 1), _BLOCK_ROWS.start), _BLOCK_ROWS.stop)
+            size = room = size_for(batch.slice(0, 1))
         while batch.length >= room:
             yield concat([*held, batch.slice(0, room)])
             batch, held, room = batch.slice(room, batch.length), [], size

@@ -93,6 +93,15 @@ class DenseMatrix(Matrix):
     def toArray(self) -> Array:
         return self.values.reshape((self.numRows, self.numCols), order="C" if self.isTransposed else "F")
 
+    def _compressed(self) -> Matrix:
+        """In whichever form Spark would find smaller."""
+        if 12 * np.count_nonzero(self.values) + 4 * min(self.numRows, self.numCols) + 28 >= 8 * len(self.values):
+            return self
+        if self.numRows >= self.numCols:
+            return self.toSparse()
+        flipped = self._of(self.toArray().T).toSparse()
+        return type(flipped)(self.numRows, self.numCols, flipped.colPtrs, flipped.rowIndices, flipped.values, True)
+
     def toSparse(self) -> SparseMatrix:
         columns, rows = np.nonzero(self.toArray().T)
         starts = np.searchsorted(columns, np.arange(self.numCols + 1))

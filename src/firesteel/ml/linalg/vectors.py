@@ -323,3 +323,10 @@ class Vectors:
     @staticmethod
     def squared_distance(v1: Any, v2: Any) -> np.float64:
         return as_vector(v1).squared_distance(v2)
+
+
+def compressed(values: Array) -> Vector:
+    """In whichever form Spark would find smaller."""
+    indices = np.flatnonzero(values)
+    is_sparse = 1.5 * (len(indices) + 1) < len(values)
+    return SparseVector(len(values), indices, values[indices]) if is_sparse else DenseVector(values)

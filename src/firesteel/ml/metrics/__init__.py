@@ -1,0 +1,1 @@
+"""How good predictions are. Evaluators, summaries and mllib's metrics are fronts over these."""
