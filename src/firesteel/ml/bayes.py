@@ -57,7 +57,9 @@ class NaiveBayesModel(ProbabilisticClassificationModel, _BayesParams, Saved):
         kind, pi, theta = self._settings().modelType, self.pi.array, self.theta.toArray()
         if kind == "gaussian":
             rows, sigma = densified(rows), self.sigma.toArray()
-            distances = np.column_stack([(rows - mean) ** 2 @ (1 / each) for mean, each in zip(theta, sigma, strict=True)])
+            distances = np.column_stack(
+                [(rows - mean) ** 2 @ (1 / each) for mean, each in zip(theta, sigma, strict=True)]
+            )
             raw: Array = pi - (distances + np.log(sigma).sum(axis=1)) / 2
         elif kind == "bernoulli":
             absent = np.log1p(-np.exp(theta))

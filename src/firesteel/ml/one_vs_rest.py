@@ -68,4 +68,8 @@ class OneVsRest(Classifier[OneVsRestModel], _OneVsRestParams, HasParallelism):
 
     def copy(self, extra: ParamMap | None = None) -> Self:
         copied = super().copy(extra)
-        return copied._set(classifier=copied.getOrDefault("classifier").copy(extra)) if copied.isSet("classifier") else copied
+        return (
+            copied._set(classifier=copied.getOrDefault("classifier").copy(extra))
+            if copied.isSet("classifier")
+            else copied
+        )

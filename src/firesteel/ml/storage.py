@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _FORMAT, _VERSION = "firesteel.ml", 1
 _STAGE, _ARRAYS = "stage.json", "arrays.npz"
-_OURS = "firesteel.ml."
+_OURS = ("firesteel.ml.", "firesteel.mllib.")
 
 # The attributes that are a class's arguments.
 _ARGUMENTS: dict[type, list[str]] = {

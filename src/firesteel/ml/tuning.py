@@ -146,7 +146,10 @@ class TrainValidationSplitModel(_Tuned, _SplitParams):
     _learned = ("bestModel", "validationMetrics", "subModels")
 
     def __init__(
-        self, bestModel: Transformer, validationMetrics: Sequence[float] = (), subModels: list[Transformer] | None = None
+        self,
+        bestModel: Transformer,
+        validationMetrics: Sequence[float] = (),
+        subModels: list[Transformer] | None = None,
     ) -> None:
         super().__init__()
         self.bestModel, self.validationMetrics, self.subModels = bestModel, list(validationMetrics), subModels

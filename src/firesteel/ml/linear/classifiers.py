@@ -146,7 +146,10 @@ class LogisticRegression(ProbabilisticClassifier[LogisticRegressionModel], _Logi
             else:
                 priors = np.log(np.maximum(classes / classes.sum(), 1e-9))
                 start = priors - priors.mean() if is_multinomial else np.diff(priors)
-                problem, loss = Problem(data, features, outputs, settings, limits), Softmax if is_multinomial else Logistic
+                problem, loss = (
+                    Problem(data, features, outputs, settings, limits),
+                    Softmax if is_multinomial else Logistic,
+                )
                 solution = problem.solve(loss(), start, Stopping(settings.maxIter, settings.tol))
                 if is_multinomial and not limits:
                     solution = _centred(solution, is_penalised=settings.regParam > 0)

@@ -89,7 +89,12 @@ class Problem:
     """
 
     def __init__(
-        self, data: TrainingSet, features: Moments, outputs: int, settings: SimpleNamespace, limits: Limits | None = None
+        self,
+        data: TrainingSet,
+        features: Moments,
+        outputs: int,
+        settings: SimpleNamespace,
+        limits: Limits | None = None,
     ) -> None:
         self._data, self._features, self._outputs = data, features, outputs
         self._has_intercept: bool = settings.fitIntercept

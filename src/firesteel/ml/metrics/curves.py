@@ -98,7 +98,9 @@ def _extent(block: list[Array]) -> tuple[float, ...]:
 def _points(block: list[Array], before: dict[float, list[float]]) -> Points:
     """The first is the point before the block."""
     _, positives, negatives = before[block[0][0]]
-    return Points(np.append(0, block[0]), np.append(positives, block[1]).cumsum(), np.append(negatives, block[2]).cumsum())
+    return Points(
+        np.append(0, block[0]), np.append(positives, block[1]).cumsum(), np.append(negatives, block[2]).cumsum()
+    )
 
 
 def _thinned(block: list[Array], before: dict[float, list[float]], stride: int, count: int) -> list[Array]:

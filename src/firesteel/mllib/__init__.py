@@ -1,0 +1,1 @@
+"""Machine learning over RDDs, with the API of `pyspark.mllib`: thin fronts over `firesteel.ml`."""
