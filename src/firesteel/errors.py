@@ -5,6 +5,10 @@ class FiresteelError(Exception):
     """The base of all of Firesteel's errors."""
 
 
+class UnknownSetting(FiresteelError, ValueError):
+    """A configuration key starts with `firesteel.`, but is none of ours."""
+
+
 class LaunchError(FiresteelError):
     """The ranks could not be started."""
 

@@ -117,7 +117,7 @@ def test_show(spark, capsys, arguments):
 
 def test_html_is_escaped(spark):
     frame = spark.createDataFrame([("<b>",)], ["<i>"])
-    assert frame._repr_html_() is None and repr(frame) == "DataFrame[<i>: string]"
+    assert repr(frame) == "DataFrame[<i>: string]"
     spark.conf.set("spark.sql.repl.eagerEval.enabled", True)
     assert "<th>&lt;i&gt;</th>" in frame._repr_html_() and "<td>&lt;b&gt;</td>" in frame._repr_html_()
 

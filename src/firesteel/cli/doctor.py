@@ -28,6 +28,7 @@ def main(arguments: list[str]) -> int:
     options = Options(arguments)
     if "--help" in options.given:
         print(f"usage: {_USAGE}\n\nRun it as you would run a job: on its own, in an allocation, or under a launcher.")
+        print("For example:\n\n  srun -N 2 firesteel doctor")
         return 0
     if options.program:
         raise UsageError(f"usage: {_USAGE}")

@@ -11,7 +11,7 @@ OPTIONS = {
     "--memory": ("SIZE", "", "for each rank, as 512m or 4g (default: a share of what the job or machine has)"),
     "--checkpoint-dir": ("DIR", "firesteel.checkpoint.dir", "keep finished work here"),
     "--resume": ("", "firesteel.checkpoint.resume", "continue an unfinished run from --checkpoint-dir"),
-    "--report": ("FILE", "firesteel.report", "write a report of the job's stages"),
+    "--report": ("FILE", "firesteel.report", "write a page about the job's stages; or JSON, if FILE ends in .json"),
     "--conf": ("KEY=VALUE", "", "set a configuration property"),
     "--properties-file": ("FILE", "", "read properties, one `key value` a line"),
     "--name": ("NAME", "spark.app.name", "the application's name"),
@@ -82,7 +82,10 @@ class Options:
         if name in _UNSUPPORTED:
             raise UsageError(f"{name} is not supported: {_UNSUPPORTED[name]}")
         if name not in (*OPTIONS, *_MEANINGLESS, *_MEANINGLESS_SWITCHES):
-            raise UsageError(f"there is no option {name}; see --help")
+            from difflib import get_close_matches
+
+            near = get_close_matches(name, [*OPTIONS, *_MEANINGLESS], 1, 0.75)
+            raise UsageError(f"there is no option {name}; " + (f"did you mean {near[0]}?" if near else "see --help"))
         if name in _MEANINGLESS_SWITCHES or (name in OPTIONS and not OPTIONS[name][0]):
             if equals:
                 raise UsageError(f"{name} takes no value")

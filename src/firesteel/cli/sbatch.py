@@ -17,7 +17,11 @@ The long options of `firesteel submit` go to it. All others, such as -N 4 or --t
   --checkpoint-dir DIR    on a file system that every node sees (default: ./firesteel-checkpoints)
   --notice SECONDS        how long before the time limit to seal work and requeue (default: 120)
   --max-requeues N        fail instead of requeueing more often than this (default: 20)
-  --dry-run               print the batch script instead of submitting it"""
+  --dry-run               print the batch script instead of submitting it
+
+For example:
+
+  firesteel sbatch -N 4 --time 2:00:00 --checkpoint-dir /scratch/me/checkpoints job.py input/"""
 
 
 def main(arguments: list[str]) -> int:
@@ -26,7 +30,7 @@ def main(arguments: list[str]) -> int:
         print(_HELP)
         return 0
     if start == len(arguments):
-        raise UsageError(f"which program? Its name must end in .py\n{_HELP}")
+        raise UsageError("which program? Its name must end in .py; see --help")
     if not os.path.isfile(arguments[start]):
         raise UsageError(f"there is no file {arguments[start]}")
     own, for_submit, for_slurm = _sort_options(arguments[:start])

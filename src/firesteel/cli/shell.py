@@ -2,12 +2,18 @@
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 import firesteel
 from firesteel.cli import UsageError, submit
 from firesteel.cli.options import Options
 
-_USAGE = "firesteel shell [OPTIONS]"
+_USAGE = """firesteel shell [OPTIONS]
+
+Starts IPython, or Python if that is not installed, with `sc` and `spark` ready. For example:
+
+  firesteel shell -n 8"""
 
 
 def main(arguments: list[str]) -> int:
@@ -18,15 +24,20 @@ def main(arguments: list[str]) -> int:
         raise UsageError(f"the shell takes no program; try `firesteel submit {' '.join(arguments)}`")
     options.conf.setdefault("spark.app.name", "PySparkShell")
     submit.prepare(options, "")
+    with import_module("firesteel.sql").SparkSession.builder.getOrCreate() as spark:
+        module = submit.new_main_module()
+        vars(module).update(spark=spark, sc=spark.sparkContext)
+        _interact(
+            module, f"Firesteel {firesteel.__version__}. The SparkContext is `sc`, and the SparkSession is `spark`."
+        )
+    return 0
 
-    import code
 
-    spark = import_module("firesteel.sql").SparkSession.builder.getOrCreate()
-    names = vars(submit.new_main_module())
-    names.update(spark=spark, sc=spark.sparkContext)
+def _interact(module: ModuleType, banner: str) -> None:
+    if sys.stdin.isatty() and find_spec("IPython"):
+        print(banner, file=sys.stderr)
+        import_module("IPython").start_ipython(["--no-banner"], user_ns=vars(module))
+        return
     if sys.stdin.isatty() and hasattr(sys, "__interactivehook__"):
         sys.__interactivehook__()  # Line editing, history and completion.
-    banner = f"Firesteel {firesteel.__version__}. The SparkContext is `sc`, and the SparkSession is `spark`."
-    code.interact(banner, local=names, exitmsg="")
-    spark.stop()
-    return 0
+    import_module("code").interact(banner, local=vars(module), exitmsg="")

@@ -15,7 +15,12 @@ _USAGE = """firesteel sql [OPTIONS] [-e STATEMENTS | -f FILE]
   -f FILE                 run those in a file (with neither, those on standard input)
   -i FILE                 run these first
   --database NAME         the database to start in
-  --hivevar NAME=VALUE    or -d, --define, --hiveconf: the text for ${NAME}"""
+  --hivevar NAME=VALUE    or -d, --define, --hiveconf: the text for ${NAME}
+
+For example:
+
+  firesteel sql -n 8 -e "SELECT vendor, count(*) FROM parquet.\\`trips\\` GROUP BY 1"
+"""
 _VARIABLES = ("--hivevar", "--hiveconf", "--define", "-d")
 _OWN = ("-e", "-f", "-i", "--database")
 
@@ -26,7 +31,7 @@ def main(arguments: list[str]) -> int:
     if options.answer_question(_USAGE):
         return 0
     if options.program or {"-e", "-f"} <= own.keys():
-        raise UsageError(f"give the statements with either -e or -f; usage: {_USAGE}")
+        raise UsageError("give the statements with either -e or -f; see --help")
     scripts = [_read(own["-i"])] if "-i" in own else []
     is_interactive = not own.keys() & {"-e", "-f"} and sys.stdin.isatty()
     if not is_interactive:

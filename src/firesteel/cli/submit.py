@@ -13,7 +13,11 @@ from firesteel.cli import UsageError
 from firesteel.cli.options import Options
 from firesteel.transport import job, slurm
 
-_USAGE = "firesteel submit [OPTIONS] job.py [ARGUMENTS]"
+_USAGE = """firesteel submit [OPTIONS] job.py [ARGUMENTS]
+
+Runs a PySpark program. For example:
+
+  firesteel submit -n 8 --memory 4g --report report.html wordcount.py books/"""
 
 
 def main(arguments: list[str]) -> int:
@@ -21,7 +25,7 @@ def main(arguments: list[str]) -> int:
     if options.answer_question(_USAGE):
         return 0
     if not options.program:
-        raise UsageError(f"which program? usage: {_USAGE}")
+        raise UsageError(f"which program? usage: {_USAGE.splitlines()[0]}")
     path = os.path.abspath(options.program[0])
     if path.endswith((".jar", ".R")):
         raise UsageError(f"{options.program[0]} is not a Python program")
@@ -55,6 +59,8 @@ def prepare(options: Options, directory: str) -> None:
     import_module("firesteel.rdd.context")
     gc.freeze()
     gc.enable()
+    for key in options.conf:
+        import_module("firesteel.rdd.conf").checked_key(key)
     sys.path[: 0 if sys.flags.safe_path else 1] = [directory, *libraries]
     aliases.install()
     if options.ignored:

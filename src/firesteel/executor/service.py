@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import gc
+import resource
 import sys
 from typing import TYPE_CHECKING, Any
 
 from firesteel.columns import OBJECT, Stream
 from firesteel.columns.frozen import Frozen
-from firesteel.executor import marks
 from firesteel.executor.deliveries import receive_broadcast, receive_files
 from firesteel.executor.holdings import Holdings
 from firesteel.executor.lockstep import Lockstep
@@ -20,6 +20,7 @@ from firesteel.executor.sealer import Sealer
 from firesteel.executor.shuffle import ShuffleWriter
 from firesteel.executor.tasks import Tasks
 from firesteel.operators.store import Store
+from firesteel.plan import marks
 from firesteel.plan.nodes import Node
 from firesteel.plan.sealing import Assignment, Remains, Restore, Survey
 from firesteel.plan.stage import Code, Fetch, Reply, Stage
@@ -104,6 +105,7 @@ class Service:
             reply.partition_rows = share.buckets.sizes()[0].reshape(-1, share.fan).sum(axis=1).tolist()
             reply.shuffled_bytes, reply.fan = share.buckets.nbytes, share.fan
             reply.has_objects = any(_has_objects(block.frozen) for block in share.buckets.blocks)
+        reply.busy, reply.peak_memory_bytes = tasks.busy, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
         reply.accumulated, reply.sealed = tasks.accumulated, sealer.account(output.id if output else None)
 
     def _survey(self, request: Survey) -> Remains:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,11 +11,11 @@ from firesteel.errors import FiresteelError
 from firesteel.executor.barrier import Barrier, BarrierBroken
 from firesteel.executor.holdings import Share
 from firesteel.executor.lockstep import Lockstep
-from firesteel.executor.marks import Mark
 from firesteel.executor.partitions import Cancelled, Evaluator
 from firesteel.executor.program import Data
 from firesteel.executor.sealer import Sealer
 from firesteel.operators.store import Store
+from firesteel.plan.marks import Mark
 from firesteel.plan.stage import Stage
 from firesteel.shared.task import BarrierTaskContext, TaskContext
 
@@ -40,6 +41,8 @@ class Tasks:
         self._sealer, self._mark = sealer, mark
         # By partition, the pickled updates to accumulators.
         self.accumulated: dict[int, bytes] = {}
+        self.busy: list[tuple[float, float]] = []
+        self._started = time.monotonic()
 
     def adopt(self, files: Mapping[str, Sequence[int]], store: Store) -> None:
         from firesteel.executor import adoption
@@ -58,7 +61,7 @@ class Tasks:
             self._run_together(evaluator)
         else:
             self._run_in_turn(evaluator)
-        self._mark.clear()
+        self._mark.set(self._stage.id, len(self.busy))
 
     def _run_in_turn(self, evaluator: Evaluator) -> None:
         stage, lockstep = self._stage, self._lockstep
@@ -83,8 +86,8 @@ class Tasks:
         barrier.leave()
 
     def _try(self, task: TaskContext, evaluator: Evaluator) -> BaseException | None:
-        partition = task.partitionId()
-        self._mark.set(self._stage.id, partition)
+        partition, started = task.partitionId(), time.monotonic()
+        self._mark.set(self._stage.id, len(self.busy), partition)
         try:
             with task.running():
                 self._sink.write(partition, evaluator.partition(self._stage.root, partition))
@@ -95,6 +98,7 @@ class Tasks:
         except (Exception, SystemExit) as error:
             return error
         else:
+            self.busy.append((round(started - self._started, 5), round(time.monotonic() - self._started, 5)))
             kept, nbytes = self._sink.kept(partition)
             self._sealer.add_task(partition, (kept, self.accumulated.get(partition)), nbytes)
         return None

@@ -142,7 +142,9 @@ class Reply:
         # (node, partition, rows)
         self.cached: list[tuple[int, int, int]] = []
         self.evicted: list[int] = []
-        self.shuffled_bytes = self.spilled_bytes = 0
+        self.shuffled_bytes = self.spilled_bytes = self.peak_memory_bytes = 0
+        # When each task started and ended, in seconds since the stage did.
+        self.busy: list[tuple[float, float]] = []
         self.partition_rows: list[int] = []
         self.fan, self.has_objects = 1, False
         self.sealed: Sealed | None = None

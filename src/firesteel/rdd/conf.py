@@ -7,10 +7,31 @@ import re
 from collections.abc import Iterable
 from typing import Any, Self
 
-from firesteel.errors import NeedsJvm
+from firesteel.errors import NeedsJvm, UnknownSetting
 
 # As Java's system properties do in Spark, these give every new SparkConf its defaults.
 system_properties: dict[str, str] = {}
+
+_OWN_KEYS = [
+    f"firesteel.{name}"
+    for name in (
+        "checkpoint.dir",
+        "checkpoint.interval",
+        "checkpoint.resume",
+        "input.encoding",
+        "input.strict",
+        "report",
+    )
+]
+
+
+def checked_key(key: str) -> str:
+    """Spark's keys are too many to know, and programs add their own, but a slip in one of ours can be caught."""
+    if str(key).startswith("firesteel.") and key not in _OWN_KEYS:
+        from difflib import get_close_matches
+
+        raise UnknownSetting(f"there is no setting {key}; did you mean {get_close_matches(key, _OWN_KEYS, 1, 0)[0]}?")
+    return key
 
 
 class SparkConf:
@@ -25,7 +46,7 @@ class SparkConf:
             self.setAll(item for item in system_properties.items() if item[0].startswith(("spark.", "firesteel.")))
 
     def set(self, key: str, value: Any) -> Self:
-        self._values[key] = str(value)
+        self._values[checked_key(key)] = str(value)
         return self
 
     def setIfMissing(self, key: str, value: Any) -> Self:

@@ -18,7 +18,7 @@ from firesteel.plan.lineage import Lineage
 from firesteel.plan.nodes import Node
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.rdd import RDD
-from firesteel.scheduler.metrics import write_report
+from firesteel.reporting.progress import Progress
 from firesteel.scheduler.recovery import Checkpoints
 from firesteel.scheduler.scheduler import Options, Scheduler
 from firesteel.shared.task import TaskContext
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from firesteel.rdd.context import SparkContext
 
 _LOCAL_MASTER = re.compile(r"local(?:\[\s*(?P<ranks>\d+|\*)\s*(?:,\s*(?P<attempts>\d+)\s*)?\])?")
-_NO_BEARING_ON_RESULTS = ("spark.app.", "spark.master", "firesteel.checkpoint.", "firesteel.report")
+_NO_BEARING_ON_RESULTS = ("spark.app.", "spark.master", "spark.ui.", "firesteel.checkpoint.", "firesteel.report")
 
 
 class ContextBase:
@@ -98,9 +98,15 @@ class ContextBase:
             settings = sorted(item for item in conf.getAll() if not item[0].startswith(_NO_BEARING_ON_RESULTS))
             self.defaultParallelism = journal.choose((__version__, sys.version, settings), self.defaultParallelism)
             self._undo.callback(on_time_limit(journal.hurry))
+        if (conf.get("spark.ui.showConsoleProgress") or "").lower() != "false":
+            self._running.jobs.watcher = (progress := Progress(self._running)).showing
+            self._undo.callback(progress.stop)
         if report := conf.get("firesteel.report"):
+            from firesteel.reporting.report import write_report
+
+            self._running.keeps_timeline = True
             # Written at once too, so that a bad path doesn't wait for the end of the job.
-            arguments = os.path.abspath(report), self.appName, cluster.size, self._running.metrics
+            arguments = os.path.abspath(report), self.appName, self._running
             write_report(*arguments)
             self._undo.callback(write_report, *arguments)
             atexit.register(self.stop)

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
+from typing import NamedTuple
 
 from firesteel.errors import JobCancelled
+
+
+class Incident(NamedTuple):
+    """`at` is in seconds since the context was made."""
+
+    at: float
+    text: str
 
 
 class Job:
     def __init__(self, id: int, properties: dict[str, str]) -> None:
         self.id, self.properties, self.status = id, properties, "RUNNING"
+        self.started = time.monotonic()
         self.stage_ids: list[int] = []
         # The stage that the ranks are working on, as its id, steps and number of tasks.
         self.stage: tuple[int, list[str], int] | None = None
@@ -35,16 +45,29 @@ class Jobs:
         self._interrupt, self._ids = interrupt, count()
         self.recent: deque[Job] = deque(maxlen=1000)
         self.thread = _OfThread()
+        self.incidents: deque[Incident] = deque(maxlen=1000)
+        # Entered for as long as a job runs.
+        self.watcher: Callable[[Job], AbstractContextManager[object]] = nullcontext
+        self._started = time.monotonic()
+
+    def clock(self) -> float:
+        return time.monotonic() - self._started
+
+    def note(self, text: str) -> None:
+        self.incidents.append(Incident(self.clock(), text))
 
     @contextmanager
     def running(self) -> Iterator[Job]:
         job = self.thread.job = Job(next(self._ids), dict(self.thread.properties))
         self.recent.append(job)
         try:
-            yield job
+            with self.watcher(job):
+                yield job
             job.status = "SUCCEEDED"
-        except BaseException:
+        except BaseException as error:
             job.status = "FAILED"
+            lines = [f"Job {job.id} failed with {type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
+            self.note("\n".join(lines)[:10_000])
             raise
 
     @contextmanager

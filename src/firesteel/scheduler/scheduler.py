@@ -15,7 +15,7 @@ import cloudpickle
 
 from firesteel.checkpoint import UNFINISHED
 from firesteel.errors import CheckpointDamaged, RanksLost
-from firesteel.plan import lineage
+from firesteel.plan import lineage, marks
 from firesteel.plan.nodes import Checkpoint, Given, Node, Shuffle
 from firesteel.plan.routes import ByHash, ByRange
 from firesteel.plan.sealing import Layout
@@ -61,7 +61,7 @@ class Scheduler:
         self.inventory, self.recovery = Inventory(), Recovery(cluster, options.checkpoints)
         self.files: list[JobFile] = []
         self.jobs = Jobs(cluster.interrupt)
-        self.logs_stages = False
+        self.logs_stages = self.keeps_timeline = False
         self.compile_mode: str | None = None
         self.metrics: deque[StageMetrics] = deque(maxlen=10_000)
         self._stages, self._lock = Stages(self), threading.RLock()
@@ -105,6 +105,11 @@ class Scheduler:
                     output.abort()
                 raise
 
+    def finished_tasks(self, stage: int, tasks: int) -> int:
+        """Of a running stage. The driver sees only its own node's ranks, and takes the others to be as quick."""
+        nodes = self.cluster.nodes
+        return min(tasks, marks.finished_tasks(self.cluster.node_scratch, stage) * len(nodes) // nodes.count(nodes[0]))
+
     def _replay(self, action: Action, is_usable: Callable[[Outcome], bool] = bool) -> Outcome | None:
         self._actions += 1
         if (journal := self.recovery.journal) is None:
@@ -127,6 +132,7 @@ class Scheduler:
                 if not self.cluster.can_restart:
                     raise
                 self.inventory = Inventory()
+                self.jobs.note(f"The ranks were replaced: {loss}")
                 recovery.restart(loss)
         if recovery.journal:
             recovery.journal.end(outcome)

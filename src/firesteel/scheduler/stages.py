@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import sys
-import time
 from binascii import crc32
 from collections.abc import Sequence
 from itertools import count
@@ -114,7 +113,7 @@ class Stages:
     def _run(self, work: Work, output: Output | None) -> tuple[str, list[Reply]]:
         """A name for this run of the stage, and the replies."""
         scheduler, recovery, cut = self._scheduler, self._recovery, work.cut
-        inventory, ranks, started = scheduler.inventory, self._cluster.size, time.perf_counter()
+        inventory, ranks, started = scheduler.inventory, self._cluster.size, scheduler.jobs.clock()
         tasks = work.partitions
         if work.sealed or not isinstance(tasks, range):
             tasks = [task for task in dict.fromkeys(tasks) if task not in work.sealed]
@@ -158,7 +157,10 @@ class Stages:
             recovery.seals.note(stage.sealing, accounts, cut.inputs, inventory)
             if recovery.journal:
                 recovery.journal.stamps |= {path: at for account in accounts for path, at in account.stamps.items()}
-        scheduler.metrics.append(StageMetrics.of(id, labels, len(tasks), time.perf_counter() - started, replies))
+        makes = [node.id for node in cut.caching] + ([output.id] if output else [])
+        seconds = scheduler.jobs.clock() - started
+        scheduler.metrics.append(StageMetrics(id, labels, len(tasks), started, seconds, sorted(cut.inputs), makes))
+        scheduler.metrics[-1].add(replies, scheduler.keeps_timeline)
         if scheduler.logs_stages:
             print(f"firesteel: {scheduler.metrics[-1]}", file=sys.stderr)
         raise_first_failure(replies)

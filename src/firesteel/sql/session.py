@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet, PySparkTypeError, PySparkValueError
-from firesteel.rdd.conf import SparkConf
+from firesteel.rdd.conf import SparkConf, checked_key
 from firesteel.rdd.context import SparkContext
 from firesteel.sql.settings import refuse_unsupported, spark_default
 
@@ -48,7 +48,7 @@ class RuntimeConfig:
 
     def set(self, key: str, value: Any) -> None:
         refuse_unsupported({key: _as_text(value)})
-        self._values[key] = _as_text(value)
+        self._values[checked_key(key)] = _as_text(value)
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> str | None:
         if default is _NO_DEFAULT and key not in self._values:

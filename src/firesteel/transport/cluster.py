@@ -5,12 +5,15 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import EngineError, LaunchError, RanksLost
 from firesteel.transport import job, pulse
 from firesteel.transport.host import Call, Close, Failure, Open
 from firesteel.transport.messages import pack, unpack
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _numbers = itertools.count()
 
@@ -31,6 +34,8 @@ class Cluster:
     nodes: list[str]
     """The host name of each rank."""
     pids: list[int]
+    node_scratch: "Path"
+    """Of rank 0's node, which is the driver's."""
 
     def __init__(self, handler: str, ranks: int | None, memory: int | None) -> None:
         self.generation = 0
@@ -96,7 +101,7 @@ class Cluster:
         except EngineError:
             self.close()
             raise
-        self.nodes, self.pids, (self.memory, *_) = map(list, zip(*replies, strict=True))
+        self.nodes, self.pids, (self.memory, *_), (self.node_scratch, *_) = map(list, zip(*replies, strict=True))
         self._crew.watch(self.pids)
 
     def _ask(self, request: Open | Call | Close, each: Sequence[object]) -> list[Any]:

@@ -100,7 +100,7 @@ class Host:
         finally:
             sys.stdout.flush()
 
-    def _open(self, request: Open) -> tuple[str, int, int]:
+    def _open(self, request: Open) -> tuple[str, int, int, Path]:
         comm, node = self._comm, os.uname().nodename
         memory = request.memory or min(
             filter(None, comm.allgather(None if comm.node_rank else memory_per_rank(comm.node_size)))
@@ -116,7 +116,7 @@ class Host:
                     _remove(directory)
         self.resources = Resources(memory, own, node_scratch)
         self._handler = load_class(request.handler)(comm, self.resources)
-        return node, os.getpid(), memory
+        return node, os.getpid(), memory, node_scratch
 
     def _close(self) -> None:
         handler, resources, self._handler, self.resources = self._handler, self.resources, None, None

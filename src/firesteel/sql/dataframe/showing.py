@@ -62,7 +62,7 @@ class Showing(DataFrameBase):
     def _repr_html_(self) -> str | None:
         from html import escape
 
-        if not (limits := _eager_limits()):
+        if self.isStreaming or not (limits := _eager_limits(by_default=True)):
             return None
         grid, remark = self._cells(*limits)
         lines = ["<table border='1'>"]
@@ -72,10 +72,10 @@ class Showing(DataFrameBase):
         return "".join(f"{line}\n" for line in [*lines, "</table>", remark] if line)
 
 
-def _eager_limits() -> tuple[int, int] | None:
+def _eager_limits(by_default: bool = False) -> tuple[int, int] | None:
     """The rows and the width that a notebook shows, if it is to show any."""
     prefix = "spark.sql.repl.eagerEval"
-    if not flag(f"{prefix}.enabled", False):
+    if not flag(f"{prefix}.enabled", by_default):
         return None
     return int(setting(f"{prefix}.maxNumRows") or 20), int(setting(f"{prefix}.truncate") or 20)
 
