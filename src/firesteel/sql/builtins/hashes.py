@@ -63,11 +63,11 @@ def _has_map(kind: DataType) -> bool:
 def _hashes(algorithm: int, kinds: list[DataType], *columns: Column) -> Column:
     states, rows = np.full(columns[0].length, _SEED), np.arange(columns[0].length)
     for column, kind in zip(columns, kinds, strict=True):
-        _mix(algorithm, states, rows, column, kind)
+        mix(algorithm, states, rows, column, kind)
     return of_numbers(states)
 
 
-def _mix(algorithm: int, states: Array, owners: Array, column: Column, kind: DataType) -> None:
+def mix(algorithm: int, states: Array, owners: Array, column: Column, kind: DataType) -> None:
     """Mixes each value that isn't null into the state of the row that owns it. `owners` never descend."""
     rows, values = present(column, kind)
     if not len(owners := owners if rows is None else owners[rows]):
@@ -75,18 +75,18 @@ def _mix(algorithm: int, states: Array, owners: Array, column: Column, kind: Dat
     if isinstance(kind, ArrayType):
         assert isinstance(values, SeqColumn)
         items, offsets = values.flatten()
-        _mix(algorithm, states, np.repeat(owners, np.diff(offsets)), items, kind.elementType)
+        mix(algorithm, states, np.repeat(owners, np.diff(offsets)), items, kind.elementType)
     elif isinstance(kind, StructType):
         # All the fields of a row's first struct come before those of its second.
         turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
         for structs in np.split(np.argsort(turns, kind="stable"), np.cumsum(np.bincount(turns))[:-1]):
             for part, field in zip(values.fields, kind, strict=True):
-                _mix(algorithm, states, owners[structs], part.take(structs), field.dataType)
+                mix(algorithm, states, owners[structs], part.take(structs), field.dataType)
     elif isinstance(values, TextColumn):
         hashes.mix_texts(algorithm, states, owners, cells(values))
     elif isinstance(kind, DecimalType) and kind.precision > 18:
         octets = [n.to_bytes(max(n, ~n).bit_length() // 8 + 1, "big", signed=True) for n in values.to_list()]
-        _mix(algorithm, states, owners, of_values(octets, BINARY), BINARY)
+        mix(algorithm, states, owners, of_values(octets, BINARY), BINARY)
     else:
         is_narrow = kind in (BOOLEAN, BYTE, SHORT, INTEGER, DATE, FLOAT) or isinstance(kind, YearMonthIntervalType)
         hashes.mix_integers(algorithm, states, owners, _bits(numbers(values), kind), 4 if is_narrow else 8)

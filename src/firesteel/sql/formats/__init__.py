@@ -10,7 +10,7 @@ from firesteel.errors import NotSupportedYet
 if TYPE_CHECKING:
     from firesteel.sql.formats.format import Format
 
-_FORMATS = {"csv": "Csv", "json": "Json", "orc": "Orc", "parquet": "Parquet", "text": "Text"}
+_FORMATS = {"csv": "Csv", "json": "Json", "libsvm": "Libsvm", "orc": "Orc", "parquet": "Parquet", "text": "Text"}
 _ALIASES = {"com.databricks.spark.csv": "csv"} | {f"org.apache.spark.sql.{name}": name for name in _FORMATS}
 
 
