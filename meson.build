@@ -23,6 +23,7 @@ modules = [
   'documents',
   'encoding',
   'exact',
+  'features',
   'factors',
   'foreign',
   'forests',
