@@ -113,7 +113,9 @@ class SummaryBuilder:
 
     def _bind(self, vectors: Expr, weights: Expr) -> Expr:
         if not isinstance(vectors.type, VectorUDT):
-            raise AnalysisException(f"The column {name_of(vectors)} must hold vectors, not {vectors.type.simpleString()}")
+            raise AnalysisException(
+                f"The column {name_of(vectors)} must hold vectors, not {vectors.type.simpleString()}"
+            )
         kind = StructType([StructField(name, _METRICS.get(name, LONG), False) for name in self._metrics])
         kernel = partial(_metrics, self._metrics, name_of(vectors))
         return finished("metrics", kernel, summarised(vectors, coerced(weights, DOUBLE)), kind, self._metrics, False)
@@ -121,7 +123,9 @@ class SummaryBuilder:
 
 def _metrics(metrics: Sequence[str], name: str, states: SeqColumn) -> Values:
     summary = Summary.of_states(states, name)
-    fields = [from_matrix(getattr(summary, each)) if each in _METRICS else of_numbers(summary.count) for each in metrics]
+    fields = [
+        from_matrix(getattr(summary, each)) if each in _METRICS else of_numbers(summary.count) for each in metrics
+    ]
     return StructColumn(fields, states.length)
 
 

@@ -45,7 +45,7 @@ class _Part(NamedTuple):
 
     @property
     def is_vector(self) -> bool:
-        return self.values.type == VECTOR
+        return isinstance(self.values.type, VectorUDT)
 
 
 class _Combiner(Stage, HasInputCols, HasOutputCol, Transformer):
@@ -57,7 +57,7 @@ class _Combiner(Stage, HasInputCols, HasOutputCol, Transformer):
 
 def _part(dataset: DataFrame, name: str) -> _Part:
     column = input_column(dataset, name, NumericType | BooleanType | VectorUDT, "numbers, booleans or vectors")
-    if column.type != VECTOR:
+    if not isinstance(column.type, VectorUDT):
         return _Part(name, cast(column, DOUBLE), [feature_of(column) if column.type == DOUBLE else Feature()])
     described = enumerate(features_of(column) or [Feature()] * width_of(dataset, column))
     return _Part(name, column, [Feature(each.kind, f"{name}_{each.name or at}", *each[2:]) for at, each in described])
@@ -75,7 +75,9 @@ class VectorAssembler(_Combiner, HandlesInvalid):
         shapes = [(part.name, len(part.features) if part.is_vector else None) for part in parts]
         kernel = partial(_assembled, shapes, settings.handleInvalid != "error")
         vectors = of_columns("assembled", kernel, [part.values for part in parts], VECTOR)
-        features = [each if part.is_vector else each._replace(name=part.name) for part in parts for each in part.features]
+        features = [
+            each if part.is_vector else each._replace(name=part.name) for part in parts for each in part.features
+        ]
         return with_outputs(dataset, {settings.outputCol: (vectors, vector_metadata(features))})
 
 
@@ -173,7 +175,9 @@ def _encoded(values: Any, name: str, categories: list[int]) -> Rows:
     matrix.eliminate_zeros()
     checked(matrix.data, NOT_NAN, name)
     if matrix.shape[1] != len(categories):
-        raise IllegalArgumentException(f"The column {name} has a vector of size {matrix.shape[1]}, not {len(categories)}")
+        raise IllegalArgumentException(
+            f"The column {name} has a vector of size {matrix.shape[1]}, not {len(categories)}"
+        )
     pieces, done, rows = [], 0, matrix.shape[0]
     for place in np.flatnonzero(np.array(categories) > 1).tolist():
         chosen = checked(matrix[:, [place]].toarray().ravel(), classes(categories[place]), name).astype(np.int64)

@@ -16,7 +16,7 @@ from firesteel.ml.base import Estimator, Model, Transformer
 from firesteel.ml.feature.forms import as_dense, mapped, sized, with_values
 from firesteel.ml.feature.stage import NOT_NAN, EachColumn, HandlesInvalid, Output, with_outputs
 from firesteel.ml.kernels import computed, input_column, number_column
-from firesteel.ml.linalg import VECTOR, VectorUDT
+from firesteel.ml.linalg import VectorUDT
 from firesteel.ml.linalg.columns import Rows, stored_values
 from firesteel.ml.param import Rule, at_least, each, param
 from firesteel.ml.param.shared import HasRelativeError
@@ -47,7 +47,7 @@ class Binarizer(EachColumn, Transformer):
 
 def _binarized(dataset: DataFrame, name: str, threshold: float) -> Output:
     column = input_column(dataset, name, NumericType | VectorUDT, "numbers or vectors")
-    if column.type == VECTOR:
+    if isinstance(column.type, VectorUDT):
         return sized(mapped(partial(_above, threshold), column, "smaller"), size_of(column))
     numbers = [number_column(dataset, name)]
     return computed("above", lambda values: checked(values, NOT_NAN, name) > threshold, numbers, DOUBLE), {}
@@ -98,7 +98,9 @@ class QuantileDiscretizer(EachColumn, HandlesInvalid, HasRelativeError, Estimato
     def _fit(self, dataset: DataFrame) -> Bucketizer:
         names = [name for name, _ in self._pairs()]
         counts = self._for_each("numBuckets", "numBucketsArray", can_share=True)
-        numbers = dataset.select(*[known(number_column(dataset, name)).alias(f"_{at}") for at, name in enumerate(names)])
+        numbers = dataset.select(
+            *[known(number_column(dataset, name)).alias(f"_{at}") for at, name in enumerate(names)]
+        )
         fractions = sorted({step / count for count in counts for step in range(1, count)})
         found, splits = numbers.approxQuantile(numbers.columns, fractions, self._settings().relativeError), []
         for name, count, quantiles in zip(names, counts, found, strict=True):

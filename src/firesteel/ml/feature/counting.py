@@ -67,7 +67,7 @@ _SEED = 42
 _TERM_TYPES = {str: STRING, bool: BOOLEAN, int: INTEGER, float: DOUBLE}
 
 
-def _hashed(terms: Column, kind: DataType, width: int) -> Array:
+def hashed(terms: Column, kind: DataType, width: int) -> Array:
     states = np.full(terms.length, _SEED)
     mix(int(Algorithm.STANDARD_MURMUR3), states, np.arange(terms.length), terms, kind)
     return states % width
@@ -89,20 +89,22 @@ class HashingTF(Mapper, HasNumFeatures, _HasBinary):
         if (kind := _TERM_TYPES.get(type(term))) is None:
             raise IllegalArgumentException(f"A term must be a string, a number or a boolean, not {term!r}")
         kind = LONG if isinstance(term, int) and not -(2**31) <= term < 2**31 else kind
-        return int(_hashed(of_values([term], kind), kind, self._settings().numFeatures)[0])
+        return int(hashed(of_values([term], kind), kind, self._settings().numFeatures)[0])
 
     def _output(self, dataset: DataFrame, name: str) -> Output:
         settings, terms = self._settings(), input_column(dataset, name, ArrayType, "arrays of terms")
         assert isinstance(terms.type, ArrayType)
-        if not isinstance(kind := terms.type.elementType, StringType | IntegralType | FloatType | DoubleType | BooleanType):
+        if not isinstance(
+            kind := terms.type.elementType, StringType | IntegralType | FloatType | DoubleType | BooleanType
+        ):
             raise IllegalArgumentException(f"The column {name} holds {kind.simpleString()}, which can't be a term")
-        kernel = partial(_hashed_counts, kind, settings.numFeatures, settings.binary)
+        kernel = partial(hashed_counts, kind, settings.numFeatures, settings.binary)
         return sized(computed("hashed_counts", kernel, [terms], VECTOR), settings.numFeatures)
 
 
-def _hashed_counts(kind: DataType, width: int, is_binary: bool, arrays: SeqColumn) -> Rows:
+def hashed_counts(kind: DataType, width: int, is_binary: bool, arrays: SeqColumn) -> Rows:
     items = Items(arrays)
-    counts = summed(_hashed(items.values, kind, width), items.offsets, width)
+    counts = summed(hashed(items.values, kind, width), items.offsets, width)
     return counts.sign() if is_binary else counts
 
 
@@ -127,13 +129,13 @@ class FeatureHasher(Stage, HasInputCols, HasOutputCol, HasNumFeatures, Transform
 
 
 def _hashed_features(names: Sequence[str], are_numbers: Sequence[bool], width: int, *columns: Column) -> Column:
-    places = np.tile(_hashed(texts_of(names), STRING, width), (columns[0].length, 1))
+    places = np.tile(hashed(texts_of(names), STRING, width), (columns[0].length, 1))
     values = np.ones(places.shape)
     for at, column in enumerate(columns):
         if are_numbers[at]:
             values[:, at] = checked(filled(column, DOUBLE)[1].values, NOT_NAN, names[at])
         else:
-            places[:, at] = _hashed(column, STRING, width)
+            places[:, at] = hashed(column, STRING, width)
     is_there = ~np.column_stack(list(map(null_mask, columns)))
     return from_matrix(summed(places[is_there], offsets_of(is_there.sum(axis=1)), width, values[is_there]))
 
@@ -196,7 +198,9 @@ class CountVectorizer(_VectorizerParams, Estimator[CountVectorizerModel]):
             total = dataset.count() if min(settings.minDF, settings.maxDF) < 1 else 0
             least, most = (bound if bound >= 1 else bound * total for bound in (settings.minDF, settings.maxDF))
             if least > most:
-                raise IllegalArgumentException(f"The minDF of {self.uid}, {least} documents, is above its maxDF, {most}")
+                raise IllegalArgumentException(
+                    f"The minDF of {self.uid}, {least} documents, is above its maxDF, {most}"
+                )
             spread = dataset.select(F.explode(F.array_distinct(documents)).alias("term")).groupBy("term").count()
             terms = terms.join(spread.where(F.col("count").between(least, most)), "term", "semi")
         commonest = terms.orderBy(F.desc("count"), "term").limit(settings.vocabSize)

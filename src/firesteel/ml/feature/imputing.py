@@ -46,7 +46,9 @@ class ImputerModel(_ImputerParams, Model):
                 raise IllegalArgumentException(f"{self.uid} was fitted to {list(self._surrogates)}, not to {name}")
             numbers, column = known(number_column(dataset, name)), input_column(dataset, name)
             is_missing = numbers.isNull() | (numbers == self._settings().missingValue)
-            columns[output] = F.when(is_missing, F.lit(self._surrogates[name]).cast(column.type)).otherwise(known(column))
+            columns[output] = F.when(is_missing, F.lit(self._surrogates[name]).cast(column.type)).otherwise(
+                known(column)
+            )
         return dataset.withColumns(columns)
 
 

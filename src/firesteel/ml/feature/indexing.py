@@ -170,7 +170,9 @@ class OneHotEncoderModel(_EncoderParams, Model):
                 raise IllegalArgumentException(f"The column {name} has {described.categories} categories, not {count}")
             width = count + keeps - settings.dropLast
             names = [*(described.values or map(str, range(count))), "invalidValues"][:width]
-            vectors = computed("one_hot", partial(_one_hot, name, count, width, keeps), [indices], VECTOR, keeps_nulls=keeps)
+            vectors = computed(
+                "one_hot", partial(_one_hot, name, count, width, keeps), [indices], VECTOR, keeps_nulls=keeps
+            )
             outputs[output] = vectors, vector_metadata([Feature("binary", each) for each in names])
         return with_outputs(dataset, outputs)
 

@@ -85,7 +85,9 @@ class _MinMaxParams(OneColumn):
     def _range(self) -> tuple[float, float]:
         settings = self._settings()
         if not settings.min < settings.max:
-            raise IllegalArgumentException(f"The min of {self.uid}, {settings.min}, must be below its max, {settings.max}")
+            raise IllegalArgumentException(
+                f"The min of {self.uid}, {settings.min}, must be below its max, {settings.max}"
+            )
         return settings.min, settings.max
 
 

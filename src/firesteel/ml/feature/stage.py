@@ -97,7 +97,9 @@ class EachColumn(OneColumn, HasInputCols, HasOutputCols):
 
 
 class HandlesInvalid(Params):
-    handleInvalid = param(str, "error", "what to do with a row that has an invalid value", one_of("error", "skip", "keep"))
+    handleInvalid = param(
+        str, "error", "what to do with a row that has an invalid value", one_of("error", "skip", "keep")
+    )
 
 
 def with_outputs(dataset: DataFrame, outputs: dict[str, Output]) -> DataFrame:

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 _STRINGS = ArrayType(STRING)
 _PLAIN_CASE = Rule(
-    "a locale with the usual rules of case, unlike tr, az and lt", lambda name: name.split("_")[0] not in ("tr", "az", "lt")
+    "a locale with the usual rules of case, unlike tr, az and lt",
+    lambda name: name.split("_")[0] not in ("tr", "az", "lt"),
 )
 # The Snowball project's list (BSD licence), in the form that Spark has from PostgreSQL.
 _ENGLISH = """
@@ -47,7 +48,9 @@ what's when's where's who's why's would
 def words_column(dataset: DataFrame, name: str) -> Expr:
     column = input_column(dataset, name, ArrayType, "arrays of strings")
     if column.type._as_nullable() != _STRINGS:
-        raise IllegalArgumentException(f"The column {name} must hold arrays of strings, not {column.type.simpleString()}")
+        raise IllegalArgumentException(
+            f"The column {name} must hold arrays of strings, not {column.type.simpleString()}"
+        )
     return column
 
 

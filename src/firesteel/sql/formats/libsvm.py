@@ -70,7 +70,7 @@ def _vector_type() -> DataType:
 
 
 def _checked(schema: StructType) -> StructType:
-    if [field.dataType for field in schema] != [DOUBLE, _vector_type()]:
+    if len(schema) != 2 or schema[0].dataType != DOUBLE or not isinstance(schema[1].dataType, type(_vector_type())):
         raise AnalysisException(f"libsvm has a double, the label, and then a vector, not {schema.simpleString()}")
     return schema
 
