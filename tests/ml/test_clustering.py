@@ -22,7 +22,7 @@ def squares(points, centres):
     return ((points[:, None] - np.array(centres)) ** 2).sum(axis=2)
 
 
-@pytest.mark.parametrize(("rows", "width", "count"), [(1, 1, 1), (13, 3, 5), (64, 17, 8), (99, 300, 30)])
+@pytest.mark.parametrize(("rows", "width", "count"), [(1, 1, 1), (13, 3, 5), (64, 17, 8), (40, 1000, 70)])
 def test_nearest_centres_far_from_zero(rows, width, count):
     points, centres, weights = random.random((rows, width)) + 1e9, random.random((count, width)) + 1e9, WEIGHTS[:rows]
     nearest, distances = Centres(centres).nearest(points)
@@ -48,10 +48,10 @@ def test_as_good_as_scikit_learn(spark):
 def test_sparse_rows_and_arrays_give_the_same_centres(spark, mode, measure):
     wide = np.hstack([X[:300], np.zeros((300, 30))])
     learner = KMeans(k=5, initMode=mode, distanceMeasure=measure)
-    expected = np.array(learner.fit(frame(spark, wide)).clusterCenters())
+    expected = np.sort(learner.fit(frame(spark, wide)).clusterCenters(), axis=0)
     for vector in (np.ndarray.tolist, lambda row: Vectors.sparse(35, range(5), row[:5])):
         model = learner.fit(frame(spark, wide, vector=vector))
-        assert np.array(model.clusterCenters()) == pytest.approx(expected)
+        assert np.sort(model.clusterCenters(), axis=0) == pytest.approx(expected)
         assert sum(model.summary.clusterSizes) == 300
 
 

@@ -16,8 +16,8 @@ from firesteel.ml.linalg.columns import Rows, densified, stacked
 from firesteel.ml.positions import Positions
 from firesteel.ml.training import Block
 
-# With more values than this in the centres, BLAS is quicker than the fused loop.
-_MOST_FUSED = 1 << 13
+# The fused loop reads all the centres for every eight rows, so their values must fit in cache.
+_MOST_FUSED = 1 << 16
 _SCORES_AT_ONCE = 1 << 17
 _LOCAL_ROUNDS, _LOCAL_STARTS, _LOCAL_WORK = 30, 8, 1 << 24
 

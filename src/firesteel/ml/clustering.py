@@ -5,8 +5,6 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml import centres
@@ -32,7 +30,7 @@ __all__ = ["KMeans", "KMeansModel", "KMeansSummary"]
 
 # A rank holds about this many copies of the centres and of the candidates for them.
 _COPIES = 8
-_SQUARABLE = Rule("finite, and small enough to square", lambda values: np.abs(values) < 1e140)
+_SQUARABLE = Rule("finite, and small enough to square", lambda values: (values > -1e140) & (values < 1e140))
 
 
 class _KMeansParams(
@@ -133,9 +131,13 @@ class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
     """Gives fewer than `k` clusters if there are fewer distinct rows."""
 
     def _fit(self, dataset: DataFrame) -> KMeansModel:
-        return self._fit_from(dataset, None)
+        fit = self._cluster(dataset, None)
+        model = self._fitted(KMeansModel(fit.centres.points))
+        model._summary = KMeansSummary(model, dataset, fit.rounds, fit.cost)
+        return model
 
-    def _fit_from(self, dataset: DataFrame, points: Array | None) -> KMeansModel:
+    def _cluster(self, dataset: DataFrame, points: Array | None) -> centres.Fit:
+        """From the centres `points`, if there are any."""
         settings = self._settings()
         column, is_cosine = settings.featuresCol, settings.distanceMeasure == "cosine"
         with_vectors = dataset.withColumn(column, known(_vectors(dataset, column)))
@@ -151,7 +153,4 @@ class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
                 start = centres.random_start(data, settings.k, settings.seed)
             else:
                 start = centres.parallel_start(data, settings.k, settings.initSteps, settings.seed, is_cosine)
-            fit = centres.refine(data, start, settings.maxIter, settings.tol, is_cosine)
-        model = self._fitted(KMeansModel(fit.centres.points))
-        model._summary = KMeansSummary(model, dataset, fit.rounds, fit.cost)
-        return model
+            return centres.refine(data, start, settings.maxIter, settings.tol, is_cosine)

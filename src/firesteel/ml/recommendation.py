@@ -89,8 +89,8 @@ class ALSModel(Model, _ModelParams, Saved):
             owners = subset.select(known(_ids(subset, name)).alias(name)).distinct()
             owners = owners.filter(known(computed(name, lambda ids: own.find(ids)[1], owners._plan.output, BOOLEAN)))
         kind = ArrayType(StructType([StructField(other_name, INTEGER), StructField("rating", FLOAT)]))
-        best = computed("recommendations", partial(_best, own, others, count), owners._plan.output, kind)
-        return with_columns(owners, {"recommendations": best})
+        lists = computed("recommendations", partial(best, own, others, count), owners._plan.output, kind)
+        return with_columns(owners, {"recommendations": lists})
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         settings, predict = self._settings(), partial(_predict, Factors(*self._users), Factors(*self._items))
@@ -127,17 +127,17 @@ def _predict(users: Factors, items: Factors, user_ids: Array, item_ids: Array) -
     return np.where(has_user & has_item, ratings, np.nan).astype(np.float32).astype(float)
 
 
-def _best(own: Factors, others: Factors, count: int, ids: Array) -> Column:
+def best(own: Factors, others: Factors, count: int, ids: Array) -> Column:
     """Scores are summed as doubles and then rounded, so that they don't depend on how BLAS cuts the work."""
     count, step = min(count, len(others.ids)), max(4, _SCORES_AT_ONCE // len(others.ids))
     rows, columns = own.values[own.find(ids)[0]], others.values.T.astype(float)
-    best, ratings = np.empty((len(ids), count), np.intp), np.empty((len(ids), count))
+    found, ratings = np.empty((len(ids), count), np.intp), np.empty((len(ids), count))
     for start in range(0, len(ids), step):
         scores = (rows[start : start + step] @ columns).astype(np.float32)
         top = np.sort(np.argpartition(scores, -count, axis=1)[:, -count:])
         top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), kind="stable"), 1)
-        best[start : start + step], ratings[start : start + step] = top, np.take_along_axis(scores, top, 1)
-    pairs = StructColumn([of_numbers(others.ids[best.ravel()]), of_numbers(ratings.ravel())], best.size)
+        found[start : start + step], ratings[start : start + step] = top, np.take_along_axis(scores, top, 1)
+    pairs = StructColumn([of_numbers(others.ids[found.ravel()]), of_numbers(ratings.ravel())], found.size)
     return SeqColumn.of_offsets(pairs, np.arange(len(ids) + 1) * count)
 
 

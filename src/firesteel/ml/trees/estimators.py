@@ -103,6 +103,11 @@ class RandomForestClassifier(
 ):
     _model, _labels = models.RandomForestClassificationModel, CLASSES
 
+    def _fit(self, dataset: DataFrame) -> models.RandomForestClassificationModel:
+        model = super()._fit(dataset)
+        model._summary = model.evaluate(dataset)._of_training([0.0])
+        return model
+
 
 class GBTClassifier(
     _Booster[models.GBTClassificationModel],

@@ -14,6 +14,7 @@ from firesteel.ml.linalg import VECTOR, DenseVector, SparseVector
 from firesteel.ml.linalg.columns import Rows
 from firesteel.ml.param import Rule
 from firesteel.ml.predictors import PredictionModel, ProbabilisticClassificationModel
+from firesteel.ml.summaries import BinaryClassificationSummary, ClassificationSummary
 from firesteel.ml.training import BINARY, FINITE, TrainingSet
 from firesteel.ml.trees import params
 from firesteel.ml.trees.fitting import staged_losses
@@ -181,6 +182,9 @@ class RandomForestClassificationModel(
     @cached_property
     def _votes(self) -> Array:
         return _shares(self._forest.values)
+
+    def evaluate(self, dataset: DataFrame) -> ClassificationSummary:
+        return (BinaryClassificationSummary if self.numClasses == 2 else ClassificationSummary)(self, dataset)
 
 
 class GBTClassificationModel(_BoostedModel, ProbabilisticClassificationModel, params.BoostedClassParams):

@@ -1,0 +1,70 @@
+"""k-means, over an RDD of vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from firesteel.columns.column import Array
+from firesteel.ml import clustering
+from firesteel.ml.centres import Centres
+from firesteel.ml.linalg.columns import Rows
+from firesteel.ml.linalg.vectors import as_vector
+from firesteel.mllib.common import SavedModel, predicted, vectors_frame
+from firesteel.rdd.rdd import RDD
+
+
+class KMeansModel(SavedModel):
+    """As in PySpark, it measures Euclidean distance, however it was trained."""
+
+    _learned = ("centers",)
+
+    def __init__(self, centers: Sequence[Any]) -> None:
+        super().__init__()
+        self.centers: list[Array] = [as_vector(each).toArray() for each in centers]
+
+    @property
+    def clusterCenters(self) -> list[Array]:
+        return self.centers
+
+    @property
+    def k(self) -> int:
+        return len(self.centers)
+
+    def predict(self, x: Any) -> Any:
+        return predicted(partial(_clusters, Centres(np.array(self.centers))), x, len(self.centers[0]))
+
+    def computeCost(self, rdd: RDD) -> float:
+        return float(predicted(partial(_costs, Centres(np.array(self.centers))), rdd, len(self.centers[0])).sum())
+
+
+def _clusters(centres: Centres, rows: Rows) -> Array:
+    return centres.nearest(rows)[0]
+
+
+def _costs(centres: Centres, rows: Rows) -> Array:
+    return centres.nearest(rows)[1]
+
+
+class KMeans:
+    @staticmethod
+    def train(
+        rdd: RDD,
+        k: int,
+        maxIterations: int = 100,
+        initializationMode: str = "k-means||",
+        seed: int | None = None,
+        initializationSteps: int = 2,
+        epsilon: float = 1e-4,
+        initialModel: KMeansModel | None = None,
+        distanceMeasure: str = "euclidean",
+    ) -> KMeansModel:
+        learner = clustering.KMeans(maxIter=maxIterations, tol=epsilon, distanceMeasure=distanceMeasure)
+        learner.setParams(initMode=initializationMode, initSteps=initializationSteps, seed=seed)
+        # Unlike ml's, this k may be 1, as programs that compare several have it.
+        learner._paramMap[learner.k] = k if k == 1 else learner.k._checked(k)
+        start = None if initialModel is None else np.array(initialModel.centers)
+        return KMeansModel(list(learner._cluster(vectors_frame(rdd), start).centres.points))
