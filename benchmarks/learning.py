@@ -11,7 +11,7 @@ from . import launch
 from .launch import DRIVERS, print_heading, print_row, shown
 
 # Each learner of drivers/learners.py, and its measure of quality.
-LEARNERS = {"logistic": "log loss", "linear": "RMSE"}
+LEARNERS = {"logistic": "log loss", "linear": "RMSE", "k-means": "mean square", "forest": "area under ROC"}
 FILES = 8
 
 

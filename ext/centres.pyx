@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from .lanes cimport add_products, add_squares, keep_least, run_widest
+from .lanes cimport add_products, keep_least, run_widest
 
 import numpy as np
 
@@ -37,10 +37,12 @@ cdef inline void assign_rows(Round *job, int width) noexcept nogil:
         row = job.rows + first * size
         for i in range(8):
             least[i], which[i], squares[i] = INFINITY, 0, 0
-        for i in range(count):
+        if count == 8:
             for j in range(size):
-                tile[8 * j + i] = row[i * size + j] - origin[j]
-        add_squares(width, tile, size, squares)
+                turn(row + j, size, origin[j], tile + 8 * j, squares, 8)
+        else:
+            for j in range(size):
+                turn(row + j, size, origin[j], tile + 8 * j, squares, count)
         for quartet in range(job.centres // 4):
             for j in range(4):
                 for i in range(8):
@@ -58,6 +60,18 @@ cdef inline void assign_rows(Round *job, int width) noexcept nogil:
                     sums[j] += weight * row[i * size + j]
 
 
+cdef inline void turn(
+    const double *values, Py_ssize_t step, double origin, double *lanes, double *squares, Py_ssize_t count
+) noexcept nogil:
+    cdef double[8] column = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef Py_ssize_t i
+    for i in range(count):
+        column[i] = values[i * step]
+    for i in range(8):
+        lanes[i] = column[i] - origin
+        squares[i] += (column[i] - origin) * (column[i] - origin)
+
+
 def assign(
     const double[:, ::1] rows, const double[::1] origin, const double[:, ::1] factors, const double[::1] offsets,
     const double[::1] weights=None, double[:, ::1] sums=None,
@@ -69,7 +83,7 @@ def assign(
     """
     results = np.empty(rows.shape[0], np.int32), np.empty(rows.shape[0])
     cdef int32_t[::1] nearest = results[0]
-    cdef double[::1] distances = results[1], tile = np.zeros(8 * rows.shape[1] + 8)
+    cdef double[::1] distances = results[1], tile = np.empty(8 * rows.shape[1] + 8)
     if not rows.shape[0]:
         return results
     cdef Round job = Round(

@@ -21,17 +21,6 @@ static inline void add_products_of(const double *a, long a_step, const double *b
 }
 #define add_products(width, ...) by_width(add_products_of, width, __VA_ARGS__)
 
-// out[j] += the sum over k of rows[k][j] squared, for 8 values of j.
-template <int lanes> static inline void add_squares_of(const double *rows, long count, double *out) {
-    typedef double Lanes __attribute__((vector_size(8 * lanes), aligned(8)));
-    for (int j = 0; j < 8 / lanes; j++) {
-        Lanes sum = ((Lanes *)out)[j];
-        for (long k = 0; k < count; k++) sum += ((const Lanes *)(rows + 8 * k))[j] * ((const Lanes *)(rows + 8 * k))[j];
-        ((Lanes *)out)[j] = sum;
-    }
-}
-#define add_squares(width, ...) by_width(add_squares_of, width, __VA_ARGS__)
-
 // Where one of 8 scores is below `least`, it takes that place, and `which` becomes `number`.
 template <int lanes> static inline void keep_least_of(const double *scores, double number, double *least, double *which) {
     typedef double Lanes __attribute__((vector_size(8 * lanes), aligned(8)));

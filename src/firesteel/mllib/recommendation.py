@@ -33,7 +33,9 @@ class MatrixFactorizationModel(SavedModel):
 
     def predict(self, user: int, product: int) -> float:
         users, products = Factors(*self._model._users), Factors(*self._model._items)
-        return float(users.values[_row(users, user, "user")].astype(float) @ products.values[_row(products, product, "product")])
+        return float(
+            users.values[_row(users, user, "user")].astype(float) @ products.values[_row(products, product, "product")]
+        )
 
     def predictAll(self, user_product: RDD) -> RDD:
         """Leaves out pairs with an unknown user or product."""
@@ -107,7 +109,9 @@ class ALS:
         nonnegative: bool = False,
         seed: int | None = None,
     ) -> MatrixFactorizationModel:
-        return _train(ratings, blocks, rank=rank, maxIter=iterations, regParam=lambda_, nonnegative=nonnegative, seed=seed)
+        return _train(
+            ratings, blocks, rank=rank, maxIter=iterations, regParam=lambda_, nonnegative=nonnegative, seed=seed
+        )
 
     @staticmethod
     def trainImplicit(
