@@ -226,3 +226,10 @@ def test_a_killed_rank_changes_nothing(make_session, monkeypatch, tmp_path, lear
     monkeypatch.setattr(fitting, "_histograms", Fatal())
     assert structure(learner.fit(data)) == expected
     assert died.exists()
+
+
+def test_rows_with_vectors_can_be_split_for_holding_out(spark):
+    data = frame(spark, X[:100], Y[:100]).union(frame(spark, [[0]], [0], vector=lambda _: Vectors.sparse(6, {1: 2})))
+    train, test = data.randomSplit([3, 1], seed=1)
+    assert train.count() > test.count() > 0
+    assert train.union(test).distinct().count() == 101

@@ -164,7 +164,8 @@ def _earliest(count: int, times: Array, rows: Rows) -> tuple[Array, Rows]:
 
 def _cluster_locally(points: Array, weights: Array, count: int, random: np.random.Generator, is_spherical: bool) -> Fit:
     """k-means++, and then Lloyd's rounds."""
-    chosen, distances = [], np.ones(len(points))
+    chosen: list[int] = []
+    distances = np.ones(len(points))
     while len(chosen) < count and (rates := weights * distances).any():
         chosen.append(random.choice(len(points), p=rates / rates.sum()))
         latest = _squares(points - points[chosen[-1]])

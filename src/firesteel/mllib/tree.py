@@ -78,7 +78,7 @@ class RandomForestModel(TreeEnsembleModel):
         return np.equal.outer(values.argmax(axis=1), np.arange(values.shape[1])).astype(float)
 
     def _predict(self, rows: Rows) -> Array:
-        if not isinstance(self._model, ClassificationModel):
+        if self._task == "regressor":
             return super()._predict(rows)
         return np.argmax(self._model._forest.totals(rows, self._votes), axis=1).astype(float)
 

@@ -47,7 +47,7 @@ def _flip(bits: Array) -> Array:
 
 
 def is_own_key(kind: DataType) -> bool:
-    return not isinstance(kind, FloatType | DoubleType | ArrayType | MapType | StructType)
+    return not isinstance(kind._stored(), FloatType | DoubleType | ArrayType | MapType | StructType)
 
 
 def as_key(column: Column, kind: DataType) -> Column:
@@ -63,6 +63,7 @@ def from_key(column: Column, kind: DataType) -> Column:
 def _converted(column: Column, kind: DataType, to_key: bool) -> Column:
     if is_own_key(kind) or not column.length:
         return column
+    kind = kind._stored()
     rows, values = present(column, kind)
     if not values.length:
         return column
@@ -92,6 +93,7 @@ def sort_keys(columns: Sequence[Column], orders: Sequence[Order]) -> Column:
 
 
 def _sort_fields(column: Column, kind: DataType, descending: bool, nulls_first: bool) -> list[Column]:
+    kind = kind._stored()
     if isinstance(kind, NullType):
         return []
     nulls, values = filled(column, kind)
