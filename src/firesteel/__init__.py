@@ -25,11 +25,13 @@ _EXPORTS = {
     "Broadcast": "firesteel.shared.broadcast",
     "CPickleSerializer": "firesteel.rdd.serializers",
     "FiresteelError": "firesteel.errors",
+    "HiveContext": "firesteel.sql.context",
     "InheritableThread": "firesteel.rdd.threads",
     "MarshalSerializer": "firesteel.rdd.serializers",
     "RDD": "firesteel.rdd.rdd",
     "RDDBarrier": "firesteel.rdd.barrier",
     "Row": "firesteel.records",
+    "SQLContext": "firesteel.sql.context",
     "SparkConf": "firesteel.rdd.conf",
     "SparkContext": "firesteel.rdd.context",
     "SparkExecutorInfo": "firesteel.rdd.status",
@@ -43,7 +45,8 @@ _EXPORTS = {
     "keyword_only": "firesteel.keywords",
 }
 
-__all__ = list(_EXPORTS)
+# A star import doesn't pay for SQL.
+__all__ = [_name for _name, _module in _EXPORTS.items() if not _module.startswith("firesteel.sql")]
 
 
 def __getattr__(name: str) -> "Any":

@@ -17,6 +17,7 @@ MOVED = {
     "firesteel.files": "firesteel.shared.files",
     "firesteel.resultiterable": "firesteel.records",
     "firesteel.serializers": "firesteel.rdd.serializers",
+    "firesteel.sql.conf": "firesteel.sql.session",
     "firesteel.statcounter": "firesteel.rdd.statcounter",
     "firesteel.status": "firesteel.rdd.status",
     "firesteel.storagelevel": "firesteel.rdd.storagelevel",

@@ -124,9 +124,9 @@ def _prepare(steps: Sequence[Any], code: Code, setting: Setting) -> Runner:
         case plan.Group():
             return lambda _, __, *inputs: batches(group.group(inputs, store))
         case plan.Join() if code.shared_side is None:
-            return lambda _, __, left, right: batches(join.join(left, right, join.Kind(*steps[0]), store))
+            return lambda _, __, left, right: batches(join.join(left, right, _join_kind(steps[0], setting), store))
         case plan.Join():
-            return _SharedJoin(join.Kind(*steps[0]), code.shared_side == 0, store)
+            return _SharedJoin(_join_kind(steps[0], setting), code.shared_side == 0, store)
         case plan.FilterByKeys(wanted):
             return lambda _, __, pairs, others: batches(join.filter_by_keys(pairs, others, wanted, store))
         case plan.Merge(descending):
@@ -159,6 +159,10 @@ def _folder(step: plan.Combine | plan.FoldAll, setting: Setting) -> Callable[[An
         return lambda _: aggregate.NoStates()
     fold = Fold(step.function, step.start, setting.report, setting.compile_mode)
     return lambda own: fold.begin(own.function, own.start, setting.expected_rows)
+
+
+def _join_kind(step: Any, setting: Setting) -> join.Kind:
+    return join.Kind(*step._replace(test=step.test and step.test(setting)))
 
 
 class _SharedJoin:

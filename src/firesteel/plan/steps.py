@@ -65,6 +65,7 @@ class Join(NamedTuple):
     """Rows match if their keys are equal and they pass `test`. See `operators.join.JoinTable`.
 
     If it `marks`, each left value comes once, with whether it has a match in place of the right value.
+    `test` is made on each rank, from its `Setting`.
     """
 
     keeps_left: bool

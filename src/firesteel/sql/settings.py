@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 
 from firesteel.errors import NotSupportedYet
@@ -28,13 +29,17 @@ _FIXED = {
 _ADVICE = {"ansi.enabled": " Where a bad value should give NULL, use try_cast, try_divide or another try_ function."}
 _OTHER_DEFAULTS = {
     "adaptive.enabled": "true",
-    "autoBroadcastJoinThreshold": "10MB",
+    "autoBroadcastJoinThreshold": "10485760b",
     "execution.arrow.pyspark.enabled": "true",
+    "files.maxPartitionBytes": "134217728b",
+    "files.maxRecordsPerFile": "0",
     "mapKeyDedupPolicy": "EXCEPTION",
     "shuffle.partitions": "200",
     "sources.default": "parquet",
+    "sources.partitionOverwriteMode": "STATIC",
 }
 _PREFIX = "spark.sql."
+WAREHOUSE = "spark-warehouse"
 
 
 def setting(key: str, default: str | None = None) -> str | None:
@@ -48,6 +53,12 @@ def flag(key: str, default: bool) -> bool:
 
 def spark_default(key: str) -> str | None:
     """What a program that asks for a setting that it hasn't set expects."""
+    if key == "spark.sql.session.timeZone":
+        from firesteel.sql.runtime.zones import system_zone
+
+        return system_zone()
+    if key == "spark.sql.warehouse.dir":
+        return f"file:{os.path.abspath(WAREHOUSE)}"
     return (_FIXED | _OTHER_DEFAULTS).get(key.removeprefix(_PREFIX)) if key.startswith(_PREFIX) else None
 
 

@@ -83,7 +83,11 @@ class UserDefinedFunction:
             detail = function, tuple(keywords)
             return call("udf", kernel, args, result, "lazy", nullable=True, detail=detail, is_volatile=is_volatile)
 
-        return Builtin(self._name, binder)
+        def shown(*names: str) -> str:
+            prefixes = [""] * (len(names) - len(keywords)) + [f"{keyword} => " for keyword in keywords]
+            return f"{self._name}({', '.join(map(str.__add__, prefixes, names))})"
+
+        return Builtin(self._name, binder, shown)
 
 
 class UDFRegistration:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from firesteel.sql.analysis.scope import NeedsEnclosingQuery, Scope, enclosing
 from firesteel.sql.builtins import registry
 from firesteel.sql.builtins.access import field_at
 from firesteel.sql.builtins.casting import cast
-from firesteel.sql.builtins.coercion import Mismatch, coerced, explained
+from firesteel.sql.builtins.coercion import TIMES, Mismatch, coerced, explained
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.expressions import (
     Attribute,
@@ -22,6 +23,7 @@ from firesteel.sql.logical.expressions import (
     Expr,
     Frame,
     Lambda,
+    Literal,
     Order,
     Outer,
     Over,
@@ -33,7 +35,20 @@ from firesteel.sql.logical.expressions import (
     order,
 )
 from firesteel.sql.logical.syntax import Syntax
-from firesteel.sql.types import BOOLEAN, INTEGER, STRING, DataType, MapType, StructType
+from firesteel.sql.types import (
+    BOOLEAN,
+    DATE,
+    INTEGER,
+    LONG,
+    STRING,
+    AnsiIntervalType,
+    CalendarIntervalType,
+    DataType,
+    DayTimeIntervalType,
+    IntegralType,
+    MapType,
+    StructType,
+)
 
 
 class Named(NamedTuple):
@@ -209,6 +224,8 @@ class Resolver:
         text = entry.show([getattr(arg.expr, "shown", arg.shown) for arg in args], function.is_distinct)
         if entry.name in ("getitem", "getfield") and isinstance(args[0].expr.type, StructType | MapType):
             text = ("{}.{}" if isinstance(args[0].expr.type, StructType) else "{}[{}]").format(*[a.shown for a in args])
+        if entry.name in ("+", "-"):
+            text = _moved_time_shown(entry.name, *args) or text
         own = _own_reductions(value, [arg.expr for arg in args])
         if (function.is_distinct or function.where) and not own:
             raise AnalysisException(
@@ -224,7 +241,7 @@ class Resolver:
     def _windowed(self, windowed: syntax.Windowed) -> Named:
         function = windowed.child
         if isinstance(function, syntax.Alias):
-            inner = syntax.Windowed(function.child, windowed.partition, windowed.orders, windowed.frame)
+            inner = replace(windowed, child=function.child)
             return self.one(syntax.Alias(inner, function.names, function.metadata))
         named = self._function(function, True) if isinstance(function, syntax.Function) else self.one(function)
         partition, orders = self.all(windowed.partition), self.orders(windowed.orders)
@@ -240,7 +257,8 @@ class Resolver:
         ]
         clauses = [f"PARTITION BY {', '.join(key.shown for key in partition)}"] * bool(partition)
         clauses += [f"ORDER BY {', '.join(key.shown for key in ordered)}"] * bool(orders)
-        start, end = _bound_shown(frame.start, "PRECEDING"), _bound_shown(frame.end, "FOLLOWING")
+        start = _bound_shown(frame.start, "PRECEDING", windowed.is_sql)
+        end = _bound_shown(frame.end, "FOLLOWING", windowed.is_sql)
         return Named(
             value, f"{named.shown} OVER ({' '.join([*clauses, frame.unit.upper()])} BETWEEN {start} AND {end})"
         )
@@ -342,7 +360,23 @@ def _over(reduction: Reduce, keys: tuple[Expr, ...], frame: Frame, orders: int) 
     return Over(reduction.type, reduction.nullable, inputs + keys, reduction.reducer, frame, len(inputs), orders)
 
 
-def _bound_shown(bound: Any, unbounded: str) -> str:
+def _bound_shown(bound: int | Literal | None, unbounded: str, is_sql: bool) -> str:
     if bound is None or bound == 0:
         return f"UNBOUNDED {unbounded}" if bound is None else "CURRENT ROW"
-    return f"{bound} FOLLOWING"
+    offset = bound if isinstance(bound, Literal) else literal(bound, LONG)
+    if is_sql and offset.value < 0:
+        return f"{shown(literal(-offset.value, offset.type))} PRECEDING"
+    return f"{shown(offset)} FOLLOWING"
+
+
+def _moved_time_shown(symbol: str, left: Named, right: Named) -> str | None:
+    """Spark names a time plus or minus an amount after the function that it turns into."""
+    start, amount = (right, left) if symbol == "+" and right.expr.type in TIMES else (left, right)
+    kind = amount.expr.type
+    if start.expr.type == DATE and isinstance(kind, IntegralType):
+        return f"{'date_add' if symbol == '+' else 'date_sub'}({start.shown}, {amount.shown})"
+    if start.expr.type == DATE and kind == DayTimeIntervalType(DayTimeIntervalType.DAY):
+        days = f"extractansiintervaldays({amount.shown})"
+        return f"date_add({start.shown}, {days if symbol == '+' else f'(- {days})'})"
+    is_move = start.expr.type in TIMES and isinstance(kind, AnsiIntervalType | CalendarIntervalType)
+    return f"{start.shown} {symbol} {amount.shown}" if is_move else None

@@ -80,7 +80,7 @@ def _mean(is_try: bool, value: Expr) -> Expr:
 
 
 def _exact_mean(more_digits: int, sums: Any, counts: Any) -> Any:
-    return integers.divided(integers.rescaled(sums, 0, more_digits), counts)
+    return integers.divided(sums, counts, integers.one(10**more_digits))
 
 
 builtin("sum")(partial(_sum, False))

@@ -83,13 +83,14 @@ def _on_integers(symbol: str, left: Array, right: Array) -> Array:
 
 def _on_decimals(symbol: str, scales: list[int], left: Array, right: Array) -> Array:
     left_scale, right_scale, scale = scales
+    if symbol == "*" and scale < left_scale + right_scale:
+        return integers.divided(left, integers.one(10 ** (left_scale + right_scale - scale)), right)
     if symbol == "*":
         return integers.rescaled(integers.exactly("*", left, right), left_scale + right_scale, scale)
     if symbol == "/":
         wanted = max(left_scale, scale + right_scale)
-        return integers.divided(
-            integers.rescaled(left, left_scale, wanted), integers.rescaled(right, right_scale, wanted - scale)
-        )
+        divisor = integers.rescaled(right, right_scale, wanted - scale)
+        return integers.divided(left, divisor, integers.one(10 ** (wanted - left_scale)))
     both = max(left_scale, right_scale)
     left, right = integers.rescaled(left, left_scale, both), integers.rescaled(right, right_scale, both)
     return integers.rescaled(_on_integers(symbol, left, right), both, scale)

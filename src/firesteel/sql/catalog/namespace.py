@@ -18,6 +18,7 @@ from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.logical.expressions import schema_of
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import split_name
+from firesteel.sql.settings import WAREHOUSE
 from firesteel.sql.types import StructType
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Namespace:
 
     @cached_property
     def warehouse(self) -> Warehouse:
-        return Warehouse(self.session.conf.get("spark.sql.warehouse.dir", None) or "spark-warehouse")
+        return Warehouse(self.session.conf.get("spark.sql.warehouse.dir", None) or WAREHOUSE)
 
     def lasting_key(self, name: Name, database: str | None = None) -> Key:
         parts = [part.lower() for part in parts_of(name)]

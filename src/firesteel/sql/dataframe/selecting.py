@@ -55,7 +55,7 @@ class Selecting(DataFrameBase):
         if (found := Scope(plan).find(name.parts)) is None:
             raise Scope(plan).missing(name.parts)
         column, used = found
-        value = Column(syntax.Bound(column, plan))
+        value = Column(syntax.Bound(column.but(name=name.parts[used - 1]), plan))
         for field in name.parts[used:]:
             value = value.getField(field)
         return value._syntax if used == len(name.parts) else syntax.Alias(value._syntax, name.parts[-1:])

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "asc", "asc_nulls_first", "asc_nulls_last", "broadcast", "call_function", "call_udf", "coalesce", "col",
-    "column", "desc", "desc_nulls_first", "desc_nulls_last", "equal_null", "expr", "ifnull", "isnotnull",
+    "column", "current_catalog", "current_database", "current_schema",
+    "desc", "desc_nulls_first", "desc_nulls_last", "equal_null", "expr", "ifnull", "isnotnull",
     "isnull", "lit", "nullif", "nullifzero", "nvl", "nvl2", "try_add", "try_divide",
     "try_mod", "try_multiply", "try_subtract", "when", "zeroifnull",
 ]  # fmt: skip
@@ -63,6 +64,17 @@ def expr(str: str) -> Column:
     from firesteel.sql.parser import parse_expression
 
     return Column(parse_expression(str))
+
+
+def current_catalog() -> Column:
+    return call("current_catalog")
+
+
+def current_database() -> Column:
+    return call("current_database")
+
+
+current_schema = current_database
 
 
 def broadcast(df: DataFrame) -> DataFrame:

@@ -91,10 +91,13 @@ class Ordering:
 
 @dataclass(frozen=True)
 class Windowed:
+    """A column's name says `2 PRECEDING` if it `is_sql`, and else `-2 FOLLOWING`."""
+
     child: Syntax
     partition: tuple[Syntax, ...] = ()
     orders: tuple[Syntax, ...] = ()
     frame: Frame | None = None
+    is_sql: bool = False
 
 
 @dataclass(frozen=True)

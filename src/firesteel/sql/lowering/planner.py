@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from firesteel.columns import NoneColumn
 from firesteel.errors import SparkRuntimeException
 from firesteel.plan import nodes, routes, steps
 from firesteel.plan.lineage import Lineage
@@ -48,7 +49,9 @@ class Planner:
             plan = plan.map_expressions(lambda expr: expr.rewrite(self._subquery_value))
         match plan:
             case plans.Scan():
-                return plan.table.read(plan)
+                flow = plan.table.read(plan)
+                # Even of no rows, some task must give a count, or write a file with the schema.
+                return flow if flow.lineage.partitions else flow._replace(lineage=lineage_of([NoneColumn(0)]))
             case plans.Filter():
                 flow = self.lower(plan.child)
                 return flow._replace(conditions=flow.conditions + plan.conditions)

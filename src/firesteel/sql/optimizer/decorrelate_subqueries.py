@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 
 from firesteel.columns import Column
 from firesteel.errors import AnalysisException, SparkRuntimeException
@@ -95,6 +96,9 @@ class _Enclosing:
         if is_negated and _is_plain_in(test):
             # Nulls are dealt with apart, so that the equality stays the join's key.
             self.plan = plans.where(self.plan, [apply("not", _is_in_doubt(test))])
+        elif is_negated and not test.outer:
+            for doubtful, doubts in _matches_but_for_nulls(test):
+                self.plan = plans.join(self.plan, doubtful, "anti", doubts)
         elif is_negated:
             equalities = [apply("coalesce", equality, TRUE) for equality in equalities]
         self.plan = plans.join(self.plan, rows, "anti" if is_negated else "semi", [*terms, *equalities])
@@ -144,6 +148,9 @@ class _Enclosing:
         is_found = self._join(rows, "mark", [*terms, *equalities])
         if _is_plain_in(query):
             return apply("when", is_found, TRUE, _is_in_doubt(query), _UNKNOWN, FALSE)
+        if not query.outer:
+            marks = [self._join(rows, "mark", doubts) for rows, doubts in _matches_but_for_nulls(query)]
+            return apply("when", is_found, TRUE, apply("or", *marks), _UNKNOWN, FALSE)
         rows, terms, equalities = self._matches(query)
         is_in_doubt = self._join(rows, "mark", [*terms, apply("isnull", apply("and", *equalities))])
         return apply("when", is_found, TRUE, is_in_doubt, _UNKNOWN, FALSE)
@@ -193,6 +200,21 @@ def _is_in_doubt(query: Subquery) -> Expr:
     doubt = apply("when", apply("=", rows, _ZERO), _ZERO, apply("=", rows, present), _ONE, _TWO)
     enough = apply("when", apply("isnull", query.args[0]), _ONE, _TWO)
     return apply(">=", scalar(plans.project(counted, [(attribute_for(doubt), doubt)])), enough)
+
+
+def _matches_but_for_nulls(query: Subquery) -> Iterator[tuple[Plan, list[Expr]]]:
+    """Rows and conditions to join on, for an IN of several columns. Only rows with a null meet every other row."""
+    for is_sought_null in (False, True):
+        rows, columns = taken_in(query.plan)
+        terms = [apply("coalesce", apply("=", *pair), TRUE) for pair in zip(query.args, columns, strict=True)]
+        tests = [apply("isnull", each) for each in (query.args if is_sought_null else columns)]
+        has_null = reduce(partial(apply, "or"), tests)
+        if is_sought_null:
+            # As a key, so that the rows without a null find no partner to test.
+            always = attribute_for(TRUE)
+            yield plans.extend(rows, [(always, TRUE)]), [apply("=", has_null, always), *terms]
+        else:
+            yield plans.where(rows, [has_null]), terms
 
 
 def _reduced(plan: Plan, aggregates: Sequence[Expr]) -> tuple[Aggregate, list[Expr]]:

@@ -286,7 +286,7 @@ class Expressions:
         if frame and frame.unit not in ("rows", "range"):
             refuse(spec)
         partition = self.all(node.args.get("partition_by"))
-        return syntax.Windowed(function, partition, self.all(order and order.expressions), frame)
+        return syntax.Windowed(function, partition, self.all(order and order.expressions), frame, is_sql=True)
 
     def _bound(self, spec: exp.WindowSpec, which: str) -> int | Literal | None:
         bound, precedes = spec.args.get(which) or "CURRENT ROW", spec.text(f"{which}_side").lower() == "preceding"

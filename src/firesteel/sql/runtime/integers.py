@@ -1,8 +1,9 @@
-"""Exact arithmetic on arrays of integers: in 64 bits while the results fit, and else on Python's ints."""
+"""Exact arithmetic on arrays of integers: in 64 bits while the results fit, and else as Python's ints."""
 
 from __future__ import annotations
 
 import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,15 @@ def one(value: int) -> Array:
     return np.array([value], np.int64 if abs(value) < 2**63 else object)
 
 
-def divided(dividend: Array, divisor: Array) -> Array:
-    """Rounded, with halves away from zero. No divisor may be zero."""
-    if any(side.dtype == object or side.min() == -(2**63) for side in (dividend, divisor)):
-        dividend, divisor = dividend.astype(object), divisor.astype(object)
-    top, bottom = abs(dividend), abs(divisor)
-    bottom = bottom[0] if len(bottom) == 1 else bottom  # NumPy divides far faster by a scalar.
-    quotient = top // bottom
-    rest = top - quotient * bottom
-    quotient = quotient + (rest >= bottom - rest).astype(quotient.dtype)
-    return np.where((dividend < 0) != (divisor < 0), -quotient, quotient)
+def divided(dividend: Array, divisor: Array, factor: Array | None = None) -> Array:
+    """`dividend * factor / divisor`, rounded with halves away from zero. No divisor may be zero."""
+    factor = one(1) if factor is None else factor
+    with suppress(OverflowError):
+        result: Array = vectors.fractions(dividend, factor, divisor)
+        return result
+    top, bottom = dividend.astype(object) * factor.astype(object), divisor.astype(object)
+    quotient = (2 * abs(top) + abs(bottom)) // (2 * abs(bottom))
+    return np.where((top < 0) != (bottom < 0), -quotient, quotient)
 
 
 def rescaled(values: Array, scale: int, new_scale: int) -> Array:

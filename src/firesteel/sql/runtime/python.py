@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import Any
 
 from firesteel.columns import Column, ObjectColumn, SeqColumn, StructColumn
-from firesteel.errors import DateTimeException
+from firesteel.errors import DateTimeException, PySparkNotImplementedError
 from firesteel.records import Row
 from firesteel.sql import types
 from firesteel.sql.runtime.values import item_type, numbers, of_values, present, spread
@@ -62,8 +62,15 @@ def _local_moments(micros: Any, _kind: DataType) -> list[Any]:
     return _moments(to_local(system_zone(), micros), "us")
 
 
+def _no_such_class(_values: Any, _kind: DataType) -> list[Any]:
+    raise PySparkNotImplementedError(
+        "[NOT_IMPLEMENTED] Cast an interval of months and days to a string to see it"
+    )
+
+
 _LOADERS: dict[type, Callable[[Any, Any], list[Any]]] = {
     DecimalType: lambda unscaled, kind: list(map(WIDE.scaleb, unscaled.tolist(), repeat(decimal.Decimal(-kind.scale)))),
+    types.CalendarIntervalType: _no_such_class,
     types.DateType: lambda days, _: _moments(days, "D"),
     types.TimestampType: _local_moments,
     types.TimestampNTZType: lambda micros, _: _moments(micros, "us"),

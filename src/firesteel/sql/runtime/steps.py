@@ -178,14 +178,17 @@ class PairTest:
     """The part of a join's condition that its keys don't settle."""
 
     def __init__(self, left: Sequence[Attribute], right: Sequence[Attribute], conditions: Sequence[Expr]) -> None:
-        self._paths, self._conditions, self._task = paths_in((tuple(left), tuple(right))), conditions, Task()
+        self._paths, self._conditions = paths_in((tuple(left), tuple(right))), conditions
 
-    def __call__(self, lefts: Column, left_rows: Array, rights: Column, right_rows: Array) -> Array | None:
+    def __call__(self, setting: Setting) -> Callable[[Column, Array, Column, Array], Array | None]:
+        return partial(self._passing, Task(setting=setting))
+
+    def _passing(self, task: Task, lefts: Column, left_rows: Array, rights: Column, right_rows: Array) -> Array | None:
         def fetch(column: Attribute) -> Column:
             side, field = self._paths[column]
             return field_of(rights, field).take(right_rows) if side else field_of(lefts, field).take(left_rows)
 
-        return Batch(fetch, len(left_rows), self._task).passing(self._conditions)
+        return Batch(fetch, len(left_rows), task).passing(self._conditions)
 
 
 def skip(count: int, _index: int, batches: Iterable[Column]) -> Iterator[Column]:

@@ -105,7 +105,7 @@ def item_type(kind: DataType) -> DataType:
 def numbers(column: Column) -> Any:
     """A dense column's array. A constant's has one item, which NumPy broadcasts, and wide decimals are objects."""
     own: Any = column.one if isinstance(column, Constant) else column
-    return own.values if isinstance(own, NumberColumn) else np.array(own.values, object)
+    return own.values if isinstance(own, NumberColumn) else np.fromiter(own.values, object, own.length)
 
 
 def of_numbers(values: Array) -> Column:

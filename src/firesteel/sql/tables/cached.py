@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from firesteel.columns import Column
@@ -37,6 +37,11 @@ class Cached(Table):
         inventory = self._context._scheduler.inventory
         if self._rows and inventory.holds(node := self._rows._lineage.close()):
             return sum(inventory.cached[node.id].values())
+        return self._estimate
+
+    @cached_property
+    def _estimate(self) -> int:
+        """Kept, or each cache of a chain would plan all those below it many times over."""
         return int(Estimates().rows(optimize(self._source())))
 
     def read(self, scan: Scan) -> Flow:
