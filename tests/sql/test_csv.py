@@ -146,7 +146,9 @@ def test_options_are_checked(read):
 def random_table(seed, count):
     chance = random.Random(seed)
     pieces = ["a", "é", "word", ",", '"', "\n", "\r\n", "\n\n", "7,x,y\n"]
-    return [(number, *["".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in "ab"]) for number in range(count)]
+    return [
+        (number, *["".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in "ab"]) for number in range(count)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -199,7 +201,9 @@ def test_what_is_written_is_rfc_4180(any_spark, tmp_path):
     ],
 )
 def test_writing_options(spark, tmp_path, row, options, expected):
-    spark.createDataFrame([row], ", ".join(f"c{at} string" for at in range(len(row)))).write.csv(tmp_path / "out", **options)
+    spark.createDataFrame([row], ", ".join(f"c{at} string" for at in range(len(row)))).write.csv(
+        tmp_path / "out", **options
+    )
     assert b"".join(path.read_bytes() for path in tmp_path.glob("out/*.csv")) == expected.encode("latin-1")
 
 

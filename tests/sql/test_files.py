@@ -68,7 +68,9 @@ def test_text(spark, tmp_path):
 
 
 def test_other_writers_parquet(spark, tmp_path):
-    table = pa.table({"u": pa.array([2**64 - 1], pa.uint64()), "t": [MOMENT], "a.b": pa.array(["x"]).dictionary_encode()})
+    table = pa.table(
+        {"u": pa.array([2**64 - 1], pa.uint64()), "t": [MOMENT], "a.b": pa.array(["x"]).dictionary_encode()}
+    )
     pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
     frame = spark.read.parquet(tmp_path)
     assert frame.dtypes == [("u", "decimal(20,0)"), ("t", "timestamp"), ("a.b", "string")]
@@ -101,7 +103,12 @@ def test_pruning_row_groups_changes_no_result(spark, tmp_path, monkeypatch):
     frame = spark.read.parquet(tmp_path)
     plain = spark.createDataFrame(frame.collect(), frame.schema)
     assert frame.count() == 8
-    for column, values in {"n": [-5, 2, 3, 2**40], "x": [0.0, 5.0, nan], "s": ["", "c", "zz", "é"], "d": [-1, 5]}.items():
+    for column, values in {
+        "n": [-5, 2, 3, 2**40],
+        "x": [0.0, 5.0, nan],
+        "s": ["", "c", "zz", "é"],
+        "d": [-1, 5],
+    }.items():
         own = F.col(column)
         tests = [own.isNull(), own.isNotNull(), own.isin(values * 2)]
         for test in tests + [each for value in values for each in (own == value, own < value, F.lit(value) <= own)]:
@@ -110,14 +117,23 @@ def test_pruning_row_groups_changes_no_result(spark, tmp_path, monkeypatch):
 
 def test_partitions(any_spark, tmp_path):
     table = [(1, "../a=b/%41", 2020), (2, None, 2021), (3, "é :", 2020), (4, "../a=b/%41", 2020)]
-    any_spark.createDataFrame(table, "n int, k string, year int").write.parquet(tmp_path / "out", partitionBy=["K", "year"])
-    assert sorted(os.listdir(tmp_path / "out")) == ["_SUCCESS", "k=..%2Fa%3Db%2F%2541", "k=__HIVE_DEFAULT_PARTITION__", "k=é %3A"]
+    any_spark.createDataFrame(table, "n int, k string, year int").write.parquet(
+        tmp_path / "out", partitionBy=["K", "year"]
+    )
+    assert sorted(os.listdir(tmp_path / "out")) == [
+        "_SUCCESS",
+        "k=..%2Fa%3Db%2F%2541",
+        "k=__HIVE_DEFAULT_PARTITION__",
+        "k=é %3A",
+    ]
     frame = any_spark.read.parquet(tmp_path / "out")
     assert frame.dtypes == [("n", "int"), ("k", "string"), ("year", "int")] and sorted(rows(frame)) == table
     assert rows(any_spark.read.parquet(tmp_path / "out/k=é*")) == [(3, 2020)]
     assert rows(any_spark.read.parquet(tmp_path / "out/k=é*/*", basePath=tmp_path / "out")) == [table[2]]
     pq.write_table(pa.table({"n": ["would be an error, if it were read"]}), next(tmp_path.glob("out/k=é*/*/*")))
-    assert rows(any_spark.read.schema("n int, year string").parquet(tmp_path / "out").where("k is null")) == [(2, None, "2021")]
+    assert rows(any_spark.read.schema("n int, year string").parquet(tmp_path / "out").where("k is null")) == [
+        (2, None, "2021")
+    ]
 
 
 def test_finding_files(spark, tmp_path):

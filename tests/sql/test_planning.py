@@ -7,7 +7,9 @@ from collections import Counter
 import duckdb
 import pytest
 
+from firesteel.columns import from_list
 from firesteel.errors import ArithmeticException, NotSupportedYet, SparkRuntimeException
+from firesteel.plan.steps import MapBatches
 from firesteel.sql import functions as F
 from firesteel.sql.logical import plans
 from firesteel.sql.optimizer import optimize
@@ -127,3 +129,12 @@ def test_a_group_that_outgrows_memory_is_refused(make_session):
     with pytest.raises(SparkRuntimeException, match="percentile_approx"):
         numbers.agg(F.median("id")).collect()
     assert numbers.groupBy(F.col("id") % 50).agg(F.median("id").alias("m")).agg(F.max("m")).first()[0] == 4_000_024
+
+
+def test_batches_of_long_values_are_short(spark):
+    def sizes(batches):
+        return ([batch.nbytes] for batch in batches)
+
+    long = spark.range(1500, numPartitions=1).select(F.concat(F.repeat(F.lit("ab"), 30_000), "id"))
+    measured = long._stored_rdd()._then(MapBatches(lambda _, batches: map(from_list, sizes(batches)))).collect()
+    assert sum(measured) > 90e6 and max(measured) < 20e6

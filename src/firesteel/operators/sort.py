@@ -24,6 +24,9 @@ from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets, gather
 from firesteel.operators.keys import paired, unpair
 from firesteel.operators.store import Block, Store
 
+# Of very long keys, a task samples fewer.
+_LONG_KEY_BYTES, _LONG_KEYS = 1 << 13, 8
+
 
 def order_of(keys: Column, descending: bool, wanted: int) -> Array:
     """The first `wanted` rows in the order of Python's stable sort."""
@@ -89,6 +92,8 @@ class Sampler:
 
     def add(self, keys: Column) -> None:
         first, self._rows = self._rows, self._rows + keys.length
+        if keys.nbytes > _LONG_KEY_BYTES * keys.length:
+            self._least = min(self._least, _LONG_KEYS)
         while self._rows > 3 * self._least * self.stride:
             self.keys, self.stride = self.keys[::3], 3 * self.stride
         self.keys += keys.take(np.arange(-first % self.stride, keys.length, self.stride)).to_list()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def lower_aggregate(planner: Planner, plan: Aggregate) -> Flow:
     flow, has_keys = planner.lower(plan.child), bool(plan.keys)
     inputs = tuple(dict.fromkeys(arg for reduction in plan.reductions for arg in reduction.args))
-    folds = [fold_of(reduction, inputs) for reduction in plan.reductions]
+    folds = folds_of(plan.reductions, inputs)
     lineage = flow.records((key_of(plan.keys), inputs))
     if flow.keeps_together(plan.keys):
         lineage = lineage.then(Operator(Accumulate(folds, has_keys, partly=False), "Aggregate"))
@@ -41,9 +41,12 @@ def lower_aggregate(planner: Planner, plan: Aggregate) -> Flow:
     return Flow(grouped.records((*map(value_of_key, keys), *results)), plan.made, (), keys)
 
 
-def fold_of(reduction: Reduce, inputs: Sequence[Expr]) -> Fold:
-    fields = [inputs.index(arg) for arg in reduction.args]
-    return Fold(reduction.reducer, fields, [arg.type for arg in reduction.args], reduction.is_filtered)
+def folds_of(reductions: Sequence[Reduce], inputs: Sequence[Expr]) -> list[Fold]:
+    fields = {value: field for field, value in enumerate(inputs)}
+    return [
+        Fold(each.reducer, [fields[arg] for arg in each.args], [arg.type for arg in each.args], each.is_filtered)
+        for each in reductions
+    ]
 
 
 def value_of_key(key: Attribute) -> Expr:

@@ -12,7 +12,7 @@ from firesteel.plan.routes import Whole
 from firesteel.plan.steps import Operator
 from firesteel.sql.builtins.registry import call
 from firesteel.sql.logical.expressions import Expr, Order
-from firesteel.sql.runtime.batch import Layout
+from firesteel.sql.runtime.batch import Layout, exprs_in
 from firesteel.sql.runtime.keys import as_keys, sort_keys
 from firesteel.sql.runtime.steps import Calculate
 from firesteel.sql.types import NULL, DataType
@@ -38,12 +38,6 @@ class Flow(NamedTuple):
     def keeps_together(self, keys: Sequence[Expr]) -> bool:
         """Whether rows with equal keys are in one partition already."""
         return self.lineage.partitions == 1 or (bool(self.hashed_by) and set(self.hashed_by) <= set(keys))
-
-
-def exprs_in(layout: Layout) -> list[Expr]:
-    if isinstance(layout, tuple):
-        return [expr for part in layout for expr in exprs_in(part)]
-    return [] if layout is None else [layout]
 
 
 def _has_gaps(layout: Layout) -> bool:

@@ -151,6 +151,12 @@ def _over_nulls(call: Call, columns: Sequence[Column]) -> Column | None:
         return None
 
 
+def exprs_in(layout: Layout) -> list[Expr]:
+    if isinstance(layout, tuple):
+        return [expr for part in layout for expr in exprs_in(part)]
+    return [] if layout is None else [layout]
+
+
 def paths_in(layout: Layout, path: tuple[int, ...] = ()) -> dict[Attribute, tuple[int, ...]]:
     if not isinstance(layout, tuple):
         return {} if layout is None else {layout: path}

@@ -14,11 +14,11 @@ from firesteel.columns.stream import sliced
 from firesteel.errors import SparkRuntimeException
 from firesteel.operators.aggregate import Combiner
 from firesteel.operators.keys import paired
-from firesteel.sql.logical.expressions import Attribute, Expr, Reducer
+from firesteel.sql.logical.expressions import Attribute, Call, Expr, Reducer
 from firesteel.sql.runtime.accumulators import Groups, feed
-from firesteel.sql.runtime.batch import Batch, Layout, Task, paths_in
+from firesteel.sql.runtime.batch import Batch, Layout, Task, exprs_in, paths_in
 from firesteel.sql.runtime.values import field_of, filled, nulled, truths
-from firesteel.sql.types import DataType
+from firesteel.sql.types import ArrayType, BinaryType, DataType, MapType, StringType
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
@@ -27,6 +27,7 @@ Runner = Callable[..., Iterable[Column]]
 
 # Below this many rows a batch costs more in Python than in its kernels, so neighbours are joined.
 _FEW_ROWS = 4096
+_BATCH_BYTES, _FIRST_ROWS = 16 << 20, 128
 # What one batch's states may take, however small the budget.
 _LEAST_STATE_BYTES = 64 << 20
 
@@ -36,33 +37,52 @@ class Calculate:
 
     def __init__(self, layout: Layout, conditions: Sequence[Expr], results: Layout) -> None:
         self._paths, self._conditions, self.results = paths_in(layout), conditions, results
+        computed = [expr.type for expr in exprs_in(results) if isinstance(expr, Call)]
+        self._most_rows = max(1, _BATCH_BYTES // (8 * len(computed) + 1))
+        self._may_grow = any(isinstance(kind, StringType | BinaryType | ArrayType | MapType) for kind in computed)
 
     def __call__(self, setting: Setting) -> Runner:
         stage: dict[Any, Any] = {}
         return lambda index, data: _joined(self._run(data.batches(), Task(index, setting, stage)))
 
     def _run(self, inputs: Iterable[Column], task: Task) -> Iterator[Column]:
+        # A value may be of any size, so a batch grows only as far as those before it show to be safe.
+        rows = min(self._most_rows, _FIRST_ROWS) if self._may_grow else self._most_rows
         for records in inputs:
-            if (batch := Batch.of_records(records, self._paths, task).where(self._conditions)).length:
-                yield from self.make(batch)
+            while records.length:
+                some, records = _split(records, rows)
+                nbytes = 1
+                if (batch := Batch.of_records(some, self._paths, task).where(self._conditions)).length:
+                    for made in self.make(batch):
+                        nbytes += made.nbytes if self._may_grow else 0
+                        yield made
+                if self._may_grow:
+                    rows = max(1, min(self._most_rows, 32 * rows, _BATCH_BYTES * max(1, batch.length) // nbytes))
 
     def make(self, batch: Batch) -> Iterator[Column]:
         yield batch.records(self.results)
 
 
+def _split(records: Column, rows: int) -> tuple[Column, Column]:
+    if records.length <= rows:
+        return records, NoneColumn(0)
+    return records.slice(0, rows), records.slice(rows, records.length)
+
+
 def _joined(batches: Iterable[Column]) -> Iterator[Column]:
     held: list[Column] = []
-    rows, wanted = 0, 1
+    rows, nbytes, wanted = 0, 0, 1
     for batch in batches:
         if batch.length >= _FEW_ROWS and not held:
             yield batch
             continue
         # The first rows go at once, for a consumer that wants only a few.
-        if (rows := rows + batch.length) < wanted and len(held) < 64:
+        rows, nbytes = rows + batch.length, nbytes + batch.nbytes
+        if rows < wanted and nbytes < _BATCH_BYTES // 16 and len(held) < 64:
             held.append(batch.compact())
         else:
             yield concat([*held, batch])
-            held, rows, wanted = [], 0, min(2 * _FEW_ROWS, 8 * rows)
+            held, rows, nbytes, wanted = [], 0, 0, min(2 * _FEW_ROWS, 8 * rows)
     if held:
         yield concat(held)
 

@@ -33,7 +33,7 @@ from firesteel.sql.logical.expressions import (
     schema_of,
 )
 from firesteel.sql.logical.plans import Attributes, Plan
-from firesteel.sql.lowering.aggregates import fold_of, value_of_key
+from firesteel.sql.lowering.aggregates import folds_of, value_of_key
 from firesteel.sql.lowering.flow import Flow, gathered, key_of
 from firesteel.sql.lowering.planner import Planner
 from firesteel.sql.runtime.adapters import OnNumbers
@@ -187,7 +187,7 @@ class Aggregation(Keyed):
         given = {value: attribute_for(value) for value in (*keys, *args) if not isinstance(value, Literal)}
         self.inputs, self._given = tuple(given), tuple(given.values())
         self._pair = key_of([given.get(key, key) for key in keys]), tuple([given.get(arg, arg) for arg in args])
-        self._fold = Accumulate([fold_of(reduction, args) for reduction in reductions], bool(keys), partly=True)
+        self._fold = Accumulate(folds_of(reductions, args), bool(keys), partly=True)
         fields = {attribute_for(each): each.reducer.merge or each.reducer for each in reductions}
         self._states, self._age, self._mode = tuple(fields), attribute("age", LONG), mode
         super().__init__(run, number, tuple(map(attribute_for, keys)), fields | {self._age: self._age_merger()})
