@@ -123,13 +123,13 @@ def test_rates(spark):
     assert [(time - timed[0][0], value) for time, value in timed] == [(0, 0), (250, 1), (500, 2), (750, 3)]
 
 
-def test_the_console(spark, inbox, capsys):
+def test_the_console(spark, inbox, capfd):
     inbox.add([1, 2]).stream(spark).select("v").writeStream.trigger(once=True).start(
         format="console", numRows=1
     ).awaitTermination()
     rule = "-" * 43
     assert (
-        capsys.readouterr().out
+        capfd.readouterr().out
         == f"{rule}\nBatch: 0\n{rule}\n+---+\n|  v|\n+---+\n|  1|\n+---+\nonly showing top 1 row\n"
     )
 

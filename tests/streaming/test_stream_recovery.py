@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from benchmarks.recovery.stream_kills import kill_and_compare
 from firesteel.errors import CheckpointDamaged, CheckpointRefused, StreamingQueryException
 from firesteel.plan.nodes import Node
 from firesteel.sql import SparkSession
@@ -97,3 +98,8 @@ def test_nothing_grows_with_the_batches(spark, tmp_path):
     counts = events.groupBy(F.window("timestamp", "1 second")).count()
     counts.writeStream.foreachBatch(measure).start(checkpointLocation=str(tmp_path)).awaitTermination()
     assert sizes[150] <= sizes[50] and sizes[150][1:] == sizes[50][1:]
+
+
+def test_files_are_written_exactly_once_across_kills(tmp_path):
+    rows, _ = kill_and_compare(tmp_path, kills=3, seed=1)
+    assert rows > 1000

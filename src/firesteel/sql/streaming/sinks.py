@@ -64,8 +64,8 @@ class Console(Sink):
     def add(self, batch: int, rows: Lineage) -> tuple[int, None]:
         rows, count, _ = Planner(self._context).stored(rows)
         table, rule = self._frame_of(rows, count)._shown(self._rows, self._width), "-" * 43
-        sys.stdout.write(f"{rule}\nBatch: {batch}\n{rule}\n{table}\n")
-        sys.stdout.flush()
+        # As in Spark, to the process's own output, whatever another thread has redirected meanwhile.
+        print(f"{rule}\nBatch: {batch}\n{rule}\n{table}\n", end="", file=sys.__stdout__, flush=True)
         return count, None
 
 
