@@ -182,7 +182,6 @@ def test_apply_in_pandas_sees_one_batch_at_a_time(spark, inbox, drain):
         (lambda s, b: s.union(b), "append", "union"),
         (lambda s, _: s.limit(1), "update", "limit"),
         (lambda s, _: s.dropDuplicatesWithinWatermark(["k"]), "append", "withWatermark"),
-        (lambda s, _: s.groupBy(F.session_window("t", "1 second")).count(), "update", "session"),
     ],
 )
 def test_what_cannot_run_incrementally_is_refused_at_start(spark, inbox, build, mode, reason):
@@ -196,3 +195,21 @@ def test_what_cannot_run_incrementally_is_refused_at_start(spark, inbox, build, 
 def test_a_stream_has_no_batch_actions(spark, inbox, action):
     with pytest.raises(AnalysisException, match=r"writeStream\.start"):
         getattr(inbox.stream(spark).dropDuplicates(["k"]), action)()
+
+
+def test_a_session_is_given_again_when_it_grows(spark, inbox, drain):
+    sessions = inbox.add([1, 20], [4]).stream(spark).groupBy(F.session_window("t", "5 seconds")).count()
+    batches, _ = drain(sessions.select(seconds("session_window.start"), "count"), "update")
+    assert batches == [[(1, 1), (20, 1)], [(1, 2)]]
+
+
+def test_the_slowest_stream_holds_the_watermark_back(spark, inbox, drain):
+    events = inbox.add([5], [100]).stream(spark)
+    both = events.withWatermark("t", "1 second").union(events.withWatermark("t", "1 minute"))
+    batches, progress = drain(both.groupBy(F.window("t", "10 seconds")).count().select("count"))
+    assert batches == [[], [], [(2,)]] and progress[-1].eventTime["watermark"] == "1970-01-01T00:00:40.000Z"
+
+
+def test_state_is_kept_even_if_no_row_can_pass(spark, inbox, drain):
+    batches, progress = drain(inbox.add([1]).stream(spark).groupBy("k").count().where("false"), "update")
+    assert batches == [[]] and progress[0].stateOperators[0].numRowsTotal == 1

@@ -7,6 +7,9 @@ import pytest
 
 from firesteel.errors import AnalysisException, IllegalArgumentException, InputError, StreamingQueryException
 from firesteel.io.receiver import LineReceiver
+from firesteel.ml import Pipeline
+from firesteel.ml.classification import LogisticRegression
+from firesteel.ml.feature import StringIndexer, VectorAssembler
 from firesteel.sql import functions as F
 from firesteel.sql.streaming import StreamingQueryListener
 
@@ -205,3 +208,30 @@ def test_the_life_of_a_query(spark, inbox):
 def test_mistakes_are_named(spark, tmp_path, start, fault):
     with pytest.raises((AnalysisException, IllegalArgumentException), match=fault):
         start(spark, str(tmp_path))
+
+
+def test_from_table_to_table(spark, inbox, tmp_path):
+    spark.conf.set("spark.sql.warehouse.dir", str(tmp_path / "warehouse"))
+    spark.conf.set("spark.sql.streaming.checkpointLocation", str(tmp_path / "checkpoints"))
+    first = inbox.stream(spark).select("k", "v").writeStream.toTable("copied", partitionBy="k", queryName="..")
+    second = spark.readStream.table("copied").where("v > 1").writeStream.toTable("large", format="json")
+    for value in (1, 2, 3):
+        inbox.add([(0, "a", value)])
+        first.processAllAvailable()
+        second.processAllAvailable()
+        assert spark.table("copied").count() == value
+    assert sorted(spark.table("large").select("k", "v").collect()) == [("a", 2), ("a", 3)]
+    assert len(os.listdir(tmp_path / "checkpoints")) == 2
+
+
+def test_a_fitted_pipeline_scores_a_stream(any_spark, inbox, drain):
+    inbox.add(*[[(0, key, value) for key in "ab" for value in range(first, 10, 2)] for first in (0, 1)])
+    stages = [
+        StringIndexer(inputCol="k", outputCol="index"),
+        VectorAssembler(inputCols=["index", "v"], outputCol="features"),
+        LogisticRegression(maxIter=10),
+    ]
+    examples = inbox.read(any_spark.read).withColumn("label", (F.col("v") > 4).cast("double"))
+    model = Pipeline(stages=stages).fit(examples)
+    batches, _ = drain(model.transform(inbox.stream(any_spark)).select("v", "prediction"))
+    assert sorted(batches[0] + batches[1]) == sorted([(value, float(value > 4)) for value in range(10)] * 2)

@@ -102,6 +102,16 @@ class StoredTable(Table):
         """The rows' columns are the `names`, or else all that `partition` has no value for."""
         directory, fixed = self.partition_directory(partition)
         fields = [field for field in self.schema if field.name not in fixed]
+        writer = DataFrame(self._session, self.conformed(rows, fields, names)).write
+        varying = self.entry.partitions[len(fixed) :]
+        # Hive replaces only the partitions that it has rows for.
+        options = {"partitionOverwriteMode": "dynamic"} | options if self.entry.is_hive and varying else options
+        writer.format(self.entry.format).options(**self.entry.writing_options).options(**options).partitionBy(*varying)
+        writer.mode("overwrite" if overwrite else "append").save(directory)
+        self.refresh()
+
+    def conformed(self, rows: Plan, fields: Sequence[StructField], names: Sequence[str]) -> Plan:
+        """The rows as these of its fields. Their columns are the `names`, or else the fields in order."""
         given = [name.lower() for name in names or [field.name for field in fields]]
         if len(given) != len(rows.output):
             raise AnalysisException(
@@ -118,13 +128,7 @@ class StoredTable(Table):
             (attribute(field.name, field.dataType), self._assigned(values.get(field.name.lower()), field))
             for field in fields
         ]
-        writer = DataFrame(self._session, plans.project(rows, definitions)).write
-        varying = self.entry.partitions[len(fixed) :]
-        # Hive replaces only the partitions that it has rows for.
-        options = {"partitionOverwriteMode": "dynamic"} | options if self.entry.is_hive and varying else options
-        writer.format(self.entry.format).options(**self.entry.writing_options).options(**options).partitionBy(*varying)
-        writer.mode("overwrite" if overwrite else "append").save(directory)
-        self.refresh()
+        return plans.project(rows, definitions)
 
     def _assigned(self, value: Expr | None, field: StructField) -> Expr:
         if value is not None and not _is_assignable(value.type, field.dataType):

@@ -188,14 +188,12 @@ class Incremental:
                 "Append output mode needs to know when a group is finished",
                 "Call withWatermark, and group by that column or a window of it; or use update or complete.",
             )
-        keys, rows, kind = list(plan.keys), plan.child, operators.Aggregation
+        rows, number = plan.child, len(self.operators)
         if isinstance(rows, plans.Sessions):
-            if self._mode == "update":
-                _refuse("Update output mode is not supported for session windows", "Use append or complete.")
-            keys[span := keys.index(rows.made[0])], rows, kind = rows.span, rows.child, operators.Sessions
-        operator = kind(self._run, len(self.operators), keys, plan.reductions, self._mode, time)
-        if isinstance(operator, operators.Sessions):
-            operator.span = span
+            operator: operators.Aggregation = operators.Sessions(self._run, number, plan, rows, self._mode, time)
+            rows = rows.child
+        else:
+            operator = operators.Aggregation(self._run, number, plan.keys, plan.reductions, self._mode, time)
         gives = {"append": Gives.NEW_ROWS, "update": Gives.CHANGED_ROWS, "complete": Gives.ALL_ROWS}[self._mode]
         return Part(self._node(plan, operator, operator.inputs, rows), gives, part.times)
 

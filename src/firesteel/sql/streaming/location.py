@@ -86,10 +86,10 @@ def fingerprint(plan: Plan, *others: object) -> str:
         if isinstance(item, Subquery):
             return item.kind, of(item.plan), of(item.args)
         if isinstance(item, Expr):
-            is_unrepeatable = isinstance(item, Call) and (item.is_volatile or item.convention == "lazy")
+            identity = item.name if isinstance(item, Call) and item.is_volatile else item._identity()
             return (
                 type(item).__name__,
-                of(item.name if is_unrepeatable else item._identity()),
+                of(identity),
                 of((item.type, item.args)),
             )
         if isinstance(item, Plan):

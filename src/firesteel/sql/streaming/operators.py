@@ -54,6 +54,9 @@ class Stateful:
     def __init__(self, run: Run, number: int) -> None:
         self._run, self._number = run, number
 
+    def __call__(self, rows: Lineage) -> Lineage:
+        raise NotImplementedError
+
     def saved(self) -> Any:
         raise NotImplementedError
 
@@ -228,19 +231,25 @@ class Aggregation(Keyed):
 
 
 class Sessions(Aggregation):
-    """The key at `span` is each row's own span when it arrives, and its session in the state."""
+    """One key is each row's own span when it arrives, and its session in the state."""
 
     name = "sessionWindowStateStoreSaveExec"
-    span: int
+
+    def __init__(
+        self, run: Run, number: int, plan: plans.Aggregate, sessions: plans.Sessions, mode: str, time: int | None
+    ) -> None:
+        self._span = plan.keys.index(sessions.made[0])
+        keys = [sessions.span if key == sessions.made[0] else key for key in plan.keys]
+        super().__init__(run, number, keys, plan.reductions, mode, time)
 
     def _merged(self, inputs: list[nodes.Node]) -> Lineage:
         rows = Flow(Lineage([nodes.Union(inputs)]), self._layout).records((*self._key_values, *self._fields))
         size = sum(node.expected_rows for node in inputs)
         scan = Records(schema_of((*self._keys, *self._fields)), rows, "State", size).scan()
         keys, fields = list(scan.made[: len(self._keys)]), scan.made[len(self._keys) :]
-        span = keys.pop(self.span)
+        span = keys.pop(self._span)
         sessions = plans.Sessions((scan,), (attribute_for(span),), span, tuple(keys))
-        keys.insert(self.span, sessions.made[0])
+        keys.insert(self._span, sessions.made[0])
         rows = Planner(self._run.context).rows(plans.only(sessions, [*keys, *fields]))
         pairs = Flow(rows, (*keys, *fields)).records((key_of(keys), fields))
         return pairs.then(self._merge) if pairs.partitions == 1 else self._shuffled(pairs)

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
+from urllib.parse import quote
 
 from firesteel.errors import (
     AnalysisException,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
 
 _MODES = ("append", "update", "complete")
+_OF_THE_QUERY = ("checkpointlocation", "queryname")
 
 
 class DataStreamReader(DataFrameReader):
@@ -48,9 +50,12 @@ class DataStreamReader(DataFrameReader):
         return self._session._frame(stream_of(self._session.sparkContext, format, path, self._schema, others).scan())
 
     def table(self, tableName: str) -> DataFrame:
-        if not (frame := super().table(tableName)).isStreaming:
-            raise NotSupportedYet(f"readStream.table reads only views of streams; load the directory of {tableName}")
-        return frame
+        """A view of a stream, or the files that a table has and will have."""
+        if (frame := self._session.table(tableName)).isStreaming:
+            return super().table(tableName)
+        table = self._session.catalog._names.table(tableName)
+        options = dict(table.entry.options) | self._options
+        return self._load(table.directory, table.entry.format, frame.schema, options)
 
 
 class DataStreamWriter(_Configurable):
@@ -110,8 +115,25 @@ class DataStreamWriter(_Configurable):
         self._function = func
         return self.format("foreachBatch")
 
-    def toTable(self, tableName: str, *args: Any, **options: Any) -> NoReturn:
-        raise NotSupportedYet("toTable is not supported; give start a path, or use saveAsTable in foreachBatch")
+    def toTable(
+        self,
+        tableName: str,
+        format: str | None = None,
+        outputMode: str | None = None,
+        partitionBy: str | Sequence[str] | None = None,
+        queryName: str | None = None,
+        **options: Option,
+    ) -> StreamingQuery:
+        """Appends by the columns' names. A table that exists keeps its own format and partitions."""
+        self._configure(format, outputMode, partitionBy, queryName, options)
+        session, checkpoint = self._frame.sparkSession, self._checkpoint(is_needed=True)
+        own = {key: value for key, value in self._options.items() if key.lower() not in _OF_THE_QUERY}
+        empty = session.emptyDataFrame(self._frame.schema)
+        session.catalog.save_table(empty, tableName, self._format, "append", self._partition_by, own)
+        table = session.catalog._names.table(tableName)
+        own = {key: value for key, value in own.items() if key.lower() != "path"}
+        given = Options(table.entry.writing_options | own, f"the table {tableName}")
+        return self._started(sinks.TableFiles(self._frame, table, given, self._mode), given, checkpoint)
 
     def clusterBy(self, *cols: str | Sequence[str]) -> NoReturn:
         raise NotSupportedYet("DataStreamWriter.clusterBy is not supported; use partitionBy")
@@ -125,23 +147,36 @@ class DataStreamWriter(_Configurable):
         queryName: str | None = None,
         **options: Option,
     ) -> StreamingQuery:
-        self.format(format or self._format).outputMode(outputMode or self._mode)
-        self._given(path=path and os.fspath(path), **options)
-        if partitionBy is not None:
-            self.partitionBy(partitionBy)
+        self._configure(format, outputMode, partitionBy, queryName, {"path": path and os.fspath(path), **options})
         given = Options(self._options, f"the {self._format} sink")
-        name = queryName or self._name or given.text("queryName")
-        checkpoint, root = given.text("checkpointLocation"), setting("spark.sql.streaming.checkpointLocation")
-        if checkpoint is None and root:
-            checkpoint = f"{root}/{name.replace('%', '%25').replace('/', '%2F') if name else uuid.uuid4()}"
-        sink, session = self._sink(given, name), self._frame.sparkSession
-        given.refuse_others()
-        if isinstance(sink, sinks.Files) and checkpoint is None:
-            raise AnalysisException("A query that writes files needs the option checkpointLocation")
-        if self._partition_by and not isinstance(sink, sinks.Files):
+        is_files = isinstance(sink := self._sink(given, self._name), sinks.Files)
+        if self._partition_by and not is_files:
             raise AnalysisException(f"partitionBy is for files, and not for the {self._format} sink")
-        prepare = partial(Batches, session, sink, self._mode, name, checkpoint)
-        return session.streams._start(name, prepare, self._trigger)
+        return self._started(sink, given, self._checkpoint(is_needed=is_files))
+
+    def _configure(
+        self, format: str | None, mode: str | None, partition_by: Any, name: str | None, options: dict[str, Any]
+    ) -> None:
+        self.format(format or self._format).outputMode(mode or self._mode)._given(**options)
+        if partition_by is not None:
+            self.partitionBy(partition_by)
+        self._name = name or self._name or Options(self._options, "a query").text("queryName")
+
+    def _checkpoint(self, is_needed: bool) -> str | None:
+        checkpoint = Options(self._options, "a query").text("checkpointLocation")
+        if checkpoint is None and (root := setting("spark.sql.streaming.checkpointLocation")):
+            # With its dots escaped, no name leads out of the directory.
+            return f"{root}/{quote(self._name, '').replace('.', '%2E') if self._name else uuid.uuid4()}"
+        if checkpoint is None and is_needed:
+            raise AnalysisException("A query that writes files needs the option checkpointLocation")
+        return checkpoint
+
+    def _started(self, sink: sinks.Sink, given: Options, checkpoint: str | None) -> StreamingQuery:
+        given.allow("checkpointLocation", "queryName")
+        given.refuse_others()
+        session = self._frame.sparkSession
+        prepare = partial(Batches, session, sink, self._mode, self._name, checkpoint)
+        return session.streams._start(self._name, prepare, self._trigger)
 
     def _sink(self, options: Options, name: str | None) -> sinks.Sink:
         frame = self._frame

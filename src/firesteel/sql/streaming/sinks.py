@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -28,6 +27,7 @@ from firesteel.sql.tables.saving import prepared
 from firesteel.sql.tables.table import Records, Table
 
 if TYPE_CHECKING:
+    from firesteel.sql.catalog.stored import StoredTable
     from firesteel.sql.dataframe import DataFrame
 
 
@@ -179,12 +179,26 @@ class Files(Sink):
         self._output.publish(receipt or {})
 
 
+class TableFiles(Files):
+    """The files of a table in the catalog."""
+
+    def __init__(self, frame: DataFrame, table: StoredTable, options: Options, mode: str) -> None:
+        rows = frame._derive(table.conformed(frame._plan, table.schema.fields, frame.columns))
+        super().__init__(rows, table.entry.format, table.directory, table.entry.partitions, options, mode)
+        self._table = table
+
+    def publish(self, receipt: dict[str, str] | None) -> None:
+        super().publish(receipt)
+        self._table.refresh()
+
+
 class _Staged(TableOutput):
     """Each of a query's batches is written to the same hidden directory, within the table's."""
 
     def serve(self, query_id: str) -> None:
         self._query, self._batch = query_id.replace("-", "")[:12], 0
-        self.staging = f"{self._target}/.firesteel-stream-{self._query}", os.uname().nodename
+        # No host counts as the driver's, so that each file is on the disk before a commit refers to it.
+        self.staging = f"{self._target}/.firesteel-stream-{self._query}", ""
         with self._reporting():
             self._refuse_existing()
             self._store.make_directories(self._target)
