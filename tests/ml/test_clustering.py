@@ -81,3 +81,9 @@ def test_bad_input_is_named(spark):
     ]:
         with pytest.raises(IllegalArgumentException, match=message):
             learner.fit(data)
+
+
+def test_a_loaded_model_predicts_the_same(spark, tmp_path):
+    model = KMeans(k=4, distanceMeasure="cosine").fit(data := frame(spark, X[:100]))
+    model.save(tmp_path / "model")
+    assert type(model).load(tmp_path / "model").transform(data).collect() == model.summary.predictions.collect()

@@ -233,3 +233,10 @@ def test_rows_with_vectors_can_be_split_for_holding_out(spark):
     train, test = data.randomSplit([3, 1], seed=1)
     assert train.count() > test.count() > 0
     assert train.union(test).distinct().count() == 101
+
+
+def test_a_forests_summary(spark):
+    data = frame(spark, X, BINARY)
+    model = RandomForestClassifier(numTrees=3).fit(data)
+    assert model.summary.accuracy == pytest.approx(np.mean(column(model, data) == BINARY))
+    assert model.evaluate(data).areaUnderROC == model.summary.areaUnderROC > 0.8

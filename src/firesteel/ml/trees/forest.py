@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -57,10 +57,10 @@ class Forest:
             moved[-1].nodes["left"] += nodes
             moved[-1].nodes["first_category"] += categories
             nodes, categories = nodes + len(forest.nodes), categories + len(forest.goes_left)
-        return cls(**{name: np.concatenate([part.arrays()[name] for part in moved]) for name in cls.__annotations__})
+        return cls(**{name: np.concatenate([part.arrays()[name] for part in moved]) for name in moved[0].arrays()})
 
     def arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in self.__annotations__}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def is_leaf(self) -> Array:
