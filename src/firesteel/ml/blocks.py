@@ -15,7 +15,7 @@ import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -136,12 +136,9 @@ def _store_blocks(read: Reader, index: int, batches: Iterable[Column]) -> Iterat
         buffers: list[pickle.PickleBuffer] = []
         parts = [memoryview(pickle.dumps(block, 5, buffer_callback=buffers.append)), *[each.raw() for each in buffers]]
         sizes = [len(part) for part in parts]
-        *starts, end = _starts(sizes)
-        data = np.zeros(end + PADDING, np.uint8)
-        data[: 8 * (len(parts) + 1)].view(np.int64)[:] = len(parts), *sizes
-        for start, part in zip(starts, parts, strict=True):
-            data.data[start : start + len(part)] = part
-        yield TextColumn.of_offsets(BYTES, data, np.array([0, end]))
+        pieces = [np.array([len(parts), *sizes], np.int64).data.cast("B"), *parts]
+        data = b"".join([*chain(*[(piece, bytes(-len(piece) % _ALIGNMENT)) for piece in pieces]), bytes(PADDING)])
+        yield TextColumn.of_offsets(BYTES, np.frombuffer(data, np.uint8), np.array([0, len(data) - PADDING]))
 
 
 def _load_blocks(_index: int, batches: Iterable[Column]) -> Iterator[Any]:

@@ -35,7 +35,7 @@ class Pipeline(Estimator[PipelineModel], Saved):
     stages = param(list, None, "the transformers and estimators, in order")
 
     def _fit(self, dataset: DataFrame) -> PipelineModel:
-        stages, fitted, applied = self.getOrDefault("stages"), [], 0
+        stages, fitted, applied = self.getOrDefault("stages"), list[Transformer](), 0
         if wrong := [stage for stage in stages if not isinstance(stage, Estimator | Transformer)]:
             raise TypeError(f"A pipeline's stages must be estimators or transformers, not {wrong[0]!r}")
         for stage in stages:

@@ -70,7 +70,8 @@ class LogisticRegressionModel(LinearClassificationModel):
 
     def __repr__(self) -> str:
         sizes = f"numFeatures = {self.numFeatures}, numClasses = {self.numClasses}"
-        return f"pyspark.mllib.LogisticRegressionModel: intercept = {self.intercept}, {sizes}, threshold = {self.threshold}"
+        about = f"intercept = {self.intercept}, {sizes}, threshold = {self.threshold}"
+        return f"pyspark.mllib.LogisticRegressionModel: {about}"
 
 
 class LogisticRegressionWithLBFGS:

@@ -72,9 +72,8 @@ class _PenalisedWithSGD:
         validateData: bool = True,
         convergenceTol: float = 0.001,
     ) -> LinearModel:
-        steps = iterations, step, miniBatchFraction, initialWeights
-        rest = regParam, cls._penalty, intercept, validateData, convergenceTol
-        return cls._model(*descend(Squared(1), FINITE, data, *steps, *rest))
+        first = iterations, step, miniBatchFraction, initialWeights, regParam, cls._penalty
+        return cls._model(*descend(Squared(1), FINITE, data, *first, intercept, validateData, convergenceTol))
 
 
 class LassoWithSGD(_PenalisedWithSGD):

@@ -85,4 +85,4 @@ def loss_and_gradient(block: Block, loss: Loss, coefficients: Array, intercepts:
     """The block is still in the processor's cache for the second product, so memory is read once."""
     losses, slopes = loss(margins_of(block, coefficients, intercepts), block.labels)
     slopes *= block.weights
-    return losses @ block.weights, slopes @ block.features, slopes.sum(axis=1)
+    return float(losses @ block.weights), slopes @ block.features, slopes.sum(axis=1)

@@ -124,11 +124,11 @@ def defaults(**values: Any) -> Mapping[str, Any]:
 
 
 @cache
-def _declared(cls: type) -> tuple[dict[str, Param[Any]], dict[str, Any]]:
-    """A class's parameters, and their defaults."""
+def _declared(bases: tuple[type, ...]) -> tuple[dict[str, Param[Any]], dict[str, Any]]:
+    """The parameters of a class and its bases, and their defaults."""
     params: dict[str, Param[Any]] = {}
     values: dict[str, Any] = {}
-    for base in reversed(cls.__mro__):
+    for base in reversed(bases):
         own = {name: value for name, value in vars(base).items() if isinstance(value, Param)}
         params |= own
         values |= {name: entry.default for name, entry in own.items() if isinstance(entry, _Entry)}
@@ -143,7 +143,7 @@ class Params(Identifiable):
         super().__init__()
         self._paramMap: ParamMap = {}
         self._defaultParamMap: ParamMap = {}
-        params, usual = _declared(type(self))
+        params, usual = _declared(type(self).__mro__)
         vars(self).update({name: declared._copy_new_parent(self) for name, declared in params.items()})
         for name, value in usual.items():
             self._defaultParamMap[getattr(self, name)] = value(self) if callable(value) else copy.copy(value)
