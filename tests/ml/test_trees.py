@@ -126,7 +126,7 @@ def test_sparse_rows_give_the_same_model(spark):
 
 def categorical(spark, values, labels, count):
     data = frame(spark, np.reshape(values, (-1, 1)), labels)
-    return data.withMetadata("features", vector_metadata([Feature("nominal", count=count)]))
+    return data.withMetadata("features", vector_metadata([Feature("nominal", size=count)]))
 
 
 @pytest.mark.parametrize(

@@ -11,25 +11,25 @@ _KEY = "ml_attr"
 
 
 class Feature(NamedTuple):
-    """A column of numbers, or a place in a vector. Categories are known by their `values`, or just their `count`."""
+    """A column of numbers, or a place in a vector. Categories are known by their `values`, or just their number, `size`."""
 
     kind: Literal["numeric", "nominal", "binary"] = "numeric"
     name: str | None = None
     values: Sequence[str] | None = None
-    count: int | None = None
+    size: int | None = None
     is_ordinal: bool | None = None
 
     @property
     def categories(self) -> int | None:
         """How many there are, if it has categories and that is known."""
-        return 2 if self.kind == "binary" else self.count if self.values is None else len(self.values)
+        return 2 if self.kind == "binary" else self.size if self.values is None else len(self.values)
 
     def metadata(self) -> dict[str, Any]:
         return {_KEY: self._json() | ({} if self.kind == "numeric" else {"type": self.kind})}
 
     def _json(self) -> dict[str, Any]:
         values = None if self.values is None else list(self.values)
-        entries = {"vals": values, "num_vals": self.count, "ord": self.is_ordinal, "name": self.name}
+        entries = {"vals": values, "num_vals": self.size, "ord": self.is_ordinal, "name": self.name}
         return {key: value for key, value in entries.items() if value is not None}
 
 

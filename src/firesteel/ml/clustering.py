@@ -108,7 +108,7 @@ class KMeansModel(Model, _KMeansParams, Saved, HasTrainingSummary):
         settings = self._settings()
         features = _vectors(dataset, settings.featuresCol)
         clusters = computed("KMeansModel", self._assigner(), [features], INTEGER, width=self.numFeatures)
-        metadata = {settings.predictionCol: Feature("nominal", count=len(self._points)).metadata()}
+        metadata = {settings.predictionCol: Feature("nominal", size=len(self._points)).metadata()}
         return with_columns(dataset, {settings.predictionCol: clusters}, metadata)
 
     def __repr__(self) -> str:

@@ -124,7 +124,7 @@ class ClassificationModel(PredictionModel, HasRawPredictionCol):
         raw = self._of_features(dataset, model._raw, VECTOR)
         vectors = model._vectors_from(raw)
         metadata = dict.fromkeys(vectors, vector_metadata(self.numClasses))
-        metadata[prediction] = Feature("nominal", count=self.numClasses).metadata()
+        metadata[prediction] = Feature("nominal", size=self.numClasses).metadata()
         decided = computed("prediction", model._decide, [raw], DOUBLE)
         return with_columns(dataset, vectors | {prediction: decided}, metadata)
 

@@ -94,7 +94,7 @@ class LogisticRegressionWithLBFGS:
         share = l1_share(regType)
         learner = LogisticRegression(maxIter=iterations, tol=tolerance, fitIntercept=intercept)
         learner.setParams(regParam=0 if share is None else regParam, elasticNetParam=share)
-        fitted = learner.fit(points_frame(data).withMetadata("label", Feature("nominal", count=numClasses).metadata()))
+        fitted = learner.fit(points_frame(data).withMetadata("label", Feature("nominal", size=numClasses).metadata()))
         if numClasses == 2:
             return LogisticRegressionModel(fitted.coefficients, fitted.intercept, fitted.numFeatures, 2)
         weights = np.column_stack([fitted.coefficientMatrix.toArray(), *[fitted.interceptVector.toArray()] * intercept])

@@ -92,7 +92,7 @@ def _fit(
 ) -> models.TreeModel:
     frame = points_frame(data)
     if classes is not None:
-        frame = frame.withMetadata("label", Feature("nominal", count=classes).metadata())
+        frame = frame.withMetadata("label", Feature("nominal", size=classes).metadata())
     if categories:
         features = [Feature()] * len(frame.first().features)
         for index, count in categories.items():
@@ -101,7 +101,7 @@ def _fit(
                     f"categoricalFeaturesInfo has {index}: {count}, but needs a feature below {len(features)} "
                     "with at least 2 categories"
                 )
-            features[index] = Feature("nominal", count=count)
+            features[index] = Feature("nominal", size=count)
         frame = frame.withMetadata("features", vector_metadata(features))
     model: models.TreeModel = learner.fit(frame)
     return model

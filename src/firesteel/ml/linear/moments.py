@@ -11,6 +11,7 @@ from firesteel.ml.linalg.columns import Rows
 
 # A deviation this much smaller than the mean is rounding noise.
 _NOISE = 1e-13
+_GLANCE = 32
 
 
 class Moments(NamedTuple):
@@ -51,6 +52,8 @@ class Moments(NamedTuple):
 
 
 def _dense_sums(rows: Array, weights: Array, last: Array | None, in_pairs: bool) -> tuple[Array, Array, Array]:
+    if (weights == 1).all() and _is_near_zero(rows) and (last is None or _is_near_zero(last)):
+        return _plain_sums(rows, weights, last, in_pairs)
     # Differences from a typical row keep their digits, however far the mean is from zero.
     typical = weights.argmax()
     if last is None:
@@ -66,6 +69,21 @@ def _dense_sums(rows: Array, weights: Array, last: Array | None, in_pairs: bool)
     if (weights != 1).any():
         shifted *= np.sqrt(weights)[:, None]
     return shift, sums, shifted.T @ shifted
+
+
+def _is_near_zero(rows: Array) -> bool:
+    """Whether, going by a few rows, plain sums of squares would lose only a few digits."""
+    first = rows[:_GLANCE]
+    return bool((abs(first[0]) <= _GLANCE * abs(first - first[0]).mean(axis=0)).all())
+
+
+def _plain_sums(rows: Array, ones: Array, last: Array | None, in_pairs: bool) -> tuple[Array, Array, Array]:
+    """With no copy of the rows."""
+    sums, squares = ones @ rows, rows.T @ rows if in_pairs else np.einsum("ij,ij->j", rows, rows)
+    if last is not None:
+        sums, squares = np.append(sums, last.sum()), np.pad(squares, (0, 1))
+        squares[-1] = squares[..., -1] = np.append(last @ rows, last @ last) if in_pairs else last @ last
+    return np.zeros(len(sums)), sums, squares
 
 
 def _sparse_sums(rows: Rows, weights: Array, last: Array | None, in_pairs: bool) -> tuple[Array, Array, Array]:

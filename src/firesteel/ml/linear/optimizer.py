@@ -103,7 +103,9 @@ def minimize_near(objective: Objective, start: Array, stopping: Stopping, hessia
 
     def transformed(steps: Array) -> tuple[float, Array]:
         there, slopes = objective(start + basis @ steps * length) if steps.any() else (value, gradient)
-        return (there - value) / length, slopes @ basis
+        slopes = slopes @ basis
+        # Here the slope tells what the next step would gain, which saves the round that would find it too little.
+        return (there - value) / length, slopes * (slopes @ slopes / 2 > stopping.tol / 1000)
 
     steps, history = minimize(transformed, np.zeros(len(start)), stopping)
     return Minimum(start + basis @ steps * length, [float(value + gain * length) for gain in history])
