@@ -161,3 +161,11 @@ def test_dense_and_sparse_vectors_agree():
         assert (left == first[0], hash(left), left[-1], left[2], left.norm(1)) == (True, hash(first[0]), 3, 0, 5)
         for right in [*second, [1, 4, 0, 0]]:
             assert (left.dot(right), left.squared_distance(right)) == (8, 14)
+
+
+def test_vectors_sort_as_their_values_do_so_that_they_can_be_split(any_spark):
+    values = [[], [-2.0, 5.0], [-1.0], [-1.0, -1.0], [-1.0, 0.0], [0.5], [math.inf]]
+    data = any_spark.createDataFrame([(Vectors.dense(each),) for each in values[3:] + values[:3]], ["v"])
+    assert [list(row.v) for row in data.orderBy("v").collect()] == values
+    assert [list(row.v) for row in data.orderBy(data.v.desc()).collect()] == values[::-1]
+    assert sorted(list(row.v) for part in data.randomSplit([1, 1], 1) for row in part.collect()) == values

@@ -197,6 +197,21 @@ class GeneralizedLinearRegressionSummary(Inference):
             )
         return self.predictions.select(known(residuals).alias(f"{residualsType}Residuals"))
 
+    def __repr__(self) -> str:
+        names = [f"{self.featuresCol}_{index}" for index in range(self._model.numFeatures)] + ["(Intercept)"]
+        lines = [
+            f"Dispersion for the {self._settings.family} family: {self.dispersion:.4f}",
+            f"Null deviance: {self.nullDeviance:.4f} on {self.residualDegreeOfFreedomNull} degrees of freedom",
+            f"Residual deviance: {self.deviance:.4f} on {self.degreesOfFreedom} degrees of freedom",
+            *([f"AIC: {self.aic:.4f}"] if self._model._chosen()[0].likelihood else []),
+        ]
+        if self._variances is None:
+            return "\n".join(lines)
+        tests = np.transpose([self._estimates, self.coefficientStandardErrors, self.tValues, self.pValues])
+        table = [["Feature", "Estimate", "Std Error", "T Value", "P Value"]]
+        table += [[name, *[f"{value:.4f}" for value in row]] for name, row in zip(names, tests, strict=False)]
+        return "\n".join(["Coefficients:", *[" ".join(cell.rjust(12) for cell in row) for row in table], "", *lines])
+
     def _noise(self) -> tuple[float, float]:
         return self.dispersion, self.degreesOfFreedom if self._model._chosen()[0].is_dispersed else np.inf
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import vectors
-from firesteel.columns import BYTES, Column, ObjectColumn, SeqColumn, StructColumn, TextColumn
+from firesteel.columns import BYTES, PADDING, Column, ObjectColumn, SeqColumn, StructColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.sql.logical.expressions import Order
 from firesteel.sql.runtime.values import (
@@ -28,6 +28,7 @@ from firesteel.sql.types import (
     DataType,
     DoubleType,
     FloatType,
+    IntegralType,
     MapType,
     NullType,
     StructType,
@@ -116,6 +117,18 @@ def _sort_fields(column: Column, kind: DataType, descending: bool, nulls_first: 
 def _sequence_keys(values: SeqColumn, item: DataType, descending: bool) -> Column:
     items, offsets = values.flatten()
     keys = StructColumn(_sort_fields(items, item, descending, not descending), items.length)
-    # An array comes before those that it begins or, with this after every item, after them.
+    # An array comes before those that it begins or, with a 2 after its last item, after them.
+    if isinstance(item, FloatType | DoubleType | IntegralType):
+        return _packed_keys(numbers(keys.fields[0]), numbers(keys.fields[1]), offsets, descending)
     last: list[Any] = [(2,)] * descending
     return ObjectColumn([row + last for row in SeqColumn.of_offsets(keys, offsets).to_list()], opaque=True)
+
+
+def _packed_keys(flags: Array, keys: Array, offsets: Array, descending: bool) -> Column:
+    """Bytes in the same order: for each item its flag, and then its key, unsigned and big-endian."""
+    data = np.zeros((size := 9 * len(keys)) + PADDING, np.uint8)
+    items = data[:size].view("u1, >i8")
+    items["f0"], items["f1"] = flags, keys ^ ~_NOT_SIGN
+    if descending:
+        return TextColumn.of_offsets(BYTES, np.insert(data, 9 * offsets[1:], 2), 9 * offsets + np.arange(len(offsets)))
+    return TextColumn.of_offsets(BYTES, data, 9 * offsets)
