@@ -36,7 +36,7 @@ def mapped(
         raise IllegalArgumentException(
             f"The column {name_of(vectors)} has vectors of size {size_of(vectors)}, where size {width} is expected"
         )
-    return of_columns("vectors", partial(_mapped, function, name_of(vectors), form, width, rule), [vectors], VECTOR)
+    return of_columns("vectors", partial(mapped_batch, function, name_of(vectors), form, width, rule), [vectors], VECTOR)
 
 
 def sized(vectors: Expr, size: int | None) -> Output:
@@ -50,13 +50,13 @@ def without_nulls(vectors: Column, name: str) -> StructColumn:
     return structs
 
 
-def _mapped(
+def mapped_batch(
     function: Callable[[Rows], Rows], name: str, form: Form, width: int | None, rule: Rule | None, column: Column
 ) -> Column:
     ragged = Ragged.of_column(vectors := without_nulls(column, name))
     if width is None and (ragged.sizes != ragged.sizes[0]).any():
         groups = [np.flatnonzero(ragged.sizes == size) for size in np.unique(ragged.sizes)]
-        parts = [(rows, _mapped(function, name, form, None, rule, vectors.take(rows))) for rows in groups]
+        parts = [(rows, mapped_batch(function, name, form, None, rule, vectors.take(rows))) for rows in groups]
         return interleaved(parts, vectors.length)
     matrix = to_matrix(vectors, name, width)
     if rule:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import size_of
 from firesteel.ml.base import Estimator, Model
 from firesteel.ml.column_statistics import collected, entries_of, summary_of, width_of
-from firesteel.ml.feature.forms import as_dense, mapped, scaled, sized, without_nulls
+from firesteel.ml.feature.forms import Form, as_dense, mapped, scaled, sized, without_nulls
 from firesteel.ml.feature.stage import NOT_NAN, Mapper, OneColumn, Output, of_columns
 from firesteel.ml.kernels import vector_column
 from firesteel.ml.linalg import VECTOR, DenseVector, Vector
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _FRACTION = Rule("between 0 and 1", lambda value: 0 < value < 1)
 
 
-def _over(numerator: float, divisors: Array) -> Array:
+def over(numerator: float, divisors: Array) -> Array:
     """Zero where the divisor is."""
     quotients: Array = np.divide(numerator, divisors, out=np.zeros(len(divisors)), where=divisors != 0)
     return quotients
@@ -43,12 +44,14 @@ def _shifted(centres: Array, factors: Array, matrix: Rows) -> Array:
     return result
 
 
-def standardised(dataset: DataFrame, name: str, centres: Array | None, factors: Array, rule: Rule | None) -> Output:
+def standardiser(centres: Array | None, factors: Array) -> tuple[Callable[[Rows], Rows], Form]:
     """Vectors stay sparse unless they are centred."""
-    vectors, width = vector_column(dataset, name), len(factors)
-    if centres is None:
-        return sized(mapped(partial(scaled, factors), vectors, "same", width, rule), width)
-    return sized(mapped(partial(_shifted, centres, factors), vectors, "computed", width, rule), width)
+    return (partial(scaled, factors), "same") if centres is None else (partial(_shifted, centres, factors), "computed")
+
+
+def standardised(dataset: DataFrame, name: str, centres: Array | None, factors: Array, rule: Rule | None) -> Output:
+    function, form = standardiser(centres, factors)
+    return sized(mapped(function, vector_column(dataset, name), form, len(factors), rule), len(factors))
 
 
 class _StandardParams(OneColumn):
@@ -68,7 +71,7 @@ class StandardScalerModel(_StandardParams, Mapper, Model):
 
     def _output(self, dataset: DataFrame, name: str) -> Output:
         settings = self._settings()
-        factors = _over(1, self.std.values) if settings.withStd else np.ones(len(self.std))
+        factors = over(1, self.std.values) if settings.withStd else np.ones(len(self.std))
         return standardised(dataset, name, self.mean.values if settings.withMean else None, factors, NOT_NAN)
 
 
@@ -103,7 +106,7 @@ class MinMaxScalerModel(_MinMaxParams, Mapper, Model):
 
     def _output(self, dataset: DataFrame, name: str) -> Output:
         (low, high), least = self._range(), self.originalMin.values
-        factors = _over(high - low, self.originalMax.values - least)
+        factors = over(high - low, self.originalMax.values - least)
         bases = np.where(factors == 0, (low + high) / 2, low)
 
         def rescaled(matrix: Rows) -> Rows:
@@ -164,7 +167,7 @@ class RobustScalerModel(_RobustParams, Mapper, Model):
 
     def _output(self, dataset: DataFrame, name: str) -> Output:
         settings = self._settings()
-        factors = _over(1, self.range.values) if settings.withScaling else np.ones(len(self.range))
+        factors = over(1, self.range.values) if settings.withScaling else np.ones(len(self.range))
         return standardised(dataset, name, self.median.values if settings.withCentering else None, factors, None)
 
 
@@ -191,25 +194,19 @@ class Normalizer(Mapper):
 
     def _output(self, dataset: DataFrame, name: str) -> Output:
         vectors = vector_column(dataset, name)
-        kernel = partial(_normalised, self._settings().p, name)
+        kernel = partial(normalised, self._settings().p, name)
         return sized(of_columns("normalised", kernel, [vectors], VECTOR), size_of(vectors))
 
 
-def _normalised(p: float, name: str, vectors: Column) -> Column:
+def normalised(p: float, name: str, vectors: Column) -> Column:
+    """A vector of zeros stays as it is."""
     ragged = Ragged.of_column(without_nulls(vectors, name))
-    checked(ragged.values, NOT_NAN, name)
-    return ragged._replace(values=normalised(p, ragged.offsets, ragged.values)).column()
-
-
-def normalised(p: float, offsets: Array, values: Array) -> Array:
-    """The values between each offset and the next, over their norm unless that is zero."""
-    lengths = np.diff(offsets)
+    offsets, values = ragged.offsets, checked(ragged.values, NOT_NAN, name)
     if p == math.inf:
         norms = np.maximum.reduceat(np.append(abs(values), 0), offsets[:-1])
     else:
         norms = features.row_sums(offsets, values * values if p == 2 else abs(values) ** p) ** (1 / p)
-    quotients: Array = values / np.repeat(np.where(norms == 0, 1, norms), lengths)
-    return quotients
+    return ragged._replace(values=values / np.repeat(np.where(norms == 0, 1, norms), np.diff(offsets))).column()
 
 
 class ElementwiseProduct(Mapper):
