@@ -1,4 +1,4 @@
-"""make_sample.py text|trips|prices FILE [LINES]: write made-up input for the examples."""
+"""make_sample.py text|posts|trips|prices FILE [LINES]: write made-up input for the examples."""
 
 import sys
 
@@ -7,6 +7,7 @@ import numpy as np
 COMMON = ["the", "of", "and", "a", "to", "in", "spark", "is", "steel", "flint", "on", "fire"]
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 WORDS = COMMON + [a + b + c for a in SYLLABLES for b in SYLLABLES for c in SYLLABLES[:10]]
+TOPICS = ["cooking", "music", "science", "sport"]
 AT_ONCE = 100_000
 
 random = np.random.default_rng(0)
@@ -20,6 +21,14 @@ def uneven(choices, shape):
 
 def text(count):
     return map(" ".join, uneven(WORDS, (count, 11)).tolist())
+
+
+def posts(count):
+    """A topic and a text, a fifth of whose words are the topic's own favourites."""
+    topics, words = random.integers(0, len(TOPICS), count), uneven(WORDS, (count, 15))
+    favourites = np.array(WORDS, dtype=object)[1000 + 100 * topics[:, None] + random.integers(0, 100, words.shape)]
+    words = np.where(random.random(words.shape) < 0.2, favourites, words)
+    return (f"{TOPICS[topic]}\t{' '.join(row)}" for topic, row in zip(topics.tolist(), words.tolist(), strict=True))
 
 
 def table(*columns):
@@ -46,5 +55,5 @@ with open(path, "w") as sample:
     if kind == "trips":
         sample.write("pickup_time,passenger_count,trip_distance,pickup_zone,dropoff_zone,fare\n")
     for first in range(0, int(lines), AT_ONCE):
-        make = {"text": text, "trips": trips, "prices": prices}[kind]
+        make = {"text": text, "posts": posts, "trips": trips, "prices": prices}[kind]
         sample.writelines(line + "\n" for line in make(min(AT_ONCE, int(lines) - first)))

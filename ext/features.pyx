@@ -136,6 +136,20 @@ def merge_moments(double[:, :, ::1] table, const int32_t[::1] ids, const double[
             to.least, to.greatest = min(to.least, other.least), max(to.greatest, other.greatest)
 
 
+def count_terms(const int64_t[::1] offsets, const int32_t[::1] ids, int64_t terms):
+    """How often each term comes, and in how many rows."""
+    cdef int64_t[::1] counts = np.zeros(terms, np.int64), spreads = np.zeros(terms, np.int64)
+    cdef int64_t[::1] last_rows = np.full(terms, -1)
+    cdef int64_t row, at, term
+    for row in range(offsets.shape[0] - 1):
+        for at in range(offsets[row], offsets[row + 1]):
+            term = ids[at]
+            counts[term] += 1
+            spreads[term] += last_rows[term] != row
+            last_rows[term] = row
+    return counts.base, spreads.base
+
+
 def split_at_spaces(int64_t rows, Texts values):
     """At each character of Java's \\s."""
     cdef Views out = Views(values, 8 * rows)

@@ -38,3 +38,11 @@ def test_taxi_pagerank(tmp_path):
     best = sorted(ranks, key=ranks.get, reverse=True)[:5]
     assert [int(row[0]) for row in rows[1:]] == best
     assert [float(row[1]) for row in rows[1:]] == pytest.approx([ranks[zone] * len(ranks) for zone in best], abs=2e-3)
+
+
+def test_text_classification(tmp_path):
+    """No classifier can do much better than 0.97, as 3.5% of the posts have no word of their topic's."""
+    header, *rows = tables_of("text_classification.py", "posts", tmp_path / "posts.tsv")
+    assert header[1:] == [row[0] for row in rows]
+    right = sum(int(row[at]) for at, row in enumerate(rows, 1))
+    assert right / sum(int(cell) for row in rows for cell in row[1:]) > 0.9

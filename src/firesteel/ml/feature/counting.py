@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from firesteel._ext import features
 from firesteel._ext.hashes import Algorithm
 from firesteel.columns import Column, SeqColumn
 from firesteel.columns.column import Array
@@ -35,6 +36,7 @@ from firesteel.ml.linalg.columns import Rows, from_matrix
 from firesteel.ml.param import Params, at_least, param
 from firesteel.ml.param.shared import HasInputCols, HasNumFeatures, HasOutputCol
 from firesteel.ml.training import Block, TrainingSet, checked
+from firesteel.operators.keys import KeyTable, paired
 from firesteel.sql import functions as F
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.hashes import mix
@@ -58,12 +60,14 @@ from firesteel.sql.types import (
     IntegralType,
     NumericType,
     StringType,
+    StructType,
 )
 
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
 _SEED = 42
+_TALLIES = ArrayType(StructType().add("term", STRING).add("count", LONG).add("documents", LONG), False)
 _TERM_TYPES = {str: STRING, bool: BOOLEAN, int: INTEGER, float: DOUBLE}
 
 
@@ -191,24 +195,23 @@ class CountVectorizer(_VectorizerParams, Estimator[CountVectorizerModel]):
 
     def _fit(self, dataset: DataFrame) -> CountVectorizerModel:
         settings, name = self._settings(), self._required("inputCol")
-        column = words_column(dataset, name)
-        documents = known(computed("terms", partial(_terms, name), [column], column.type))
-        terms = dataset.select(F.explode(documents).alias("term")).groupBy("term").count()
-        if self.isSet("minDF") or self.isSet("maxDF"):
-            total = dataset.count() if min(settings.minDF, settings.maxDF) < 1 else 0
-            least, most = (bound if bound >= 1 else bound * total for bound in (settings.minDF, settings.maxDF))
-            if least > most:
-                raise IllegalArgumentException(
-                    f"The minDF of {self.uid}, {least} documents, is above its maxDF, {most}"
-                )
-            spread = dataset.select(F.explode(F.array_distinct(documents)).alias("term")).groupBy("term").count()
-            terms = terms.join(spread.where(F.col("count").between(least, most)), "term", "semi")
-        commonest = terms.orderBy(F.desc("count"), "term").limit(settings.vocabSize)
-        return self._fitted(CountVectorizerModel(collected(commonest)[0].to_list()))
+        tallies = computed("tallies", partial(_tallies, name), [words_column(dataset, name)], _TALLIES)
+        total = dataset.count() if min(settings.minDF, settings.maxDF) < 1 else 0
+        least, most = (bound if bound >= 1 else bound * total for bound in (settings.minDF, settings.maxDF))
+        if least > most:
+            raise IllegalArgumentException(f"The minDF of {self.uid}, {least} documents, is above its maxDF, {most}")
+        terms = dataset.select(F.inline(known(tallies))).groupBy("term").sum().toDF("term", "count", "documents")
+        commonest = terms.where(F.col("documents").between(least, most)).orderBy(F.desc("count"), "term")
+        return self._fitted(CountVectorizerModel(collected(commonest.limit(settings.vocabSize))[0].to_list()))
 
 
-def _terms(name: str, arrays: SeqColumn) -> Column:
-    return (items := Items(arrays)).replaced(words_in(items, name))
+def _tallies(name: str, arrays: SeqColumn) -> Column:
+    """Those of the whole batch, in its last row. They are only ever added up."""
+    table, items = KeyTable(), Items(arrays)
+    ids = table.add(words_in(items, name))
+    counts = map(of_numbers, features.count_terms(items.offsets, ids, table.count))
+    offsets = np.append(np.zeros(arrays.length, np.int64), table.count)
+    return SeqColumn.of_offsets(paired(table.keys(), *counts), offsets)
 
 
 class _IdfParams(OneColumn):

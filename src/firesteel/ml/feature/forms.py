@@ -36,7 +36,9 @@ def mapped(
         raise IllegalArgumentException(
             f"The column {name_of(vectors)} has vectors of size {size_of(vectors)}, where size {width} is expected"
         )
-    return of_columns("vectors", partial(mapped_batch, function, name_of(vectors), form, width, rule), [vectors], VECTOR)
+    return of_columns(
+        "vectors", partial(mapped_batch, function, name_of(vectors), form, width, rule), [vectors], VECTOR
+    )
 
 
 def sized(vectors: Expr, size: int | None) -> Output:
