@@ -31,6 +31,7 @@ modules = [
   'hashes',
   'hashtables',
   'histograms',
+  'keyfields',
   'keys',
   'lines',
   'matching',

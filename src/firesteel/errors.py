@@ -25,6 +25,10 @@ class FatalTask(FiresteelError):
     """A task has killed its rank each time it ran."""
 
 
+class ProgramFailed(FiresteelError):
+    """A mapper, combiner or reducer could not start, failed, stalled, or left some of its input unread."""
+
+
 class EngineError(FiresteelError):
     """Firesteel's own code failed on a rank. Retrying will not help."""
 

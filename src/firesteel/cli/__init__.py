@@ -11,6 +11,7 @@ _COMMANDS = {
     "submit": "run a PySpark program",
     "shell": "start Python with `sc` and `spark` ready",
     "sql": "run SQL statements",
+    "mapreduce": "run a Hadoop streaming job",
     "sbatch": "run a program as a Slurm batch job that outlasts its time limit",
     "doctor": "check MPI, the launcher and scratch space",
 }
@@ -21,7 +22,7 @@ class UsageError(FiresteelError):
 
 
 def _usage() -> str:
-    commands = "".join(f"\n  {name:<9}{purpose}" for name, purpose in _COMMANDS.items())
+    commands = "".join(f"\n  {name:<11}{purpose}" for name, purpose in _COMMANDS.items())
     return f"usage: firesteel COMMAND [--help] ...\n{commands}"
 
 

@@ -43,6 +43,8 @@ class Setting(NamedTuple):
     row_by_row: bool = False
     # Whether the next step only counts the records.
     is_counted: bool = False
+    # Whether the stage has failed elsewhere, for a step that may wait long.
+    is_cancelled: Callable[[], bool] = bool
 
 
 class Program:

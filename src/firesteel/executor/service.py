@@ -84,7 +84,7 @@ class Service:
 
         def setting(code: Code) -> Setting:
             rows = code.expected_rows * len(stage.partitions) // max(1, stage.root.partitions) // ranks
-            return Setting(store, reply.report, stage.compile_mode, rows)
+            return Setting(store, reply.report, stage.compile_mode, rows, is_cancelled=comm.cancelled)
 
         output, sealer = stage.output, self._sealer
         writer = output and ShuffleWriter(output, stage.root.partitions, store)

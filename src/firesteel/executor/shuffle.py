@@ -78,7 +78,7 @@ class ShuffleWriter:
         """On every rank, once all tasks have succeeded. None if some rank then fails."""
         _, route, partitions, fan = self._output
         if isinstance(route, ByRange):
-            fan = self._cut_into_ranges(route.descending, comm, lockstep)
+            fan = self._cut_into_ranges(route, comm, lockstep)
             if not lockstep.all_is_well():
                 return None
         if isinstance(route, Whole) and route.everywhere:
@@ -97,7 +97,7 @@ class ShuffleWriter:
             runs = lockstep.attempt(coalesced, runs, high - low, self._store) or []
         return Share(Buckets.of_runs(runs, high - low), low // fan, fan)
 
-    def _cut_into_ranges(self, descending: bool, comm: Comm, lockstep: Lockstep) -> int:
+    def _cut_into_ranges(self, route: ByRange, comm: Comm, lockstep: Lockstep) -> int:
         def summarise() -> bytes:
             return dump_records(
                 [
@@ -110,13 +110,16 @@ class ShuffleWriter:
             tasks = sorted([task for summary in summaries if summary for task in pickle.loads(summary)])
             partitions = self._output.partitions
             fan = max(1, int(min(1.5 * sum([task[3] for task in tasks]), _MOST_RANGE_BUCKETS) / partitions))
-            return dump_records([fan, sort.bounds_of([task[1:3] for task in tasks], partitions * fan, descending)])
+            samples = [task[1:3] for task in tasks]
+            if route.numbered:
+                return dump_records([fan, sort.numbered_bounds(samples, partitions, fan)])
+            return dump_records([fan, sort.bounds_of(samples, partitions * fan, route.descending)])
 
         def cut(choice: bytes) -> int:
             fan, bounds = pickle.loads(choice)
             for task in list(self._sorted):
                 blocks, _ = self._sorted.pop(task)
-                self._runs[task] = [Run(block, sort.cut_at(block, bounds, descending)) for block in blocks]
+                self._runs[task] = [Run(block, sort.cut_at(block, bounds, route.descending)) for block in blocks]
             return int(fan)
 
         summaries = comm.gather(lockstep.attempt(summarise))

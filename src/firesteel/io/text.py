@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from firesteel.io.codecs import Bytes, codec_of, output_codec
 from firesteel.io.commit import DirectoryOutput
 from firesteel.io.decoding import normal_encoding
-from firesteel.io.listing import Location
+from firesteel.io.listing import Listed, Location
 from firesteel.io.splits import FileSource
 from firesteel.io.stores import File, Settings
 
@@ -27,7 +27,7 @@ class EncodedSource(FileSource):
 
     def __init__(
         self,
-        path: Location,
+        path: Location | Listed,
         min_partitions: int | None,
         parallelism: int,
         use_unicode: bool = True,

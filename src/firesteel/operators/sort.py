@@ -116,6 +116,19 @@ def bounds_of(samples: Sequence[tuple[list[Any], int]], buckets: int, descending
     return [weighted[at][0] for at in np.searchsorted(reached, shares).tolist()]
 
 
+def numbered_bounds(samples: Sequence[tuple[list[Any], int]], partitions: int, fan: int) -> list[Any]:
+    """As `bounds_of`, for keys that start with their partition's index."""
+    own: list[list[tuple[list[Any], int]]] = [[] for _ in range(partitions)]
+    for keys, stride in samples:
+        for key in keys:
+            own[key[0]].append(([key], stride))
+    bounds = []
+    for partition, sampled in enumerate(own):
+        last = (partition + 1,)  # Shorter than any key, so before all of the next partition's.
+        bounds += [*(bounds_of(sampled, fan, False) or [last] * (fan - 1)), last]
+    return bounds[:-1]
+
+
 def cut_at(block: Block, bounds: list[Any], descending: bool) -> Array:
     """The offsets of a sorted run's buckets: a binary search for all the bounds at once, in Python's own order."""
     rows = block.frozen.rows

@@ -16,9 +16,13 @@ class ByNumber(NamedTuple):
 
 
 class ByRange(NamedTuple):
-    """Pairs, by sampled ranges of their keys. A `Merge` step must follow."""
+    """Pairs, by sampled ranges of their keys. A `Merge` step must follow.
+
+    If it is `numbered`, keys are ascending tuples that start with their partition's index.
+    """
 
     descending: bool
+    numbered: bool = False
 
 
 class RoundRobin(NamedTuple):

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import select
 import shlex
 from collections.abc import Iterator
-from subprocess import PIPE, Popen
 
 import numpy as np
 
@@ -21,22 +18,19 @@ from firesteel.columns import (
     StructColumn,
     TextColumn,
 )
-from firesteel.io.codecs import Bytes
 from firesteel.io.line_writer import lines_of
+from firesteel.transport.conversation import Conversation
 
 _NEWLINE = ord("\n")
 _BATCH_BYTES = 1 << 18
 
 
 def pipe(command: str, variables: dict[str, str], checks_code: bool, batches: Iterator[Column]) -> Iterator[Column]:
-    with Popen(shlex.split(command), env=variables, stdin=PIPE, stdout=PIPE, bufsize=0) as process:
-        try:
-            yield from _lines(_converse(process, lines_of(Stream.of_batches(map(_without_newlines, batches)))))
-        except BaseException:
-            process.kill()
-            raise
-    if checks_code and process.returncode:
-        raise RuntimeError(f"The command {command!r} exited with code {process.returncode}")
+    chunks = lines_of(Stream.of_batches(map(_without_newlines, batches)))
+    with Conversation(shlex.split(command), variables, chunks) as program:
+        yield from _lines(_outputs(program))
+    if checks_code and program.status:
+        raise RuntimeError(f"The command {command!r} exited with code {program.status}")
 
 
 def _without_newlines(batch: Column) -> Column:
@@ -50,29 +44,10 @@ def _without_newlines(batch: Column) -> Column:
     return ObjectColumn([str(record).rstrip("\n") for record in batch.to_list()])
 
 
-def _converse(process: Popen[bytes], chunks: Iterator[Bytes]) -> Iterator[bytes]:
-    """Feeds the process and gives its output. One thread does both, as the input must be computed in the task's."""
-    assert process.stdin and process.stdout
-    sending, receiving, poll = process.stdin.fileno(), process.stdout.fileno(), select.poll()
-    os.set_blocking(sending, False)
-    poll.register(sending, select.POLLOUT)
-    poll.register(receiving, select.POLLIN)
-    unsent: Bytes = b""
-    open_ends = {sending: process.stdin, receiving: process.stdout}
-    while open_ends:
-        for end, _ in poll.poll():
-            if end == receiving:
-                if output := os.read(receiving, _BATCH_BYTES):
-                    yield output
-                    continue
-            elif (chunk := unsent or next(chunks, None)) is not None:
-                try:
-                    unsent = memoryview(chunk)[os.write(sending, chunk) :]
-                    continue
-                except BrokenPipeError:  # It has read all that it wants, as `head` does.
-                    pass
-            poll.unregister(end)
-            open_ends.pop(end).close()
+def _outputs(program: Conversation) -> Iterator[bytes]:
+    buffer = memoryview(bytearray(_BATCH_BYTES))
+    while count := program.read_into(buffer):
+        yield bytes(buffer[:count])
 
 
 def _lines(outputs: Iterator[bytes]) -> Iterator[Column]:
