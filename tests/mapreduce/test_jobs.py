@@ -3,7 +3,7 @@
 import gzip
 import random
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 
 import pytest
 
@@ -32,8 +32,9 @@ def run(make_context, tmp_path):
     return run
 
 
+@cache
 def java_hash(text, seed):
-    return reduce(lambda value, byte: 31 * value + (byte ^ 128) - 128, text, seed) & 0x7FFFFFFF
+    return reduce(lambda value, byte: (31 * value + (byte ^ 128) - 128) & 0x7FFFFFFF, text, seed)
 
 
 @pytest.mark.parametrize(("ranks", "memory"), [(0, None), (0, 200_000), (3, 400_000)])
