@@ -11,7 +11,7 @@ requirements = $(BIN)/python -c 'import sys, tomllib; toml = tomllib.load(open("
 	print(*toml["build-system"]["requires"], *toml["project"]["dependencies"], \
 	      *(name for extra in sys.argv[1:] for name in extras[extra]), sep="\n")' $(1)
 
-.PHONY: build demo test sanitize lint clean
+.PHONY: build demo test sanitize lint docs clean
 
 build: $(VENV)/run.txt
 	$(BIN)/python setup.py build_ext --inplace
@@ -35,6 +35,9 @@ lint: $(VENV)/dev.txt
 	$(BIN)/cython-lint ext
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: build
+	$(BIN)/python docs/generate.py
 
 clean:
 	rm -rf build dist src/firesteel/_ext/*.so
