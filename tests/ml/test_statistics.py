@@ -51,7 +51,8 @@ def test_summaries_by_group(any_spark):
     metrics = Summarizer.metrics("mean", "variance", "sum", "min", "max", "numNonZeros", "normL1", "normL2", "count")
     groups = data.groupBy("label").agg(metrics.summary(data.v, data.weight), Summarizer.std(data.v))
     assert groups.columns == ["label", "aggregate_metrics(v, weight)", "std(v)"]
-    assert len(rows := groups.collect()) == 3
+    rows = groups.collect()
+    assert len(rows) == 3
     for label, (*vectors, count), std in rows:
         x, w = X[chosen := (label == LABELS) & (WEIGHTS > 0)], WEIGHTS[chosen]
         spread = np.cov(x.T, aweights=w).diagonal()

@@ -60,7 +60,8 @@ class ChiSqTestResult(NamedTuple):
 
 
 def _results(tests: Tests, hypothesis: str) -> list[ChiSqTestResult]:
-    return [ChiSqTestResult(*test, hypothesis) for test in zip(*[each.tolist() for each in tests], strict=True)]
+    rows = zip(*[each.tolist() for each in tests], strict=True)
+    return [ChiSqTestResult(p_value, freedom, statistic, hypothesis) for p_value, freedom, statistic in rows]
 
 
 class Statistics:

@@ -45,7 +45,7 @@ from firesteel.sql.dataframe.base import known
 from firesteel.sql.logical.expressions import literal
 from firesteel.sql.runtime.items import Items, null_mask, offsets_of
 from firesteel.sql.runtime.printing import texts_of
-from firesteel.sql.runtime.values import filled, of_values
+from firesteel.sql.runtime.values import filled, of_numbers, of_values
 from firesteel.sql.types import (
     BOOLEAN,
     DOUBLE,

@@ -64,7 +64,7 @@ class VectorSlicer(Mapper):
         named = {feature.name: place for place, feature in enumerate(features_of(vectors) or ())}
         if unknown := [each for each in settings.names if each not in named]:
             raise IllegalArgumentException(f"The column {name} has no feature named {unknown[0]}")
-        places = [*settings.indices, *map(named.get, settings.names)]
+        places = [*settings.indices, *[named[each] for each in settings.names]]
         if not places or len(set(places)) < len(places):
             raise IllegalArgumentException(f"{self.uid} needs some indices or names, each feature once, not {places}")
         return _sliced(vectors, places, None)

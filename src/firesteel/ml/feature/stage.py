@@ -103,8 +103,8 @@ class HandlesInvalid(Params):
 
 
 def with_outputs(dataset: DataFrame, outputs: dict[str, Output]) -> DataFrame:
-    values, metadata = ({name: output[at] for name, output in outputs.items()} for at in (0, 1))
-    return with_columns(dataset, values, metadata)
+    columns = {name: values for name, (values, _) in outputs.items()}
+    return with_columns(dataset, columns, {name: metadata for name, (_, metadata) in outputs.items()})
 
 
 def of_columns(

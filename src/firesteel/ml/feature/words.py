@@ -128,7 +128,8 @@ class StopWordsRemover(EachColumn, Transformer):
         return _ENGLISH.split()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        settings, outputs = self._settings(), {}
+        settings = self._settings()
+        outputs: dict[str, Output] = {}
         words = settings.stopWords if settings.caseSensitive else _lowered(texts_of(settings.stopWords)).to_list()
         kernel = partial(_without, Words(list(dict.fromkeys(words))), settings.caseSensitive)
         for name, output in self._pairs():
