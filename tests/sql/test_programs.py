@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from firesteel.errors import PySparkNotImplementedError
+from firesteel.errors import PySparkNotImplementedError, PySparkTypeError
 from firesteel.sql import functions as F
 
 
@@ -88,3 +88,37 @@ def test_a_long_chain_of_caches(spark):
         frame = frame.join(sums, "id").select("id", (F.col("y") + 1).alias("x")).cache()
     assert sorted(frame.collect()) == [(0, 12), (1, 13), (2, 14)]
     spark.catalog.clearCache()
+
+
+def test_sums_of_wide_decimals_may_overflow_on_the_way(any_spark):
+    most = 10**38 - 1
+    rows = [(key, Decimal(n)) for key in (1, 2) for n in (most, most, most, -most, -most, -most, -key)]
+    sums = any_spark.createDataFrame(rows, "k int, n decimal(38,0)").coalesce(1).groupBy("k").sum("n")
+    assert dict(sums.collect()) == {1: -1, 2: -2}
+
+
+def test_a_cache_keeps_its_rows_until_its_path_is_refreshed(spark, tmp_path):
+    spark.range(2).write.parquet(path := str(tmp_path / "out"))
+    cached = spark.read.parquet(path).cache()
+    assert cached.count() == 2
+    spark.range(3).write.parquet(path, mode="append")
+    assert cached.count() == 2
+    spark.catalog.refreshByPath(path)
+    assert cached.count() == 5
+    cached.unpersist()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda d: d.withColumn(d.id, d.id), "must be a str"),
+        (lambda d: d.withColumnRenamed(d.id, "n"), "must be a str"),
+        (lambda d: d.toDF(["n"]), "must be a str"),
+        (lambda d: d.agg({"id": ["min", "max"]}), "must be a str"),
+        (lambda d: F.sum("id").over("id"), "Expected a window"),
+        (lambda d: d.select(F.udf(lambda n: F.upper(str(n)))("id")).collect(), "plain Python"),
+    ],
+)
+def test_common_mistakes_are_explained(spark, mistake, message):
+    with pytest.raises(PySparkTypeError, match=message):
+        mistake(spark.range(1))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -41,6 +41,12 @@ def checked(column: Any, name: str) -> Syntax:
     if not isinstance(column, Column):
         raise PySparkTypeError(f"[NOT_COLUMN] `{name}` must be a Column, not {column!r}; see col() and lit()")
     return column._syntax
+
+
+def checked_names(names: Iterable[Any], what: str) -> None:
+    for name in names:
+        if not isinstance(name, str):
+            raise PySparkTypeError(f"[NOT_STR] The name of {what} must be a str, not {name!r}")
 
 
 def as_columns(columns: Any) -> list[Syntax]:
@@ -154,6 +160,10 @@ class Column:
         return Column(syntax.Function("when", (*own.args, *map(as_value, args))))
 
     def over(self, window: WindowSpec) -> Column:
+        from firesteel.sql.window import WindowSpec
+
+        if not isinstance(window, WindowSpec):
+            raise PySparkTypeError(f"[NOT_WINDOWSPEC] Expected a window such as Window.partitionBy(), not {window!r}")
         return Column(syntax.Windowed(self._syntax, window._partition, window._orders, window._frame))
 
     def __getitem__(self, key: Any) -> Column:

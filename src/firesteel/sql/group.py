@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel.errors import AnalysisException, PySparkValueError
 from firesteel.sql.analysis import build
 from firesteel.sql.analysis.printing import printed
-from firesteel.sql.column import Column, as_column, checked
+from firesteel.sql.column import Column, as_column, checked, checked_names
 from firesteel.sql.logical import syntax
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Syntax
@@ -58,6 +58,7 @@ class GroupedData:
         if not exprs:
             raise PySparkValueError("[CANNOT_BE_EMPTY] Give agg at least one aggregate")
         if len(exprs) == 1 and isinstance(exprs[0], dict):
+            checked_names(exprs[0].values(), "an aggregate function")
             calls = [(_SYNONYMS.get(name.lower(), name), as_column(column)) for column, name in exprs[0].items()]
             return self._aggregated([syntax.Function(name, (column,)) for name, column in calls])
         return self._aggregated([checked(expr, "exprs") for expr in exprs])

@@ -47,13 +47,15 @@ def _round_unscaled(old_scale: int, values: Array, scale: int, mode: str) -> Arr
     if scale >= old_scale:
         return values
     unit = 10 ** (old_scale - scale)
+    if mode == ROUND_HALF_UP:
+        return integers.rescaled(integers.divided(values, integers.one(unit)), min(scale, 0), 0)
     values = values if unit < 2**62 else values.astype(object)
     below = values // unit
     rest = values - below * unit
     if mode in (ROUND_FLOOR, ROUND_CEILING):
         goes_up = (rest != 0) & (mode == ROUND_CEILING)
     else:
-        goes_up = (rest > unit // 2) | (rest == unit // 2) & (values > 0 if mode == ROUND_HALF_UP else below & 1 == 1)
+        goes_up = (rest > unit // 2) | (rest == unit // 2) & (below & 1 == 1)
     return integers.rescaled(below + goes_up.astype(np.int64), min(scale, 0), 0)
 
 

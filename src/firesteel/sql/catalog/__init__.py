@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.builtins import registry
@@ -14,6 +16,7 @@ from firesteel.sql.catalog.warehouse import DatabaseEntry, Entry
 from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.logical.plans import Plan, Scan
 from firesteel.sql.settings import setting
+from firesteel.sql.tables import table as tables
 from firesteel.sql.types import StructType
 
 if TYPE_CHECKING:
@@ -287,6 +290,13 @@ class Catalog:
             for entry in self._names.warehouse.tables(database.name):
                 if entry.kind != "VIEW" and f"{self._names.warehouse.directory(entry)}/".startswith(prefix):
                     self.refreshTable([entry.database, entry.name])
+        self._names.session._caches.refresh(partial(_refreshed_if_within, prefix))
+
+
+def _refreshed_if_within(prefix: str, table: tables.Table) -> bool:
+    if is_within := any(f"{unquote(url).removeprefix('file://')}/".startswith(prefix) for url in table.files()):
+        table.refresh()
+    return is_within
 
 
 def _entry(key: Key, format: str | None, options: Mapping[str, Any], **others: Any) -> Entry:

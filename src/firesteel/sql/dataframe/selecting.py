@@ -14,7 +14,7 @@ from firesteel.errors import (
 )
 from firesteel.sql.analysis import build
 from firesteel.sql.analysis.scope import NeedsEnclosingQuery, Scope
-from firesteel.sql.column import Column, as_columns, checked, unpacked
+from firesteel.sql.column import Column, as_columns, checked, checked_names, unpacked
 from firesteel.sql.dataframe.base import DataFrameBase, transformation
 from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.expressions import Attribute
@@ -105,24 +105,29 @@ class Selecting(DataFrameBase):
 
     @transformation
     def withColumns(self, colsMap: Mapping[str, Column]) -> Plan:
+        checked_names(colsMap, "a column")
         return build.with_columns(self._plan, {name: checked(col, name) for name, col in colsMap.items()})
 
     def withColumn(self, colName: str, col: Column) -> DataFrame:
+        checked_names([colName], "a column")
         return self.withColumns({colName: col})
 
     @transformation
     def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> Plan:
         """The renamings apply one after another. A name that no column has is ignored."""
+        checked_names([*colsMap, *colsMap.values()], "a column")
         names = self.columns
         for existing, new in colsMap.items():
             names = [new if name.lower() == existing.lower() else name for name in names]
         return _renamed(self._plan, names)
 
     def withColumnRenamed(self, existing: str, new: str) -> DataFrame:
+        checked_names([existing], "a column")
         return self.withColumnsRenamed({existing: new})
 
     @transformation
     def toDF(self, *cols: str) -> Plan:
+        checked_names(cols, "a column")
         if len(cols) != len(self.columns):
             raise AnalysisException(f"[ASSIGNMENT_ARITY_MISMATCH] The columns {self.columns} can't be named {cols}")
         return _renamed(self._plan, list(cols))

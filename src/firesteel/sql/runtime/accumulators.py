@@ -108,11 +108,12 @@ class RealSum(Arrays):
 
 
 class IntegerSum(Arrays):
-    """Exact, whatever the size. What doesn't fit in 64 bits is carried in Python's ints."""
+    """Exact, whatever the size. Wide terms are summed apart, and what overflows is carried in Python's ints."""
 
     def __init__(self) -> None:
         super().__init__(np.int64, bool)
         self._carried: dict[int, int] = {}
+        self._wide: Arrays | None = None
 
     def update(self, groups: Groups, *columns: Any) -> None:
         sums, seen = self.arrays(groups.count)
@@ -120,11 +121,14 @@ class IntegerSum(Arrays):
             grouped.add_integers(groups.ids, columns[0].values, sums, seen, self._carried)
             return
         seen[groups.ids] = True
-        for group, value in zip(groups.ids.tolist(), columns[0].values, strict=True):
-            self._carried[group] = self._carried.get(group, 0) + value
+        self._wide = self._wide or Arrays(np.int64, np.uint64)
+        grouped.add_wide_integers(groups.ids, columns[0].values, *self._wide.arrays(groups.count), self._carried)
 
     def finish(self, count: int) -> Column:
         sums, seen = self.arrays(count)
+        if self._wide:
+            highs, lows = self._wide.arrays(count)
+            sums = (highs.astype(object) << 64) + lows.astype(object) + sums.astype(object)
         if self._carried:
             sums = sums.astype(object)
             sums[list(self._carried)] += np.array(list(self._carried.values()), object)

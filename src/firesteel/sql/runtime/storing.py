@@ -150,6 +150,8 @@ def _timestamp(value: datetime.datetime) -> int:
 
 
 def _text(value: Any) -> str:
+    if type(value).__module__ == "firesteel.sql.column":
+        raise PySparkTypeError(f"{value!r} is no value. A UDF must use plain Python, not pyspark.sql.functions.")
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 

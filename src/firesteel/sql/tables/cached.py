@@ -86,7 +86,7 @@ class Caches:
     def refresh(self, has_changed: Callable[[Table], bool]) -> None:
         """Those that read a changed table will be computed again."""
         for plan, table in self._tables.items():
-            if any(map(has_changed, _tables_of(plan))):
+            if list(filter(has_changed, set(_tables_of(plan)))):
                 table.release()
 
     def clear(self) -> None:

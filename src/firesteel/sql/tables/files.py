@@ -51,6 +51,7 @@ class FileTable(Table):
         options = Options(given_options, f"reading {kind.name}")
         options.only(ignoreCorruptFiles="false", ignoreMissingFiles="false")
         self._context = context
+        self._with_schema = partial(FileTable, context, format_name, paths, given_options=dict(given_options))
         self._directories = Directories(paths, options, context._hadoop_settings(), kind.least_size)
         self._listed = Listed(", ".join(paths), self._directories.files)
         self._format = kind(context, self._listed, options)
@@ -122,6 +123,10 @@ class FileTable(Table):
 
     def describe(self) -> str:
         return f"{self._format.name} {self._listed.location}"
+
+    def refresh(self) -> None:
+        """Lists its files again. Its columns stay as they are."""
+        self.__dict__ = vars(self._with_schema(self.schema))
 
     def files(self) -> Sequence[str]:
         return list(map(url_of, self._listed.files))

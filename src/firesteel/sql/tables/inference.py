@@ -108,7 +108,7 @@ def schema_of_record(record: Any) -> StructType:
         pairs = sorted((record if isinstance(record, dict) else vars(record)).items())
     else:
         raise PySparkTypeError(
-            f"[CANNOT_INFER_SCHEMA_FOR_TYPE] A {type(record).__name__} is no row; wrap it in a tuple"
+            f"[CANNOT_INFER_SCHEMA_FOR_TYPE] A bare {type(record).__name__} is no row; wrap it in a tuple"
         )
     return StructType([StructField(name, type_of(value)) for name, value in pairs])
 
