@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -290,13 +289,13 @@ class Catalog:
             for entry in self._names.warehouse.tables(database.name):
                 if entry.kind != "VIEW" and f"{self._names.warehouse.directory(entry)}/".startswith(prefix):
                     self.refreshTable([entry.database, entry.name])
-        self._names.session._caches.refresh(partial(_refreshed_if_within, prefix))
 
+        def refreshed_if_within(table: tables.Table) -> bool:
+            if is_within := any(f"{self._names.absolute(unquote(url))}/".startswith(prefix) for url in table.files()):
+                table.refresh()
+            return is_within
 
-def _refreshed_if_within(prefix: str, table: tables.Table) -> bool:
-    if is_within := any(f"{unquote(url).removeprefix('file://')}/".startswith(prefix) for url in table.files()):
-        table.refresh()
-    return is_within
+        self._names.session._caches.refresh(refreshed_if_within)
 
 
 def _entry(key: Key, format: str | None, options: Mapping[str, Any], **others: Any) -> Entry:
