@@ -46,3 +46,13 @@ def test_text_classification(tmp_path):
     assert header[1:] == [row[0] for row in rows]
     right = sum(int(row[at]) for at, row in enumerate(rows, 1))
     assert right / sum(int(cell) for row in rows for cell in row[1:]) > 0.9
+
+
+def test_taxi_stream(tmp_path):
+    (trips := tmp_path / "trips").mkdir()
+    for name in ("first", "second"):
+        subprocess.run([sys.executable, EXAMPLES / "make_sample.py", "trips", trips / name, "2000"], check=True)
+        output = on_firesteel(EXAMPLES / "taxi_stream.py", trips, tmp_path / "checkpoint", ranks=2).output
+    rows = [tuple(map(int, line.split("|")[1:3])) for line in output.splitlines() if line.startswith("| ")]
+    query = "select passenger_count, count(*) from read_csv(?) group by 1 order by 1"
+    assert "Batch: 1" in output and rows == duckdb.execute(query, [f"{trips}/*"]).fetchall()

@@ -235,3 +235,9 @@ def test_a_fitted_pipeline_scores_a_stream(any_spark, inbox, drain):
     model = Pipeline(stages=stages).fit(examples)
     batches, _ = drain(model.transform(inbox.stream(any_spark)).select("v", "prediction"))
     assert sorted(batches[0] + batches[1]) == sorted([(value, float(value > 4)) for value in range(10)] * 2)
+
+
+def test_a_glob_may_match_later_and_have_partitions_below_it(spark, drain, tmp_path):
+    rows = spark.readStream.schema("day int, id long").parquet(f"{tmp_path}/site-*")
+    spark.range(2).withColumn("day", F.col("id") + 7).write.parquet(f"{tmp_path}/site-a", partitionBy="day")
+    assert drain(rows)[0] == [[(7, 0), (8, 1)]]

@@ -103,3 +103,12 @@ def test_nothing_grows_with_the_batches(spark, tmp_path):
 def test_files_are_written_exactly_once_across_kills(tmp_path):
     rows, _ = kill_and_compare(tmp_path, kills=3, seed=1)
     assert rows > 1000
+
+
+def test_batches_stay_out_of_the_job_s_journal(make_context, inbox, drain, tmp_path):
+    spark = SparkSession(make_context(0, firesteel_checkpoint_dir=str(tmp_path / "job")))
+    (journal,) = tmp_path.glob("job/*/journal")
+    size = journal.stat().st_size
+    assert drain(totals(spark, inbox.add([1], [2])), "update")[0] == [[("a", 1)], [("a", 2)]]
+    assert journal.stat().st_size == size
+    assert spark.range(3).count() == 3 and journal.stat().st_size > size

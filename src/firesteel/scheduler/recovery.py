@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import threading
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,11 +45,12 @@ class Attempt(NamedTuple):
 class Recovery:
     def __init__(self, cluster: Cluster, settings: Checkpoints) -> None:
         self._cluster = cluster
-        self.journal: Journal | None = None
+        self._journal: Journal | None = None
+        self._thread, self._nonce = threading.local(), os.urandom(6).hex()
         if settings.directory:
             from firesteel.scheduler import journal
 
-            self.journal = journal.Journal(settings.directory, settings.resume, cluster.close)
+            self._journal = journal.Journal(settings.directory, settings.resume, cluster.close)
         self._shared = self.journal.directory.path if self.journal else None
         self.is_sealing = cluster.can_restart or self.journal is not None
         self.seals, self.catalog = Seals(self._shared, settings.interval), Catalog()
@@ -55,8 +58,19 @@ class Recovery:
         self._losses: Counter[object] = Counter()
         self._results: set[str] = set()
 
+    @property
+    def journal(self) -> Journal | None:
+        return None if hasattr(self._thread, "has_left") else self._journal
+
+    def leave_journal(self) -> None:
+        """This thread's actions are neither recorded nor replayed: they never end, and resume in their own way."""
+        self._thread.has_left = True
+
     def key(self, node: Node) -> str:
-        return self.journal.key(node) if self.journal else str(node.id)
+        if self.journal:
+            return self.journal.key(node)
+        # A resumed run finds this one's files, and has other nodes with the same ids.
+        return f"{self._nonce}-{node.id}" if self._journal else str(node.id)
 
     def key_of_results(self, node: Node, occasion: object) -> str:
         """For a stage whose records go to the driver. Its files are kept until the next action begins."""
@@ -74,7 +88,12 @@ class Recovery:
             self.catalog.work.pop(key, None)
 
     def sweep(self, roots: Iterable[Node]) -> None:
-        for key in self.seals.unneeded(roots, self.journal.known_key if self.journal else self.key):
+        journal = self._journal
+
+        def key_of(node: Node) -> str | None:
+            return journal.known_key(node) or f"{self._nonce}-{node.id}" if journal else self.key(node)
+
+        for key in self.seals.unneeded(roots, key_of):
             self.discard(key)
 
     def resume(self) -> None:

@@ -62,7 +62,7 @@ class Showing(DataFrameBase):
     def _repr_html_(self) -> str | None:
         from html import escape
 
-        if self.isStreaming or not (limits := _eager_limits(by_default=True)):
+        if self._plan.is_streaming or not (limits := _eager_limits(by_default=True)):
             return None
         grid, remark = self._cells(*limits)
         lines = ["<table border='1'>"]

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from firesteel.errors import CheckpointDamaged, CheckpointRefused, IllegalArgumentException, NotSupportedYet
+from firesteel.errors import CheckpointDamaged, CheckpointRefused, IllegalArgumentException
 from firesteel.sql.explain import logical_text
 from firesteel.sql.settings import flag, setting
 from firesteel.sql.streaming.epoch import Epoch, Run, Summary
@@ -31,11 +31,6 @@ _POLICY = "spark.sql.streaming.multipleWatermarkPolicy"
 class Batches:
     def __init__(self, session: SparkSession, sink: Sink, mode: str, name: str | None, checkpoint: str | None) -> None:
         context, self._sink, self.name = session.sparkContext, sink, name
-        if context._scheduler.recovery.journal:
-            raise NotSupportedYet(
-                "A stream can't run under --checkpoint-dir, whose journal would grow with every batch. "
-                "Leave that out, and give the query the option checkpointLocation."
-            )
         self._run = Run(context, is_durable=checkpoint is not None)
         self.query = Incremental(self._run, session._caches.used_in(sink.plan), mode)
         self._feeds = list(self.query.feeds.values())
@@ -176,7 +171,7 @@ class Batches:
         times = reduce(Summary.joined, [tally["time", at] for at in range(len(self._watermarks))], Summary())
         if times.rows:
             event_time |= {"avg": round(times.total / times.rows), "max": times.greatest, "min": times.least}
-        sources = [
+        sources: list[dict[str, Any]] = [
             {"description": feed.describe(), "startOffset": start or None, "endOffset": feed.source.offset}
             | {"latestOffset": None, "metrics": {}, **rates(tally[feed.key].rows)}
             for feed, start in zip(self._feeds, starts, strict=True)

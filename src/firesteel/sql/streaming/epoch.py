@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +81,8 @@ class Tally:
         return call("count_failures", _Failures(self, key), [condition], BOOLEAN, "nulls", detail=key, is_volatile=True)
 
 
-class _Noting(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Noting:
     tally: Tally
     key: Any
 
@@ -91,7 +93,8 @@ class _Noting(NamedTuple):
         return batch.evaluate(TRUE)
 
 
-class _Failures(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Failures:
     tally: Tally
     key: Any
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 from typing import NamedTuple, NoReturn
@@ -114,8 +114,8 @@ class Incremental:
         return None
 
     def _part(self, plan: Plan, is_per_batch: bool = False) -> Part:
-        for part in (part for expr in plan.expressions() for part in expr.walk()):
-            if isinstance(part, Subquery) and part.plan.is_streaming:
+        for term in (term for expr in plan.expressions() for term in expr.walk()):
+            if isinstance(term, Subquery) and term.plan.is_streaming:
                 _refuse("A subquery can't read a stream", "Join with the stream instead.")
         if not plan.is_streaming:
             return Part(plan.with_children([self._part(child).plan for child in plan.children]), Gives.STATIC, {})
@@ -146,7 +146,7 @@ class Incremental:
                 numbered = _Numbered(plan.children, (), plan.time, plan.delay, len(self.delays) - 1)
                 return Part(numbered, part.gives, {plan.time: plan.delay})
             case plans.Opaque(build=operators.Observed() as observed):
-                return Part(plan.but(build=observed._replace(run=self._run)), part.gives, child.times)
+                return Part(plan.but(build=replace(observed, run=self._run)), part.gives, child.times)
             case plans.Opaque(build=WithState() as task):
                 return self._with_state(plan, task, child)
             case plans.Deduplicate():

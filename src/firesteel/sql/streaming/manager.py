@@ -64,12 +64,15 @@ class StreamingQueryManager:
         query._start()
         return query
 
-    @contextmanager
-    def _ending(self, query: StreamingQuery) -> Iterator[None]:
+    def _remove(self, query: StreamingQuery) -> None:
         with self._changed:
-            yield
             if self._queries.get(query.id) is query:
                 del self._queries[query.id]
+
+    @contextmanager
+    def _terminating(self, query: StreamingQuery) -> Iterator[None]:
+        with self._changed:
+            yield
             if self._terminated is None or query.exception():
                 self._terminated = query
             self._changed.notify_all()
@@ -82,8 +85,5 @@ class StreamingQueryManager:
                 traceback.print_exc()
 
     def _stop_all(self) -> None:
-        for query in (queries := self.active):
-            query._interrupt()
-        for query in queries:
-            if query._thread is not threading.current_thread():
-                query._thread.join(_LAST_WAIT_SECONDS)
+        for query in self.active:
+            query._stop(_LAST_WAIT_SECONDS)

@@ -7,8 +7,9 @@ keys are given out from the merged records, and dropped when the next batch read
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from firesteel.columns import Column
 from firesteel.errors import IllegalArgumentException
@@ -320,7 +321,8 @@ class Limit(Stateful):
         return self._report(1, 1, 0, 0, 1)
 
 
-class Observed(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Observed:
     """The `build` of a node whose rows are summed up in the progress reports. A query gives it its `run`."""
 
     name: str

@@ -22,6 +22,8 @@ _POLL_SECONDS = 0.01
 # An idle query waits this many times as long as it took to look for rows.
 _IDLE_RATIO = 10
 _IDLE_EVENT_SECONDS = 10
+# To cancel a job costs the ranks, and all that they have cached, so a batch is given this long to end.
+_GRACE_SECONDS = 2
 
 
 class Trigger(NamedTuple):
@@ -55,7 +57,7 @@ class StreamingQuery:
 
     @property
     def isActive(self) -> bool:
-        return not self._has_ended
+        return self._manager.get(self.id) is self
 
     @property
     def status(self) -> dict[str, str | bool]:
@@ -92,17 +94,18 @@ class StreamingQuery:
         self._raise_failure()
 
     def stop(self) -> None:
-        """A batch that is running is abandoned, and would be run again after a restart."""
-        self._interrupt()
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
+        """A batch that doesn't end soon is abandoned, and would be run again after a restart."""
+        self._stop(None)
 
-    def _interrupt(self) -> None:
+    def _stop(self, most_seconds: float | None) -> None:
         with self._changed:
             self._is_stopping = True
             self._changed.notify_all()
-        if self._context._running and not self._has_ended:
-            self._context.cancelJobGroup(self.runId)
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_GRACE_SECONDS)
+            if self._thread.is_alive() and self._context._running:
+                self._context.cancelJobGroup(self.runId)
+            self._thread.join(most_seconds)
 
     def _refuse_own_thread(self) -> None:
         if threading.current_thread() is self._thread and not self._has_ended:
@@ -125,6 +128,7 @@ class StreamingQuery:
         assert batches
         try:
             self._context.setJobGroup(self.runId, f"stream {self.name or self.id}")
+            self._context._scheduler.recovery.leave_journal()
             batches.open()
             self._trigger_batches(batches)
         except BaseException as error:
@@ -192,11 +196,13 @@ class StreamingQuery:
         failure = self._exception
         self._message = f"Terminated with exception: {failure.__cause__}" if failure else "Stopped"
         self._has_rows = self._is_triggered = False
-        event = listener.QueryTerminatedEvent(*self._ids(), failure and str(failure), failure and "STREAM_FAILED")
-        with self._manager._ending(self), self._changed:
+        self._manager._remove(self)
+        cause = (str(failure), failure.getCondition()) if failure else (None, None)
+        # Before those who wait are woken, as the program may then end.
+        self._manager._tell("onQueryTerminated", listener.QueryTerminatedEvent(*self._ids(), *cause))
+        with self._manager._terminating(self), self._changed:
             self._has_ended = True
             self._changed.notify_all()
-        self._manager._tell("onQueryTerminated", event)
 
 
 def _now() -> str:

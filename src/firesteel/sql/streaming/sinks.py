@@ -207,7 +207,7 @@ class _Staged(TableOutput):
     def _token(self) -> str:
         return f"{self._query}-{self._batch:06}"
 
-    def write(self, index: int, stream: Stream) -> Written:  # type: ignore[override]
+    def write(self, index: int, stream: Stream) -> Written:
         batches = stream.batches()
         if (first := next(batches, None)) is None:  # Only the first batch leaves an empty file, for its columns.
             return {} if self._batch else super().write(index, Stream.of_batches([]))

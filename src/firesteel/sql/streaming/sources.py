@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from math import inf
-from typing import Any, ClassVar, NamedTuple, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -33,6 +35,7 @@ from firesteel.sql.tables.table import Records, Table
 from firesteel.sql.types import LONG, STRING, TIMESTAMP, StructField, StructType
 
 _ROWS_A_PARTITION = 1 << 15
+_GLOB_MARK = r"[*?\[{]"
 
 
 class Source:
@@ -112,11 +115,10 @@ def stream_of(
     store, inside = locate(path, context._hadoop_settings())
     path = store.absolute(inside) if store is LOCAL else path
     reading = {key: value for key, value in options.items() if key.lower() not in Files.OPTIONS}
-    is_pattern = any(mark in path for mark in "*?[{")
     try:
         schema = FileTable(context, name, [path], schema, reading).schema
     except PathNotFound:
-        if not is_pattern:
+        if not re.search(_GLOB_MARK, path):
             raise
         schema = FileTable(context, name, [], schema, reading).schema
     return Unbounded(partial(Files, context, name, path, schema, options))
@@ -153,6 +155,9 @@ class Files(Source):
                 raise options.invalid("sourceArchiveDir", "a directory outside the source, on the same file system")
         if (found := self._store.find(inside)) and found.is_directory and options.text("basePath") is None:
             self._reading["basePath"] = path
+        elif not found and options.text("basePath") is None:
+            self._reading["basePath"] = re.split(_GLOB_MARK, path)[0].rpartition("/")[0] or "/"
+        self._untidy: dict[str, int] = {}
         self._listing = lambda: Directories([path], options, self._settings).files
         self.description = f"FileStreamSource[{path if self._store is not LOCAL else LOCAL.prefix + path}]"
 
@@ -246,7 +251,8 @@ def _partitions_for(context: SparkContext, rows: int) -> int:
     return max(1, min(context.defaultParallelism, rows // _ROWS_A_PARTITION))
 
 
-class Counting(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Counting:
     """The `values` are spread evenly over the milliseconds from `start` to `end`."""
 
     values: range
@@ -274,6 +280,8 @@ class _Counter(Source):
 
 class Rate(_Counter):
     """The offset is in seconds. An offer is the time at which the stream began, and the second to read up to."""
+
+    _began: int
 
     def __init__(self, context: SparkContext, options: Options) -> None:
         self._rate, ramp = _positive(options, "rowsPerSecond", 1), options.text("rampUpTime", default="0")

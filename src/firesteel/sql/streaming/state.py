@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,7 +117,8 @@ class GroupState:
             raise PySparkRuntimeError(f"[CANNOT_WITHOUT] This needs applyInPandasWithState's timeoutConf={timeouts!r}")
 
 
-class WithState(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class WithState:
     """The `build` of the node, until a query replaces it. The node's inputs are the keys, and then the `row`."""
 
     function: Captured
@@ -146,7 +149,8 @@ def with_state(
         raise AnalysisException("applyInPandasWithState needs at least one key to group by")
     schemas = schema_of(map(attribute_for, values)), schema_of(plan.output), output, state
     build = WithState(Captured(function), Exchange("pandas"), *schemas, mode.lower(), timeouts)
-    return plans.Opaque((plan,), attributes_of(output), ((*values, *plan.output),), "WithState", build)
+    label = f"WithState {state.simpleString()}, {timeouts}"
+    return plans.Opaque((plan,), attributes_of(output), ((*values, *plan.output),), label, build)
 
 
 class GroupsWithState(Keyed):
@@ -168,7 +172,7 @@ class GroupsWithState(Keyed):
         self._next_timeout: int | None = None
 
     def _clock(self, watermark: int | None, now: int) -> Clock:
-        return Clock(self._task.timeouts, now // 1000, self._time and (watermark or 0) // 1000)
+        return Clock(self._task.timeouts, now // 1000, (watermark or 0) // 1000 if self._time else None)
 
     def _arrivals(self, rows: Lineage) -> Lineage:
         time = self._time if self._task.timeouts == GroupStateTimeout.EventTimeTimeout else None
@@ -195,11 +199,7 @@ class GroupsWithState(Keyed):
     def _results(self, state: Flow) -> Lineage:
         timeouts = self._run.tally["timeout", self._number]
         self._next_timeout = timeouts.least if timeouts.rows else None
-        return state.records(self._fields[0]).then(steps.MapBatches(self._items(self._task.output)))
-
-    @staticmethod
-    def _items(kind: StructType) -> Callable[[int, Iterable[Column]], Iterable[Column]]:
-        return lambda _, batches: (filled(arrays, ArrayType(kind))[1].flatten()[0] for arrays in batches)
+        return state.records(self._fields[0]).then(steps.MapBatches(partial(_items, self._task.output)))
 
     def has_work(self, watermark: int | None, now: int) -> bool:
         return self._next_timeout is not None and self._next_timeout < self._clock(watermark, now).reading
@@ -212,7 +212,12 @@ class GroupsWithState(Keyed):
         self._next_timeout = saved[1]
 
 
-class _Calls(NamedTuple):
+def _items(kind: StructType, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
+    return (filled(arrays, ArrayType(kind))[1].flatten()[0] for arrays in batches)
+
+
+@dataclass(frozen=True, eq=False)
+class _Calls:
     task: WithState
     clock: Clock
     tally: Tally

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from firesteel.checkpoint import blocks
@@ -63,7 +64,8 @@ def loaded(directory: str, snapshot: Snapshot) -> Lineage:
     return state
 
 
-class _Save(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Save:
     prefix: str
     is_durable: bool
     paths: dict[Attribute, tuple[int, ...]]
@@ -89,7 +91,8 @@ class _Save(NamedTuple):
         return save
 
 
-class _Load(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Load:
     prefix: str
 
     def __call__(self, setting: Setting) -> Runner:
