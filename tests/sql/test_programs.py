@@ -18,7 +18,7 @@ def test_an_rdd_of_no_partitions_is_an_empty_table(any_spark, tmp_path):
     assert any_spark.read.parquet(str(tmp_path / "out")).dtypes == [("n", "int")]
 
 
-@pytest.mark.parametrize("module", ["sql", "sql.functions", "sql.types", "sql.window"])
+@pytest.mark.parametrize("module", ["sql", "sql.dataframe", "sql.functions", "sql.types", "sql.window"])
 def test_a_star_import_replaces_no_module(module):
     exec(f"from firesteel.{module} import *", names := {})
     assert [name for name, value in names.items() if isinstance(value, ModuleType)] == []
@@ -83,10 +83,10 @@ def test_wide_decimals_round_halves_away_from_zero(spark, digits):
 
 def test_a_long_chain_of_caches(spark):
     frame = spark.range(3).withColumn("x", F.col("id"))
-    for _ in range(12):
+    for _ in range(30):
         sums = frame.groupBy("id").agg(F.sum("x").alias("y"))
-        frame = frame.join(sums, "id").select("id", (F.col("y") + 1).alias("x")).cache()
-    assert sorted(frame.collect()) == [(0, 12), (1, 13), (2, 14)]
+        frame = frame.join(sums, frame.id == sums.id).select(frame.id, (sums.y + 1).alias("x")).cache()
+    assert sorted(frame.collect()) == [(0, 30), (1, 31), (2, 32)]
     spark.catalog.clearCache()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from difflib import SequenceMatcher
+from functools import cache
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.logical import plans
@@ -93,17 +94,26 @@ def is_qualified_by(column: Attribute, qualifier: Sequence[str]) -> bool:
     return not qualifier or [part.lower() for part in column.qualifier[-len(qualifier) :]] == qualifier
 
 
-def _descendants(plan: Plan, bound: Bound) -> list[tuple[int, Attribute]]:
-    """Each place where the bound column's DataFrame occurs in a plan: how deep, and what the column has become."""
-    if plan is bound.plan:
-        return [(0, bound.column)]
-    if not plan.has_twins:
-        return [] if (depth := _depth_of(plan, bound.plan)) is None else [(depth, bound.column)]
-    found = [choice for child in plan.children for choice in _descendants(child, bound)]
-    if isinstance(plan, Project) and plan.role == "renew":
-        renewed = dict(zip(plan.values, plan.made, strict=True))
-        return [(depth, renewed.get(column, column)) for depth, column in found]
-    return [(depth + 1, column) for depth, column in found]
+def _descendants(root: Plan, bound: Bound) -> list[tuple[int, Attribute]]:
+    """What the bound column has become in a plan, each with the least depth at which its DataFrame occurs."""
+
+    # A loop of self-joins reaches each plan by very many paths.
+    @cache
+    def within(plan: Plan) -> list[tuple[int, Attribute]]:
+        if plan is bound.plan:
+            return [(0, bound.column)]
+        if plan.depth <= bound.plan.depth:
+            return []
+        if not plan.has_twins:
+            return [] if (depth := _depth_of(plan, bound.plan)) is None else [(depth, bound.column)]
+        found = sorted([choice for child in plan.children for choice in within(child)], key=lambda choice: -choice[0])
+        least = {column: depth for depth, column in found}
+        if isinstance(plan, Project) and plan.role == "renew":
+            renewed = dict(zip(plan.values, plan.made, strict=True))
+            return [(depth, renewed.get(column, column)) for column, depth in least.items()]
+        return [(depth + 1, column) for column, depth in least.items()]
+
+    return within(root)
 
 
 def _depth_of(plan: Plan, wanted: Plan) -> int | None:

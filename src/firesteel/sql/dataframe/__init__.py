@@ -17,6 +17,8 @@ from firesteel.sql.dataframe.showing import Showing
 from firesteel.sql.dataframe.statistics import Statistics
 from firesteel.sql.dataframe.streaming import Streaming
 
+__all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
+
 
 class DataFrame(
     Selecting,

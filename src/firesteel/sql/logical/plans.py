@@ -97,10 +97,14 @@ class Plan:
         return self.but(**{name: mapped(getattr(self, name)) for name in self._reads}) if self._reads else self
 
     def walk(self) -> Iterator[Plan]:
+        """Parents first. A plan that is used in several places comes once."""
         pending: list[Plan] = [self]
+        seen = set[Plan]()
         while pending:
-            yield (plan := pending.pop())
-            pending += reversed(plan.children)
+            if (plan := pending.pop()) not in seen:
+                seen.add(plan)
+                yield plan
+                pending += reversed(plan.children)
 
     def rewrite_upwards(self, rule: Callable[[Plan], Plan]) -> Plan:
         return rule(self.with_children([child.rewrite_upwards(rule) for child in self.children]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from firesteel.sql.logical.expressions import Attribute, Literal, attribute_for, references_of
+from firesteel.sql.logical.expressions import Attribute, Expr, Literal, attribute_for, references_of
 from firesteel.sql.logical.plans import Aggregate, Expand, Plan
 
 
@@ -13,7 +13,7 @@ def aggregate_before_expanding(plan: Plan) -> Plan:
 def _in_two_steps(plan: Plan) -> Plan:
     if not isinstance(plan, Aggregate) or not plan.written or not isinstance(expand := plan.child, Expand):
         return plan
-    forms = [dict(zip(expand.made, values, strict=True)) for values in expand.projections]
+    forms: list[dict[Expr, Expr]] = [dict(zip(expand.made, values, strict=True)) for values in expand.projections]
     same = {column: forms[0][column] for column in references_of(plan.reductions)}
     if any(each.is_distinct for each in plan.reductions) or not all(same.items() <= form.items() for form in forms):
         return plan
