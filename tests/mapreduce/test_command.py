@@ -65,6 +65,16 @@ def test_a_killed_rank_changes_nothing(box, victim):
     assert {"mapper=4", "reducer=3", "records=20000"} <= set(done.stderr.split())
 
 
+def test_resume_keeps_the_mappers_work(box):
+    box.write("b\t1\na\t2\n", "in")
+    options = "--checkpoint-dir", "saved", "--conf", "firesteel.checkpoint.interval=0.01"
+    options += "-mapper", "sh -c 'echo ran >> log; sleep .2; cat'", "-reducer", "sh -c 'sleep .2; test -e ok && cat'"
+    assert box.run(*COMMAND, *options).returncode == 1
+    box.write("", "ok")
+    assert "Map input records=2" in box.run(*COMMAND, *options, "--resume").stderr
+    assert (saved(box), (box.directory / "log").read_text()) == ("a\t2\nb\t1\n", "ran\n")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [((), "-mapper must be given"), (("-mapper", "cat", "-io", "typedbytes"), "-io typedbytes is not supported")],

@@ -123,12 +123,15 @@ def test_only_new_files_are_read_printed_and_saved(ssc, tmp_path, capsys):
     lines = ssc.textFileStream(watched)
     lines.pprint(1)
     lines.saveAsTextFiles(tmp_path / "out", "txt")
+    records = ssc.binaryRecordsStream(watched, 4)
+    records.foreachRDD(lambda rdd: print(*rdd.collect()))
     ssc.start()
     (watched / ".new").write_text("one\ntwo\n")
     (watched / ".new").rename(watched / "new")
     ssc.stop(stopGraceFully=True)
     assert "".join(part.read_text() for part in sorted(tmp_path.glob("out-*.txt/part-*"))) == "one\ntwo\n"
-    assert f"\n{'-' * 43}\none\n...\n\n" in capsys.readouterr().out
+    assert f"\n{'-' * 43}\none\n...\n\n" in (printed := capsys.readouterr().out)
+    assert r"b'one\n' b'two\n'" in printed
 
 
 def test_mistakes_are_reported(make_context):

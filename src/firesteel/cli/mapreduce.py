@@ -1,5 +1,6 @@
 """`firesteel mapreduce`: Hadoop streaming's command line."""
 
+import os
 import sys
 from collections import defaultdict
 
@@ -44,6 +45,8 @@ def main(arguments: list[str]) -> int:
     archives = [*own["-cacheArchive"], *_items(*own["-archives"], options.conf.pop("spark.archives", ""))]
     options.conf.setdefault("spark.app.name", properties.get("mapreduce.job.name", "streamjob"))
     submit.prepare(options, sys.path[0])
+    # --resume knows a run by its arguments, which must not include those of submit.
+    sys.argv = ["/mapreduce", os.getcwd(), *own["-input"], single["-output"]]
 
     from firesteel.mapreduce.job import Job
     from firesteel.rdd.context import SparkContext

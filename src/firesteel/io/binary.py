@@ -9,7 +9,7 @@ from firesteel.errors import InputError
 from firesteel.io import splits
 from firesteel.io.codecs import codec_of, plain_chunks
 from firesteel.io.decoding import undecodable
-from firesteel.io.listing import Location
+from firesteel.io.listing import Listed, Location
 from firesteel.io.splits import FileSource, Split, too_large
 from firesteel.io.stores import File, Settings
 from firesteel.io.text import EncodedSource
@@ -94,7 +94,9 @@ def _plain(split: Split) -> bytes:
 class FixedRecordSource(FileSource):
     """Bytes, in records of one length."""
 
-    def __init__(self, path: Location, length: int, parallelism: int, settings: Settings | None = None) -> None:
+    def __init__(
+        self, path: Location | Listed, length: int, parallelism: int, settings: Settings | None = None
+    ) -> None:
         if not 0 < length <= splits.MAX_RECORD:
             raise ValueError(f"A record's length must be from 1 to {splits.MAX_RECORD:,} bytes, not {length}.")
         self.row_bytes = length

@@ -1,10 +1,15 @@
 """A job's input, with one split of one file for each mapper, and its part files."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from queue import Queue
+from threading import Event
 
-from firesteel.columns import Stream
+from firesteel.columns import Column, Stream
 from firesteel.io.codecs import Bytes, output_codec
-from firesteel.io.commit import DirectoryOutput
+from firesteel.io.commit import DirectoryOutput, Receipt
 from firesteel.io.listing import Listed, list_files
 from firesteel.io.splits import USUAL_BYTES, Split
 from firesteel.io.stores import Settings
@@ -12,6 +17,8 @@ from firesteel.io.text import TextSource
 from firesteel.mapreduce import properties as names
 from firesteel.mapreduce.lines import joined_text
 from firesteel.mapreduce.properties import Properties
+
+_BATCHES_AHEAD = 8
 
 
 class SplitSource(TextSource):
@@ -38,6 +45,28 @@ class PairOutput(DirectoryOutput):
         self._separator = properties.separator(names.OUTPUT_SEPARATOR, may_be_empty=True)
         self._codec = output_codec(None, settings) if properties.flag(names.COMPRESS, False) else None
         self.suffix = self._codec.suffix if self._codec else ""
+
+    def write(self, index: int, stream: Stream) -> Receipt:
+        """A thread writes the file, since a job with few reducers leaves cores idle."""
+        waiting: Queue[Column | None] = Queue(_BATCHES_AHEAD)
+        batches, failed, write_part = iter(waiting.get, None), Event(), super().write
+
+        def write_behind() -> Receipt:
+            try:
+                return write_part(index, Stream.of_batches(batches))
+            except BaseException:
+                failed.set()
+                deque(batches, 0)
+                raise
+
+        with ThreadPoolExecutor(1) as thread:
+            receipt = thread.submit(write_behind)
+            try:
+                for batch in takewhile(lambda _: not failed.is_set(), stream.batches()):
+                    waiting.put(batch)
+            finally:
+                waiting.put(None)
+            return receipt.result()
 
     def _encode(self, stream: Stream) -> Iterator[Bytes]:
         text = joined_text(stream.batches(), self._separator)

@@ -12,9 +12,11 @@ from firesteel._ext.lines import find_lines
 from firesteel.columns import BYTES, PADDING, Column, Stream, StructColumn, TextColumn
 from firesteel.io import splits
 from firesteel.io.codecs import Bytes
-from firesteel.io.line_reader import BLOCK, LF, SPARE, ReadInto
+from firesteel.io.line_reader import LF, SPARE, ReadInto
 from firesteel.io.line_writer import BUFFER, lines_of
 from firesteel.operators.buckets import RUN_ROWS
+
+_SAMPLE_BYTES = 32 << 10
 
 
 class Pairs(NamedTuple):
@@ -63,29 +65,31 @@ def joined_text(batches: Iterable[Column], separator: bytes) -> Iterator[Bytes]:
 
 
 def printed_lines(read_into: ReadInto, most_bytes: int) -> Iterator[TextColumn]:
-    """Blocks of lines, which grow to one run of the sort if `most_bytes` allows, so that it needn't join them."""
-    size, rest = min(BLOCK, most_bytes), b""
-    while True:
-        data = np.empty(size + 2 * len(rest) + SPARE, np.uint8)
-        view, filled = data.data[:-SPARE], len(rest)
-        view[:filled] = rest
-        while filled < len(view) and (count := read_into(view[filled:])):
-            filled += count
-        if is_last := filled < len(view):
-            if not filled:
-                return
-            if data[filled - 1] != LF:
-                data[filled], filled = LF, filled + 1
-        whole = filled if is_last else _after_last_break(view)
-        if len(rest := bytes(view[whole:filled])) > splits.MAX_RECORD:
+    """Blocks of lines. If `most_bytes` allows, each is one run of the sort, which then needn't join them."""
+    rest, is_last = b"", False
+    while not is_last:
+        least = 2 * len(rest) + 1
+        data = np.empty(least + most_bytes + SPARE, np.uint8)
+        data.data[: len(rest)] = rest
+        filled = _fill(read_into, data.data, len(rest), size := least + min(_SAMPLE_BYTES, most_bytes))
+        if filled == size:
+            line_bytes = filled / (1 + np.count_nonzero(data[:filled] == LF))
+            size = max(size, least + min(most_bytes, int(1.1 * RUN_ROWS * line_bytes)))
+            filled = _fill(read_into, data.data, filled, size)
+        if (is_last := filled < size) and filled and data[filled - 1] != LF:
+            data[filled], filled = LF, filled + 1
+        whole = filled if is_last else _after_last_break(data.data[:filled])
+        if len(rest := data[whole:filled].tobytes()) > splits.MAX_RECORD:
             raise splits.too_large("A line that the program printed")
         if whole:
-            scratch = np.empty(whole + 128, np.uint32)  # Mostly untouched.
-            starts, ends, _ = find_lines(data, whole, scratch)
+            starts, ends, _ = find_lines(data, whole, np.empty(whole + 128, np.uint32))
             yield TextColumn(BYTES, data[: whole + PADDING], starts, ends)
-            size = min(most_bytes, 8 * size, whole * (RUN_ROWS + RUN_ROWS // 16) // len(starts))
-        if is_last:
-            return
+
+
+def _fill(read_into: ReadInto, buffer: memoryview, filled: int, size: int) -> int:
+    while filled < size and (count := read_into(buffer[filled:size])):
+        filled += count
+    return filled
 
 
 def _after_last_break(text: memoryview) -> int:

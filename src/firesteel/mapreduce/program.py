@@ -73,6 +73,8 @@ class Program:
     def __init__(self, role: Role, command: str, job: Surroundings, feeds_sort: bool) -> None:
         self._role, self._command, self._job, self._feeds_sort = role, command, job, feeds_sort
         self._words = split_command(command)
+        # Part of the job's fingerprint, so that --resume doesn't keep the work of a script that has been edited.
+        self._versions = [os.stat(word).st_mtime_ns for word in self._words if os.path.isfile(word)]
         properties, side = job.properties, "map" if role == "Map" else "reduce"
         self._input_separator = properties.separator("stream.reduce.input.field.separator", may_be_empty=True)
         self._separator = properties.separator(f"stream.{side}.output.field.separator")

@@ -47,6 +47,9 @@ class Accumulator:
         self.aid, self.accum_param, self._value, self._is_copy = next(_ids), accum_param, value, False
         _on_driver[self.aid] = self
 
+    def __class_getitem__(cls, _: object) -> type:
+        return cls
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _copy_for_tasks, (self.aid, self.accum_param.zero(self._value), self.accum_param)
 

@@ -36,6 +36,9 @@ class Broadcast:
         self.value = loaders[self.id]()
         return self.value
 
+    def __class_getitem__(cls, _: object) -> type:
+        return cls
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self._release is not None and self.frozen is None:
             raise FiresteelError(f"Broadcast {self.id} was destroyed, but a function still uses it")

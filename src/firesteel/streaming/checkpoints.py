@@ -95,7 +95,7 @@ class Checkpoints:
                 return "accumulator", value.value, value.accum_param
             return ("broadcast", value.value) if isinstance(value, Broadcast) else ("context",)
 
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        class Pickler(cloudpickle.Pickler):
             def persistent_id(self, value: object) -> object:
                 if not isinstance(value, RDD | Accumulator | Broadcast | SparkContext):
                     return None

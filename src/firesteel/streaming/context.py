@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from typing import Any, ClassVar, NoReturn
 
 from firesteel.errors import FiresteelError, NeedsJvm, NotSupportedYet
@@ -97,8 +98,8 @@ class StreamingContext:
         """The lines of the files that are moved into the directory after `start`."""
         return DStream(self, sources.Files(directory, sources.text_source))
 
-    def binaryRecordsStream(self, directory: Location, recordLength: int) -> NoReturn:
-        raise NotSupportedYet("binaryRecordsStream is not supported")
+    def binaryRecordsStream(self, directory: Location, recordLength: int) -> DStream:
+        return DStream(self, sources.Files(directory, partial(sources.record_source, recordLength)))
 
     def queueStream(self, rdds: Iterable[Any], oneAtATime: bool = True, default: Any = None) -> DStream:
         """Of RDDs or lists. As in PySpark, later changes to `rdds` are not seen."""

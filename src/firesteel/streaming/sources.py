@@ -121,3 +121,9 @@ def text_source(sc: SparkContext, files: Listed) -> Source:
     from firesteel.io.text import TextSource
 
     return TextSource(files, *sc._cuts(None), True, sc._is_strict, sc._encoding(None))
+
+
+def record_source(length: int, sc: SparkContext, files: Listed) -> Source:
+    from firesteel.io.binary import FixedRecordSource
+
+    return FixedRecordSource(files, length, sc.defaultParallelism)

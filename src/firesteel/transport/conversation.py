@@ -28,7 +28,7 @@ class Conversation:
         self,
         command: Sequence[str],
         variables: Mapping[str, str],
-        chunks: Iterator[bytes | memoryview],
+        chunks: Iterator[bytes | bytearray | memoryview],
         directory: str | None = None,
         on_errors: Callable[[bytes], None] | None = None,
         on_tick: Callable[[Conversation], None] | None = None,
