@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ class MultivariateStatisticalSummary:
     variance = _metric("variance")
 
 
-class ChiSqTestResult(NamedTuple):
+@dataclass(frozen=True)
+class ChiSqTestResult:
     pValue: float
     degreesOfFreedom: int
     statistic: float
