@@ -128,3 +128,11 @@ def test_table_functions(any_spark):
     assert values(Letters(F.lit("ab"))) == values(any_spark.sql("select * from letters('ab')")) == ["a", "b"]
     table = any_spark.range(5).asTable().partitionBy(F.col("id") % 2).orderBy(F.desc("id"))
     assert sorted(values(Gather(table))) == [[3, 1], [4, 2, 0]]
+
+
+def test_a_udf_hinted_with_series_gets_batches(spark):
+    @F.udf("string")
+    def label(numbers: pd.Series) -> pd.Series:
+        return "n" + numbers.astype(str)
+
+    assert values(spark.range(2).select(label("id"))) == ["n0", "n1"]

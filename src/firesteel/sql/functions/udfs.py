@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,11 +14,20 @@ from firesteel.sql.udf import PandasUDFType, UserDefinedFunction
 
 __all__ = ["PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
 
+_COLUMN_HINTS = {"pandas": r"\b(pd|pandas)\.[\w.]*\b(Series|DataFrame)\b", "arrow": r"\b(pa|pyarrow)\.[\w.]*\bArray\b"}
+
 
 def udf(f: Any = None, returnType: DataType | str = STRING, *, useArrow: bool | None = None) -> Any:
-    """The function is compiled if it can be, so `useArrow` changes nothing."""
+    """The function is compiled if it can be, whatever `useArrow` says.
+
+    Unless that is given, one whose parameters are hinted as pandas' or Arrow's columns gets batches.
+    """
     if f is None or isinstance(f, DataType | str):
-        return partial(udf, returnType=returnType if f is None else f)
+        return partial(udf, returnType=returnType if f is None else f, useArrow=useArrow)
+    hints = [str(hint) for name, hint in getattr(f, "__annotations__", {}).items() if name != "return"]
+    for library, columns in _COLUMN_HINTS.items():
+        if useArrow is None and hints and all(re.search(columns, hint) for hint in hints):
+            return _of_batches(library, f, returnType, None)
     return UserDefinedFunction(f, returnType)
 
 

@@ -65,6 +65,8 @@ def type_of(value: Any) -> DataType:
     if isinstance(value, dict):
         keys, items = (reduce(merged, map(type_of, part), NULL) for part in (value, value.values()))
         return MapType(keys, items)
+    if not isinstance(value, tuple) and not hasattr(value, "__dict__"):
+        raise PySparkTypeError(f"[UNSUPPORTED_DATA_TYPE] No SQL type here holds {value!r}, a {type(value).__name__}")
     return schema_of_record(value)
 
 
