@@ -169,3 +169,11 @@ def test_vectors_sort_as_their_values_do_so_that_they_can_be_split(any_spark):
     assert [list(row.v) for row in data.orderBy("v").collect()] == values
     assert [list(row.v) for row in data.orderBy(data.v.desc()).collect()] == values[::-1]
     assert sorted(list(row.v) for part in data.randomSplit([1, 1], 1) for row in part.collect()) == values
+
+
+def test_vectors_survive_parquet_and_print_as_text(spark, tmp_path):
+    data = spark.createDataFrame([*ROWS[-2:], (None, 0.0, 1.0)], SCHEMA).coalesce(1)
+    data.write.parquet(path := str(tmp_path / "rows"))
+    assert (spark.read.parquet(path).schema, spark.read.parquet(path).collect()) == (data.schema, data.collect())
+    texts = data.select(data.features.cast("string")).collect()
+    assert [text for (text,) in texts] == ["[1.0,2.0]", "(2,[1],[1.0])", None]

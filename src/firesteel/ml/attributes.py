@@ -11,7 +11,7 @@ _KEY = "ml_attr"
 
 
 class Feature(NamedTuple):
-    """A column of numbers, or a place in a vector. Categories are known by their `values`, or just their number, `size`."""
+    """A column of numbers, or a place in a vector. Categories are known by their `values`, or just by `size`."""
 
     kind: Literal["numeric", "nominal", "binary"] = "numeric"
     name: str | None = None

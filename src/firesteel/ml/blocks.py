@@ -15,7 +15,7 @@ import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -137,7 +137,8 @@ def _store_blocks(read: Reader, index: int, batches: Iterable[Column]) -> Iterat
         parts = [memoryview(pickle.dumps(block, 5, buffer_callback=buffers.append)), *[each.raw() for each in buffers]]
         sizes = [len(part) for part in parts]
         pieces = [np.array([len(parts), *sizes], np.int64).data.cast("B"), *parts]
-        data = b"".join([*chain(*[(piece, bytes(-len(piece) % _ALIGNMENT)) for piece in pieces]), bytes(PADDING)])
+        aligned = [each for piece in pieces for each in (piece, memoryview(bytes(-len(piece) % _ALIGNMENT)))]
+        data = b"".join([*aligned, bytes(PADDING)])
         yield TextColumn.of_offsets(BYTES, np.frombuffer(data, np.uint8), np.array([0, len(data) - PADDING]))
 
 

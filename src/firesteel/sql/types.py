@@ -6,6 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from firesteel.errors import PySparkValueError
@@ -480,9 +481,11 @@ def from_json(value: Any) -> DataType:
     if value["type"] == "struct":
         return StructType.fromJson(value)
     if value["type"] == "udt":
-        # The name may come from a file, so it must not make anything be imported.
-        module, _, name = value["pyClass"].rpartition(".")
-        found = getattr(sys.modules.get(module), name, None)
+        # The name may come from a file, so it must not make anyone else's code be imported.
+        module, _, name = (value["pyClass"] or "").rpartition(".")
+        is_ours = module in ("pyspark.ml.linalg", "pyspark.mllib.linalg")
+        home = import_module(module.replace("pyspark", "firesteel")) if is_ours else sys.modules.get(module)
+        found = getattr(home, name, None)
         return (
             found() if isinstance(found, type) and issubclass(found, UserDefinedType) else from_json(value["sqlType"])
         )

@@ -9,13 +9,13 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import PySparkTypeError
-from firesteel.ml.linalg.vectors import abridged
-from firesteel.sql.types import BOOLEAN, BYTE, DOUBLE, INTEGER, ArrayType, StructField, StructType, UserDefinedType
+from firesteel.ml.linalg.vectors import SparkUDT, abridged
+from firesteel.sql.types import BOOLEAN, BYTE, DOUBLE, INTEGER, ArrayType, StructField, StructType
 
 _MOST_PRINTED = 16
 
 
-class MatrixUDT(UserDefinedType):
+class MatrixUDT(SparkUDT):
     # The classes of what it loads.
     dense: ClassVar[type[DenseMatrix]]
     sparse: ClassVar[type[SparseMatrix]]
@@ -33,10 +33,6 @@ class MatrixUDT(UserDefinedType):
                 StructField("isTransposed", BOOLEAN, False),
             ]
         )
-
-    @classmethod
-    def module(cls) -> str:
-        return "firesteel.ml.linalg"
 
     def simpleString(self) -> str:
         return "matrix"

@@ -16,7 +16,20 @@ from firesteel.ml.linalg.columns import Ragged, Rows
 from firesteel.sql.types import BYTE, DOUBLE, INTEGER, ArrayType, StructField, StructType, UserDefinedType
 
 
-class VectorUDT(UserDefinedType):
+class SparkUDT(UserDefinedType):
+    """It has Spark's names in a schema, so that each engine reads the other's Parquet files."""
+
+    _package = "ml"
+
+    @classmethod
+    def module(cls) -> str:
+        return f"pyspark.{cls._package}.linalg"
+
+    def jsonValue(self) -> Any:
+        return super().jsonValue() | {"class": f"org.apache.spark.{self._package}.linalg.{type(self).__name__}"}
+
+
+class VectorUDT(SparkUDT):
     # The classes of what it loads.
     dense: ClassVar[type[DenseVector]]
     sparse: ClassVar[type[SparseVector]]
@@ -24,10 +37,6 @@ class VectorUDT(UserDefinedType):
     @classmethod
     def sqlType(cls) -> StructType:
         return _STORED
-
-    @classmethod
-    def module(cls) -> str:
-        return "firesteel.ml.linalg"
 
     def simpleString(self) -> str:
         return "vector"

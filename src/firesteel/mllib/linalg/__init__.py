@@ -16,15 +16,11 @@ __all__ = [
 
 
 class VectorUDT(ml.VectorUDT):
-    @classmethod
-    def module(cls) -> str:
-        return __name__
+    _package = "mllib"
 
 
 class MatrixUDT(ml.MatrixUDT):
-    @classmethod
-    def module(cls) -> str:
-        return __name__
+    _package = "mllib"
 
 
 class DenseVector(ml.DenseVector):

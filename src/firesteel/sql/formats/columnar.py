@@ -53,6 +53,7 @@ def as_column(array: Any, name: str, kind: DataType) -> Column:
 
 
 def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Column:
+    kind = kind._stored()
     if own == kind or isinstance(column, NoneColumn) or _is_stored_alike(own, kind):
         return column
     rows, values = present(column, own)
