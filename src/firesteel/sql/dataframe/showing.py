@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql.builtins.casting import shown_as_text
@@ -12,7 +11,6 @@ from firesteel.sql.dataframe.base import DataFrameBase
 from firesteel.sql.logical import plans
 from firesteel.sql.logical.expressions import attribute_for
 from firesteel.sql.settings import flag, setting
-from firesteel.sql.types import has_objects
 
 Grid = Sequence[Sequence[str]]
 
@@ -37,7 +35,7 @@ class Showing(DataFrameBase):
     def _cells(self, count: int, width: int) -> tuple[Grid, str]:
         """The header and the rows, and what to say if there are more."""
         first = self._frame.limit(count + 1)._plan
-        texts = [column if has_objects(column.type) else shown_as_text(column) for column in first.output]
+        texts = list(map(shown_as_text, first.output))
         rows = self._derive(plans.project(first, [(attribute_for(text), text) for text in texts])).collect()
         grid = [[name.translate(_ESCAPES) for name in self.columns]]
         grid += [[_cell(value, width) for value in row] for row in rows[:count]]
@@ -80,9 +78,8 @@ def _eager_limits(by_default: bool = False) -> tuple[int, int] | None:
     return int(setting(f"{prefix}.maxNumRows") or 20), int(setting(f"{prefix}.truncate") or 20)
 
 
-def _cell(value: Any, width: int) -> str:
-    # A vector's text is Java's here, which isn't quite its `str`.
-    text = "NULL" if value is None else str(getattr(value, "_as_shown", value)).translate(_ESCAPES)
+def _cell(value: str, width: int) -> str:
+    text = value.translate(_ESCAPES)
     if not 0 < width < len(text):
         return text
     return text[:width] if width < 4 else text[: width - 3] + "..."

@@ -31,6 +31,7 @@ from firesteel.sql.types import (
     DataType,
     MapType,
     StructType,
+    UserDefinedType,
 )
 
 
@@ -41,6 +42,9 @@ def texts_of(values: Sequence[str]) -> TextColumn:
 
 def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = False) -> TextColumn:
     """A dense column as text. If it `is_shown`, nulls within it are in capitals, and bytes are in hexadecimal."""
+    if isinstance(kind, UserDefinedType):
+        # A vector's text is Java's here, which isn't quite its `str`.
+        return texts_of([str(getattr(each, "_as_shown", each)) for each in kind.load_column(column).to_list()])
     if isinstance(column, TextColumn):
         if kind != BINARY:
             return column
