@@ -163,9 +163,9 @@ def _encoded_names(feature: Feature, column: str) -> list[str]:
     return [f"{name}_{value}" for value in feature.values or range(_categories(feature, column))]
 
 
-def _interaction(layouts: Sequence[tuple[str, list[int]]], *inputs: Any) -> Rows:
+def _interaction(layouts: Sequence[tuple[str, list[int]]], *inputs: Any) -> Column:
     encoded = [_encoded(values, *layout) for values, layout in zip(inputs, layouts, strict=True)]
-    return reduce(lambda right, left: _row_products(left, right), reversed(encoded))
+    return assembled([reduce(lambda right, left: _row_products(left, right), reversed(encoded))])
 
 
 def _encoded(values: Any, name: str, categories: list[int]) -> Rows:
