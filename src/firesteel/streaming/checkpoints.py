@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from weakref import WeakKeyDictionary, WeakSet
 
 import cloudpickle
@@ -40,6 +40,29 @@ class _Stored(RangeSource):
     def __init__(self, directory: str, rows: int, partitions: int) -> None:
         super().__init__(range(rows), partitions)
         self.directory = directory
+
+
+class _Pickler(cloudpickle.Pickler):
+    """What belongs to a SparkContext is described, and numbered so that it is made again only once."""
+
+    def __init__(self, file: BinaryIO, write: Callable[[RDD], _Stored]) -> None:
+        super().__init__(file)
+        self.stored: list[_Stored] = []
+        self._write = write
+        self._references: dict[int, tuple[Any, ...]] = {}
+
+    def persistent_id(self, value: object) -> object:
+        if isinstance(value, RDD | Accumulator | Broadcast | SparkContext) and id(value) not in self._references:
+            self._references[id(value)] = len(self._references), *self._describe(value)
+        return self._references.get(id(value))
+
+    def _describe(self, value: object) -> tuple[Any, ...]:
+        if isinstance(value, RDD):
+            self.stored.append(self._write(value))
+            return "rdd", self.stored[-1], value.partitioner
+        if isinstance(value, Accumulator):
+            return "accumulator", value.value, value.accum_param
+        return ("broadcast", value.value) if isinstance(value, Broadcast) else ("context",)
 
 
 class Checkpoints:
@@ -84,35 +107,15 @@ class Checkpoints:
 
     def save(self, settings: list[tuple[str, str]], graph: object) -> None:
         """Replaces the last checkpoint at one stroke, then removes the RDDs that nothing needs."""
-        saved: list[_Stored] = []
-        references: dict[int, tuple[Any, ...]] = {}
-
-        def describe(value: object) -> tuple[Any, ...]:
-            if isinstance(value, RDD):
-                saved.append(self._write(value))
-                return "rdd", saved[-1], value.partitioner
-            if isinstance(value, Accumulator):
-                return "accumulator", value.value, value.accum_param
-            return ("broadcast", value.value) if isinstance(value, Broadcast) else ("context",)
-
-        class Pickler(cloudpickle.Pickler):
-            def persistent_id(self, value: object) -> object:
-                if not isinstance(value, RDD | Accumulator | Broadcast | SparkContext):
-                    return None
-                return references.get(id(value)) or references.setdefault(
-                    id(value), (len(references), *describe(value))
-                )
-
         with frames.writing(str(self._graph), is_durable=True) as file:
             file.write(_HEADER)
             pickle.dump(settings, file)
+            pickler = _Pickler(file, self._write)
             try:
-                Pickler(file).dump(graph)
+                pickler.dump(graph)
             except (pickle.PicklingError, TypeError) as error:
                 raise FiresteelError(f"With a checkpoint, a stream's functions must be picklable: {error}") from error
-        self._saved = saved.copy()
-        saved.clear()  # The class above keeps it until the next collection of cycles.
-        references.clear()
+        self._saved = pickler.stored
         for directory in set(map(str, self._root.glob("rdd-*"))) - {stored.directory for stored in self._live}:
             shutil.rmtree(directory)
 
