@@ -177,3 +177,12 @@ def test_vectors_survive_parquet_and_print_as_text(spark, tmp_path):
     assert (spark.read.parquet(path).schema, spark.read.parquet(path).collect()) == (data.schema, data.collect())
     texts = data.select(data.features.cast("string")).collect()
     assert [text for (text,) in texts] == ["[1.0,2.0]", "(2,[1],[1.0])", None]
+
+
+def test_a_saved_stage_has_its_public_name_and_spares_the_working_directory(tmp_path, monkeypatch):
+    LogisticRegression().save(tmp_path / "model")
+    assert json.loads((tmp_path / "model/stage.json").read_text())["stage"]["module"] == "firesteel.ml.classification"
+    monkeypatch.chdir(tmp_path / "model")
+    with pytest.raises(OSError, match="working directory"):
+        LogisticRegression().write().overwrite().save(tmp_path)
+    assert isinstance(LogisticRegression.load("."), LogisticRegression)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from firesteel.errors import OutputError, OutputExists
 from firesteel.io.codecs import Bytes
 from firesteel.io.listing import STAGING_MARK, Location
-from firesteel.io.stores import File, Settings, locate
+from firesteel.io.stores import LOCAL, File, Settings, locate
 
 if TYPE_CHECKING:
     from firesteel.columns import Stream
@@ -51,6 +51,21 @@ class StagedOutput:
 
     def __str__(self) -> str:
         return str(File(self._store, self._target, 0, 0))
+
+    def exists(self) -> bool:
+        return self._store.find(self._target) is not None
+
+    def holds(self, url: str) -> bool:
+        """Whether a file is within the output."""
+        path = url.removeprefix("file://")
+        if self._store is LOCAL:
+            return f"{os.path.realpath(path)}/".startswith(posixpath.join(os.path.realpath(self._target), ""))
+        return path.startswith(f"{self._store.prefix}{self._target}/")
+
+    @property
+    def _token(self) -> str:
+        """In the name of each of this save's files, so that no two saves' clash."""
+        return self._staging.rpartition("-")[2]
 
     def begin(self) -> bool:
         with self._reporting():
@@ -92,6 +107,25 @@ class StagedOutput:
     def abort(self) -> None:
         with suppress(OSError):  # the failure that led here is the one to report
             self._store.remove_tree(self._staging)
+
+    def _swap_in(self, finished: str) -> None:
+        if not self.exists():
+            self._store.move({finished: self._target})
+            return
+        # Not within the staging directory, which a later save would sweep away if this process died in between.
+        old = f"{self._parent}/.{posixpath.basename(self._target)[:40]}.replaced-{self._token}"
+        self._store.move({self._target: old})
+        try:
+            self._store.move({finished: self._target})
+        except BaseException:
+            if not self.exists():
+                self._store.move({old: self._target})
+            raise
+        self._store.move({old: f"{self._staging}/_replaced"})
+
+    def _refuse_working_directory(self) -> None:
+        if self.holds(os.getcwd()):
+            raise OutputError(f"Cannot overwrite {self}, as the working directory would go with it. Save below it.")
 
     def _sweep(self) -> None:
         """Any other save to this path was killed, or can now only fail, so its files go with ours."""
@@ -153,7 +187,7 @@ class DirectoryOutput(StagedOutput):
             self._refuse_existing()
             if store.renames_directories:
                 self._assemble(receipts, finished := self._staging + "/_finished")
-                store.move({finished: self._target})
+                self._move_in_place(finished)
             else:
                 try:
                     self._assemble(receipts, self._target)
@@ -161,6 +195,9 @@ class DirectoryOutput(StagedOutput):
                     store.remove_tree(self._target)
                     raise
         self._sweep()
+
+    def _move_in_place(self, finished: str) -> None:
+        self._store.move({finished: self._target})
 
     def _assemble(self, receipts: Sequence[Receipt], directory: str) -> None:
         self._store.make_directories(directory)

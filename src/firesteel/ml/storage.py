@@ -12,6 +12,7 @@ import json
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
@@ -31,6 +32,17 @@ if TYPE_CHECKING:
 _FORMAT, _VERSION = "firesteel.ml", 1
 _STAGE, _ARRAYS = "stage.json", "arrays.npz"
 _OURS = ("firesteel.ml.", "firesteel.mllib.")
+_PUBLIC = (
+    "pipeline",
+    "feature",
+    "classification",
+    "regression",
+    "clustering",
+    "recommendation",
+    "evaluation",
+    "tuning",
+    "tree",
+)
 
 # The attributes that are a class's arguments.
 _ARGUMENTS: dict[type, list[str]] = {
@@ -52,15 +64,23 @@ class _Files(DirectoryOutput):
         return list(self._files)[receipt.partition]
 
     def _refuse_existing(self) -> None:
-        if not self._replaces:
+        if self._replaces:
+            self._refuse_working_directory()
+        else:
             super()._refuse_existing()
+
+    def _move_in_place(self, finished: str) -> None:
+        if self._replaces:
+            self._swap_in(finished)
+        else:
+            super()._move_in_place(finished)
 
     def save(self) -> None:
         self.begin()
         try:
             receipts = [self._write_file(index, iter([data])) for index, data in enumerate(self._files.values())]
-            if self._replaces and (old := self._store.find(self._target)):
-                (self._store.remove_tree if old.is_directory else self._store.remove)(self._target)
+            if self._replaces and not self._store.renames_directories:
+                self._store.remove_tree(self._target)
             self.commit(receipts)
         except BaseException:
             self.abort()
@@ -105,7 +125,7 @@ class _Encoder:
 
     def stage(self, stage: Params) -> dict[str, Any]:
         return {
-            "module": type(stage).__module__,
+            "module": _public_home(type(stage)),
             "class": type(stage).__qualname__,
             "uid": stage.uid,
             "params": {param.name: self.value(value) for param, value in stage._paramMap.items()},
@@ -185,6 +205,16 @@ class _Decoder:
 
                 return self._session().createDataFrame(parquet.read_table(self._read(f"table-{int(content)}.parquet")))
         return {kind.__name__: kind for kind in _ARGUMENTS}[tag](*self.value(content))
+
+
+def _public_home(kind: type) -> str:
+    """Our classes are saved under the names that users import, which stay as they are when the code moves."""
+    if not kind.__module__.startswith(_OURS):
+        return kind.__module__
+    modules = [f"{package}{name}" for package in _OURS for name in _PUBLIC if find_spec(f"{package}{name}")]
+    return next(
+        (name for name in modules if getattr(import_module(name), kind.__name__, None) is kind), kind.__module__
+    )
 
 
 def _class_named(module: str, name: str) -> type[Params]:

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from itertools import repeat
 from typing import Any
 
-from firesteel.columns import Column, ObjectColumn, SeqColumn, StructColumn
+import numpy as np
+
+from firesteel.columns import Column, ObjectColumn, SeqColumn, StructColumn, moments
 from firesteel.errors import DateTimeException, PySparkNotImplementedError
 from firesteel.records import Row
 from firesteel.sql import types
-from firesteel.sql.runtime.values import item_type, numbers, of_values, present, spread
+from firesteel.sql.runtime.values import item_type, numbers, of_numbers, of_values, present, spread
 from firesteel.sql.types import ArrayType, DataType, DecimalType, MapType, StructType, UserDefinedType
 
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -25,7 +27,7 @@ def loader_for(kind: DataType) -> Callable[[Any], Any]:
 
 
 def to_python(column: Column, kind: DataType) -> Column:
-    """The column whose records are what users see. It stays typed, but for dates, times and decimals."""
+    """The column whose records are what users see. It stays typed, but for decimals."""
     if not isinstance(kind, StructType | ArrayType | MapType | UserDefinedType) and type(kind) not in _LOADERS:
         return column
     rows, values = present(column, kind)
@@ -43,36 +45,39 @@ def to_python(column: Column, kind: DataType) -> Column:
             items = StructColumn(items.fields, items.length)
         values = SeqColumn.of_offsets(items, offsets, dict if isinstance(kind, MapType) else list)
     else:
-        values = ObjectColumn(_LOADERS[type(kind)](numbers(values), kind), opaque=True)
+        values = _LOADERS[type(kind)](numbers(values), kind)
     return spread(values, rows, column.length)
 
 
-def _moments(counts: Any, unit: str) -> list[Any]:
-    moments = counts.view(f"M8[{unit}]")
+def _moments(counts: Any, unit: str) -> Column:
+    times = counts.view(f"M8[{unit}]")
     # NumPy gives an int for what Python's classes can't hold.
-    if outside := [end for end in (moments.min(), moments.max()) if not isinstance(end.item(), datetime.date)]:
+    if outside := [end for end in (times.min(), times.max()) if not isinstance(end.item(), datetime.date)]:
         raise DateTimeException(f"Python's dates can't hold {outside[0]}; cast the column to a string")
-    objects: list[Any] = moments.tolist()
-    return objects
+    fields = [times.astype("M8[us]").view(np.int64), np.full(len(times), moments.NAIVE)]
+    kind = datetime.date if unit == "D" else datetime.datetime
+    return StructColumn(list(map(of_numbers, fields)), len(times), kind, moments.NAMES)
 
 
-def _local_moments(micros: Any, _kind: DataType) -> list[Any]:
+def _decimals(unscaled: Any, kind: DecimalType) -> Column:
+    return ObjectColumn(list(map(WIDE.scaleb, unscaled.tolist(), repeat(decimal.Decimal(-kind.scale)))), opaque=True)
+
+
+def _local_moments(micros: Any, _kind: DataType) -> Column:
     from firesteel.sql.runtime.zones import system_zone, to_local
 
     return _moments(to_local(system_zone(), micros), "us")
 
 
-def _no_such_class(_values: Any, _kind: DataType) -> list[Any]:
-    raise PySparkNotImplementedError(
-        "[NOT_IMPLEMENTED] Cast an interval of months and days to a string to see it"
-    )
+def _no_such_class(_values: Any, _kind: DataType) -> Column:
+    raise PySparkNotImplementedError("[NOT_IMPLEMENTED] Cast an interval of months and days to a string to see it")
 
 
-_LOADERS: dict[type, Callable[[Any, Any], list[Any]]] = {
-    DecimalType: lambda unscaled, kind: list(map(WIDE.scaleb, unscaled.tolist(), repeat(decimal.Decimal(-kind.scale)))),
+_LOADERS: dict[type, Callable[[Any, Any], Column]] = {
+    DecimalType: _decimals,
     types.CalendarIntervalType: _no_such_class,
     types.DateType: lambda days, _: _moments(days, "D"),
     types.TimestampType: _local_moments,
     types.TimestampNTZType: lambda micros, _: _moments(micros, "us"),
-    types.DayTimeIntervalType: lambda micros, _: micros.view("m8[us]").tolist(),
+    types.DayTimeIntervalType: lambda micros, _: ObjectColumn(micros.view("m8[us]").tolist(), opaque=True),
 }

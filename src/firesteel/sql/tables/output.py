@@ -47,29 +47,14 @@ class TableOutput(StagedOutput):
         self._mode, self._writer, self._layout = mode, writer, layout
         self._is_resumable = is_resumable
 
-    def exists(self) -> bool:
-        return self._store.find(self._target) is not None
-
-    def holds(self, url: str) -> bool:
-        """Whether a file is within the output."""
-        path = url.removeprefix("file://")
-        if self._store is LOCAL:
-            return f"{os.path.realpath(path)}/".startswith(posixpath.join(os.path.realpath(self._target), ""))
-        return path.startswith(f"{self._store.prefix}{self._target}/")
-
-    @property
-    def _token(self) -> str:
-        """In the name of each of this save's files, so that no two saves' clash."""
-        return self._staging.rpartition("-")[2]
-
     def _refuse_existing(self) -> None:
         found = self._store.find(self._target)
         if found and self._mode == "error":
             raise PathExists(f"[PATH_ALREADY_EXISTS] {self} already exists. Pass mode='overwrite' or mode='append'.")
         if found and not found.is_directory and self._mode != "overwrite":
             raise OutputError(f"Cannot add files to {self}, which is not a directory.")
-        if self._mode == "overwrite" and self.holds(os.getcwd()):
-            raise OutputError(f"Cannot overwrite {self}, as the working directory would go with it. Save below it.")
+        if self._mode == "overwrite":
+            self._refuse_working_directory()
 
     def write(self, index: int, stream: Stream) -> Written:
         written: Written = {}
@@ -192,21 +177,6 @@ class TableOutput(StagedOutput):
                 with suppress(OSError):
                     self._store.remove(path)
             raise
-
-    def _swap_in(self, finished: str) -> None:
-        if not self.exists():
-            self._store.move({finished: self._target})
-            return
-        # Not within the staging directory, which a later save would sweep away if this process died in between.
-        old = f"{self._parent}/.{posixpath.basename(self._target)[:40]}.replaced-{self._token}"
-        self._store.move({self._target: old})
-        try:
-            self._store.move({finished: self._target})
-        except BaseException:
-            if not self.exists():
-                self._store.move({old: self._target})
-            raise
-        self._store.move({old: f"{self._staging}/_replaced"})
 
 
 def _merged(receipts: Sequence[Written]) -> Written:
