@@ -1,4 +1,7 @@
-"""Run a stateful stream for a long time, and print its state, memory and files as it goes. All should stay flat."""
+"""Run a stateful stream for a long time, and print its state, memory and files as it goes.
+
+All should stay flat, but the driver gains about 10 MB until it holds the metrics of 10,000 stages, and no more then.
+"""
 
 import argparse
 import os
@@ -27,13 +30,23 @@ def kilobytes_in(directory):
     return total >> 10
 
 
+def at_rest(checkpoint):
+    """While a batch runs, it holds two states."""
+    sizes = []
+    for _ in range(40):
+        sizes.append(kilobytes_in(checkpoint))
+        time.sleep(0.005)
+    return min(sizes)
+
+
 def soak(options, directory):
     from firesteel.sql import SparkSession
     from firesteel.sql import functions as F
 
     spark = SparkSession.builder.master(f"local[{options.ranks}]").getOrCreate()
     ranks = spark.sparkContext.parallelize(range(options.ranks), options.ranks).map(lambda _: os.getpid()).collect()
-    events = spark.readStream.load(format="rate-micro-batch", rowsPerBatch=options.rows)
+    # Integers are stored as narrow as they can be, so times that began at 0 would widen on the way.
+    events = spark.readStream.load(format="rate-micro-batch", rowsPerBatch=options.rows, startTimestamp=17 * 10**11)
     unique = events.withWatermark("timestamp", "10 seconds").dropDuplicatesWithinWatermark(["value"])
     counts = unique.groupBy(F.window("timestamp", "5 seconds"), F.col("value") % 100).count()
     writer = counts.writeStream.trigger(processingTime=f"{options.interval} milliseconds")
@@ -45,11 +58,10 @@ def soak(options, directory):
         progress = query.lastProgress
         state = sum(operator.numRowsTotal for operator in progress.stateOperators)
         memory = resident(os.getpid()), sum(map(resident, set(ranks)))
-        samples.append([state, *memory, kilobytes_in(f"{directory}/checkpoint")])
+        samples.append([state, *memory, at_rest(f"{directory}/checkpoint")])
         figures = round(time.monotonic() - began), progress.batchId + 1, *samples[-1]
         print_row(*[f"{figure:,}" for figure in (*figures, kilobytes_in(f"{directory}/scratch"))])
     spark.stop()
-    # The least of several samples, as the checkpoint holds two states while a batch runs.
     return [
         name
         for name, column in zip(SLACK, zip(*samples, strict=True), strict=True)
