@@ -221,7 +221,8 @@ def _class_named(module: str, name: str) -> type[Params]:
     """A file must not make anyone else's code be imported."""
     found: Any = import_module(module) if module.startswith(_OURS) else sys.modules.get(module)
     for part in name.split("."):
-        found = vars(found).get(part) if found is not None else None
+        # Anyone else's module might import on being asked for a name.
+        found = getattr(found, part, None) if module.startswith(_OURS) else getattr(found, "__dict__", {}).get(part)
     if not (isinstance(found, type) and issubclass(found, Params)):
         raise InputError(f"The saved model has a {module}.{name}. Import or define that class before loading it.")
     return found
