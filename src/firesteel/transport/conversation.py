@@ -10,15 +10,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from io import FileIO
-from subprocess import Popen
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Self
-
-from firesteel.transport.processes import Child
 
 _PIPE_BYTES = 1 << 20
 _TICK_SECONDS = 0.05
-# Waits for the end of its input, which comes however we die.
-_REAPER = 'read _; kill -s KILL -- "-$0"'
+# Leads the program's process group, and kills it at the end of its input, which comes however we die.
+_REAPER = "trap '' HUP INT TERM; read _; kill -s KILL 0"
 
 
 class Conversation:
@@ -46,6 +44,9 @@ class Conversation:
             self._unread, self._input = self._pipe(_PIPE_BYTES)
             self._output, its_output = self._pipe(_PIPE_BYTES)
             self._errors, its_errors = self._pipe()
+            # It starts first, so that there is no moment at which the program could outlive us.
+            reaper = Popen(["/bin/sh", "-c", _REAPER], stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
+            self._undo.enter_context(reaper)
             with its_output, its_errors:
                 self._process = Popen(
                     command,
@@ -54,11 +55,9 @@ class Conversation:
                     stdin=self._unread,
                     stdout=its_output,
                     stderr=its_errors if on_errors else None,
-                    start_new_session=True,
+                    process_group=reaper.pid,
                 )
-            self._undo.callback(self._kill)
-            lifeline, _ = self._pipe()
-            self._undo.callback(Child(["/bin/sh", "-c", _REAPER, str(self._process.pid)], {0: lifeline.fileno()}).kill)
+            self._undo.callback(self._kill, reaper.pid)
             for end in (self._input, self._output, self._errors):
                 os.set_blocking(end.fileno(), False)
                 self._poll.register(end, select.POLLOUT if end is self._input else select.POLLIN)
@@ -135,7 +134,8 @@ class Conversation:
         self._poll.unregister(end)
         self._open.pop(end.fileno()).close()
 
-    def _kill(self) -> None:
-        with suppress(ProcessLookupError):
+    def _kill(self, group: int) -> None:
+        os.killpg(group, signal.SIGKILL)
+        with suppress(ProcessLookupError):  # It may have made a group of its own, as `timeout` does.
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
