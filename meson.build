@@ -52,7 +52,6 @@ modules = [
   'splits',
   'splitting',
   'statistics',
-  'strictmath',
   'summing',
   'tape',
   'text',

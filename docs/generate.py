@@ -9,19 +9,21 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 CLASSES = {
-    "firesteel": ["SparkContext", "RDD"],
-    "firesteel.sql": ["SparkSession", "DataFrame", "Column", "GroupedData", "Window", "DataFrameReader", "DataFrameWriter", "Catalog"],
-    "firesteel.sql.streaming": ["DataStreamReader", "DataStreamWriter", "StreamingQuery"],
-    "firesteel.streaming": ["StreamingContext", "DStream"],
-    "firesteel.graph": ["GraphFrame"],
-}  # fmt: skip
-MODULES = [
-    *[f"firesteel.sql.{name}" for name in ("functions", "types")],
-    *[f"firesteel.ml.{name}" for name in "feature classification regression clustering recommendation".split()],
-    *[f"firesteel.ml.{name}" for name in "evaluation tuning stat linalg functions".split()],
-    *[f"firesteel.mllib.{name}" for name in "feature classification regression clustering tree recommendation".split()],
-    *[f"firesteel.mllib.{name}" for name in "evaluation stat linalg util".split()],
-]
+    "firesteel": "SparkContext RDD",
+    "firesteel.sql": "SparkSession DataFrame Column GroupedData Window DataFrameReader DataFrameWriter Catalog",
+    "firesteel.sql.streaming": "DataStreamReader DataStreamWriter StreamingQuery",
+    "firesteel.streaming": "StreamingContext DStream",
+    "firesteel.graph": "GraphFrame",
+}
+MODULES = {
+    "sql": "functions types",
+    "ml": "feature classification regression clustering recommendation evaluation tuning stat linalg functions",
+    "mllib": "feature classification regression clustering tree recommendation evaluation stat linalg util",
+}
+HEADING = """# Supported
+
+Written from the code by `make docs`. [Coming from PySpark](from-pyspark.md) says what is missing.
+"""
 
 
 def _only_refuses(member):
@@ -37,19 +39,23 @@ def _public_names(module):
         home = getattr(value, "__module__", "")
         return callable(value) and home.startswith(module.__name__.rpartition(".")[0].replace("mllib", "ml"))
 
-    names = getattr(module, "__all__", None) or [name for name, value in vars(module).items() if is_offered(name, value)]
+    names = getattr(module, "__all__", None) or [
+        name for name, value in vars(module).items() if is_offered(name, value)
+    ]
     return [name for name in names if not name.startswith("_")]
 
 
 def supported():
-    sections = [
-        "# Supported\n\nWritten from the code by `make docs`. [Coming from PySpark](from-pyspark.md) says what is missing.\n"
-    ]
+    sections = [HEADING]
     for module, names in CLASSES.items():
-        for name in names:
+        for name in names.split():
             members = inspect.getmembers_static(getattr(import_module(module), name))
-            sections.append(_section(name, [own for own, member in members if own[0] != "_" and not _only_refuses(member)]))
-    sections += [_section(name.replace("firesteel", "pyspark"), _public_names(import_module(name))) for name in MODULES]
+            sections.append(
+                _section(name, [own for own, member in members if own[0] != "_" and not _only_refuses(member)])
+            )
+    for package, names in MODULES.items():
+        for name in (f"{package}.{name}" for name in names.split()):
+            sections.append(_section(f"pyspark.{name}", _public_names(import_module(f"firesteel.{name}"))))
     return "\n".join(sections)
 
 
@@ -66,8 +72,8 @@ def chart():
         parts.append(f'<text x="{left + width + 6}" y="{y + 14}" font-weight="bold">{ratio:g}x</text>')
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="770" height="{46 + lane * len(rows)}" font-family="sans-serif" '
-            'font-size="13" fill="#222"><rect width="100%" height="100%" fill="#fff"/>',
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="770" height="{46 + lane * len(rows)}" '
+            'font-family="sans-serif" font-size="13" fill="#222"><rect width="100%" height="100%" fill="#fff"/>',
             f'<text x="{left}" y="22" font-weight="bold">Times the speed of PySpark, on two cores</text>',
             *parts,
             "</svg>\n",

@@ -87,7 +87,7 @@ cdef class Counter:
         self.least_copies = np.searchsorted(odds, np.arange(1 << 12, dtype=np.uint64) << 51, "right").astype(np.uint8)
 
     def add(self, const Bin[:, ::1] bins, uint64_t first, const int64_t[:, ::1] amounts, const int32_t[::1] cells):
-        """`bins[feature, row]` are of the rows from position `first` on. `cells` are where each span starts in a bin."""
+        """`bins[feature, row]` are of the rows from `first` on. `cells` are where each span starts in a bin."""
         cdef Py_ssize_t tree, count
         if bins.shape[1] > MOST_ROWS:
             raise ValueError("Too many rows in a block")

@@ -30,7 +30,9 @@ def test_the_examples_run(tmp_path, page):
     for name in ("books", "logs/2026-01-05.txt", "extra/today.txt"):
         box.write("to be or not to be\nERROR 1\n", name)
     if "trips.csv" in str(EXAMPLES[page]):
-        subprocess.run([sys.executable, ROOT / "examples/make_sample.py", "trips", tmp_path / "trips.csv", "99"], check=True)
+        subprocess.run(
+            [sys.executable, ROOT / "examples/make_sample.py", "trips", tmp_path / "trips.csv", "99"], check=True
+        )
     session = "from pyspark.sql import SparkSession; spark = SparkSession.builder.getOrCreate()"
     program = box.write("\n".join([*([session, GIVEN[page]] if page in GIVEN else []), *EXAMPLES[page]]))
     done = box.run(*FIRESTEEL, "submit", "-n", "0", program, "books")

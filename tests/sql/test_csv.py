@@ -36,7 +36,11 @@ def rows(frame):
     [
         ('a,"b,c",\n', {}, [("a", "b,c", None)]),
         ('"p""q","x\r\n\ny"\r\n"",z', {}, [('p"q', "x\r\n\ny"), (None, "z")]),
-        ('"p\\"q",1\n"a\\"",2\n"5\\", 6",3\n"C:\\",4\n', {}, [('p"q', "1"), ('a"', "2"), ('5", 6', "3"), ("C:\\", "4")]),
+        (
+            '"p\\"q",1\n"a\\"",2\n"5\\", 6",3\n"C:\\",4\n',
+            {},
+            [('p"q', "1"), ('a"', "2"), ('5", 6', "3"), ("C:\\", "4")],
+        ),
         ('"\\"a, b",0\n"a\\"\nb",1\n', {}, [('"a, b', "0"), ('a"\nb', "1")]),
         ('x,"a\n\\""\nx,"b"\n', {}, [("x", 'a\n"'), ("x", "b")]),
         ('"a\\\\b","c\\d"\n', {"escape": "\\"}, [("a\\b", "c\\d")]),
@@ -55,16 +59,24 @@ def rows(frame):
         ('"a\nb"\n', {"multiLine": False, "mode": "PERMISSIVE"}, [("a",), ('b"',)]),
         ("b,c,a\n1,2,3\n", {"header": True, "schema": "a int, B int"}, [(3, 1)]),
         ("b,a\n1,2\n", {"header": True, "schema": "a int, b int", "enforceSchema": True}, [(1, 2)]),
-        ('"1,000.5", 1, ,x\n', {"schema": "a decimal(8,2), b int, c int, d binary"}, [(Decimal("1000.5"), 1, None, b"x")]),
+        (
+            '"1,000.5", 1, ,x\n',
+            {"schema": "a decimal(8,2), b int, c int, d binary"},
+            [(Decimal("1000.5"), 1, None, b"x")],
+        ),
         ("?,+oo\n", {"schema": "a string, b float", "positiveInf": "+oo"}, [("?", float("inf"))]),
         ("02/01/2020\n", {"schema": "a date", "dateFormat": "dd/MM/yyyy"}, [(datetime.date(2020, 1, 2),)]),
         ("1,2,3\n4\nx,5\n6,7\n", {"schema": "a int, b int", "mode": "DROPMALFORMED"}, [(6, 7)]),
         ("1,2,3\nx,5\n", {"schema": "a int, b int", "mode": "permissive"}, [(1, 2), (None, 5)]),
         ("1,2\nx\n", {"schema": "a int, _corrupt_record string, b int"}, [(1, None, 2), (None, "x", None)]),
-        ('"a,1\nb,2\n"c",3\n', {"schema": "a string, b int", "mode": "PERMISSIVE"}, [("a,1", None), ("b", 2), ("c", 3)]),
+        (
+            '"a,1\nb,2\n"c",3\n',
+            {"schema": "a string, b int", "mode": "PERMISSIVE"},
+            [("a,1", None), ("b", 2), ("c", 3)],
+        ),
         ("", {"header": True, "inferSchema": True}, []),
     ],
-)  # fmt: skip
+)
 def test_spellings(read, text, options, expected):
     assert rows(read(text, **options)) == expected
 
@@ -184,7 +196,10 @@ def test_what_is_written_is_rfc_4180(any_spark, tmp_path):
     frame = any_spark.createDataFrame(table, "n int, a string, b string")
     options = {"ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
     frame.write.csv(tmp_path / "out", header=True, compression="gzip", **options)
-    written = [list(csv.reader(gzip.open(path, "rt", newline=""))) for path in sorted(tmp_path.glob("out/*.csv.gz"))]
+    written = [
+        list(csv.reader(io.StringIO(gzip.decompress(path.read_bytes()).decode(), newline="")))
+        for path in sorted(tmp_path.glob("out/*.csv.gz"))
+    ]
     assert all(records[0] == ["n", "a", "b"] for records in written)
     assert [(int(n), a, b) for records in written for n, a, b in records[1:]] == table
     assert rows(any_spark.read.csv(tmp_path / "out", header=True, inferSchema=True)) == table

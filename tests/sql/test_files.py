@@ -13,9 +13,9 @@ from firesteel.sql import functions as F
 
 MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5, 678000)
 ATOMS = {
-    "boolean": True, "tinyint": -128, "smallint": 7, "int": 2**31 - 1, "bigint": -(2**63), "float": 1.5, "double": 1e-300,
-    "decimal(9,2)": Decimal("-1.25"), "decimal(38,1)": Decimal("9" * 37 + ".5"), "string": 'é,"\n.',
-    "date": datetime.date(1582, 10, 15), "timestamp": MOMENT, "timestamp_ntz": MOMENT,
+    "boolean": True, "tinyint": -128, "smallint": 7, "int": 2**31 - 1, "bigint": -(2**63), "float": 1.5,
+    "double": 1e-300, "decimal(9,2)": Decimal("-1.25"), "decimal(38,1)": Decimal("9" * 37 + ".5"),
+    "string": 'é,"\n.', "date": datetime.date(1582, 10, 15), "timestamp": MOMENT, "timestamp_ntz": MOMENT,
     "interval day to second": datetime.timedelta(1, 2),
 }  # fmt: skip
 NESTED = {

@@ -19,25 +19,52 @@ def read(spark, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "schema", "expected"),
     [
-        ('\ufeff{"b":1,"a":"x\\n"}\r\n\n[{"b":2.5},{}]\n[]', {}, "a:string,b:double", [("x\n", 1), (None, 2.5), (None, None)]),
+        (
+            '\ufeff{"b":1,"a":"x\\n"}\r\n\n[{"b":2.5},{}]\n[]',
+            {},
+            "a:string,b:double",
+            [("x\n", 1), (None, 2.5), (None, None)],
+        ),
         ('{"a":{"z":null,"y":[]},"e":{}}', {}, "a:struct<y:array<string>,z:string>", [(([], None),)]),
         ('{"a":1.50}\n{"a":{"k": "}"}}\n{"a":true}', {}, "a:string", [("1.50",), ('{"k": "}"}',), ("true",)]),
         ('{"a":""}\n{"a":1,"a":2}', {}, "a:bigint", [(None,), (2,)]),
         ('{"a":[99999999999999999999,1]}', {}, "a:array<decimal(20,0)>", [([10**20 - 1, 1],)]),
-        ('{"a":1.10,"b":null}', {"prefersDecimal": True, "dropFieldIfAllNull": True}, "a:decimal(3,2)", [(Decimal("1.1"),)]),
+        (
+            '{"a":1.10,"b":null}',
+            {"prefersDecimal": True, "dropFieldIfAllNull": True},
+            "a:decimal(3,2)",
+            [(Decimal("1.1"),)],
+        ),
         ('{"a":[1,false]}', {"primitivesAsString": True}, "a:array<string>", [(["1", "false"],)]),
         ("{'a':'p\"q\\'', \"b\":\"\\ud83d\"}", {}, "a:string,b:string", [("p\"q'", "?")]),
-        ("{a: 007 /* x */} // y", {"allowComments": True, "allowUnquotedFieldNames": True, "allowNumericLeadingZeros": True},
-         "a:bigint", [(7,)]),
+        (
+            "{a: 007 /* x */} // y",
+            {"allowComments": True, "allowUnquotedFieldNames": True, "allowNumericLeadingZeros": True},
+            "a:bigint",
+            [(7,)],
+        ),
         ('[\n {"a": 1},\n {"a": 2}\n]\n', {"multiLine": True}, "a:bigint", [(1,), (2,)]),
-        ('{"a":1}\n5\n{"a":', {"mode": "PERMISSIVE"}, "_corrupt_record:string,a:bigint", [(None, 1), ("5", None), ('{"a":', None)]),
+        (
+            '{"a":1}\n5\n{"a":',
+            {"mode": "PERMISSIVE"},
+            "_corrupt_record:string,a:bigint",
+            [(None, 1), ("5", None), ('{"a":', None)],
+        ),
         ('{"a":1}\n{"a":"x"}\n{', {"mode": "DROPMALFORMED", "schema": "a int"}, "a:int", [(1,)]),
-        ('{"a":[1,"x"],"b":{"c":"x","d":1}}', {"mode": "PERMISSIVE", "schema": "a array<int>, b struct<c:int,d:int>"},
-         "a:array<int>,b:struct<c:int,d:int>", [(None, (None, 1))]),
-        ('{"a":{"k":"-Infinity"},"b":"YQ==","c":"2020-01-02","z":1}', {"schema": "a map<string,double>, b binary, c date"},
-         "a:map<string,double>,b:binary,c:date", [({"k": -float("inf")}, b"a", datetime.date(2020, 1, 2))]),
+        (
+            '{"a":[1,"x"],"b":{"c":"x","d":1}}',
+            {"mode": "PERMISSIVE", "schema": "a array<int>, b struct<c:int,d:int>"},
+            "a:array<int>,b:struct<c:int,d:int>",
+            [(None, (None, 1))],
+        ),
+        (
+            '{"a":{"k":"-Infinity"},"b":"YQ==","c":"2020-01-02","z":1}',
+            {"schema": "a map<string,double>, b binary, c date"},
+            "a:map<string,double>,b:binary,c:date",
+            [({"k": -float("inf")}, b"a", datetime.date(2020, 1, 2))],
+        ),
     ],
-)  # fmt: skip
+)
 def test_documents(read, text, options, schema, expected):
     frame = read(text, **options)
     assert frame.schema.simpleString() == f"struct<{schema}>"

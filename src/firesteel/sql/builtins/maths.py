@@ -8,7 +8,6 @@ from functools import partial, reduce
 
 import numpy as np
 
-from firesteel._ext import strictmath
 from firesteel.columns import Column, NumberColumn
 from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException
@@ -34,15 +33,6 @@ def _logarithm(function: Reals, bound: float, x: Array) -> tuple[Array, Array]:
     return function(x), x <= bound
 
 
-def _acosh(x: Array) -> Array:
-    return np.where(x >= 2.0**511, np.arccosh(x), strictmath.log(x + np.sqrt(x * x - 1)))
-
-
-def _cosh(x: Array) -> Array:
-    grown = strictmath.exp(size := abs(x))
-    return np.where((size >= math.log(2) / 2) & (size < 700), 0.5 * grown + 0.5 / grown, np.cosh(x))
-
-
 def _power(base: Array, exponent: Array) -> Array:
     result: Array = np.power(base, exponent)
     # C makes these 1, and Java does not.
@@ -54,10 +44,10 @@ def _power(base: Array, exponent: Array) -> Array:
 _UNARY = {
     "sqrt": np.sqrt,
     "cbrt": np.cbrt,
-    "exp": strictmath.exp,
-    "expm1": strictmath.expm1,
+    "exp": np.exp,
+    "expm1": np.expm1,
     "log10": partial(_logarithm, np.log10, 0),
-    "log2": partial(_logarithm, lambda x: strictmath.log(x) / math.log(2), 0),
+    "log2": partial(_logarithm, np.log2, 0),
     "log1p": partial(_logarithm, np.log1p, -1),
     "sin": np.sin,
     "cos": np.cos,
@@ -69,17 +59,17 @@ _UNARY = {
     "acos": np.arccos,
     "atan": np.arctan,
     "sinh": np.sinh,
-    "cosh": _cosh,
+    "cosh": np.cosh,
     "tanh": np.tanh,
     "asinh": np.arcsinh,
-    "acosh": _acosh,
+    "acosh": np.arccosh,
     "atanh": lambda x: 0.5 * (np.log1p(x) - np.log1p(-x)),
     "degrees": np.degrees,
     "radians": np.radians,
 }
 for _name, _function in _UNARY.items():
     scalar(_name, [DOUBLE], DOUBLE, OnNumbers(_function), f"{_name.upper()}({{}})", nullable=True)
-scalar("ln", [DOUBLE], DOUBLE, OnNumbers(partial(_logarithm, strictmath.log, 0)), nullable=True)
+scalar("ln", [DOUBLE], DOUBLE, OnNumbers(partial(_logarithm, np.log, 0)), nullable=True)
 scalar("rint", [DOUBLE], DOUBLE, OnNumbers(np.rint), nullable=True)
 scalar("pow", [DOUBLE, DOUBLE], DOUBLE, OnNumbers(_power))
 scalar("power", [DOUBLE, DOUBLE], DOUBLE, OnNumbers(_power), "POWER({}, {})")
@@ -94,7 +84,7 @@ builtin("pi", shown="PI()")(lambda: literal(math.pi, DOUBLE))
 def _log(first: Expr, second: Expr | None = None) -> Expr:
     if second is None:
         return apply("ln", first)
-    kernel = OnNumbers(lambda base, x: (strictmath.log(x) / strictmath.log(base), (base <= 0) | (x <= 0)))
+    kernel = OnNumbers(lambda base, x: (np.log(x) / np.log(base), (base <= 0) | (x <= 0)))
     return call("log", kernel, [coerced(first, DOUBLE), coerced(second, DOUBLE)], DOUBLE, nullable=True)
 
 
