@@ -19,6 +19,7 @@ GIVEN = {
     "links = spark.sql('select id as src, (id + 1) % 4 as dst from range(4)')",
     "ml.md": "from pyspark.ml.linalg import Vectors;"
     "train = test = spark.createDataFrame([(n % 2, Vectors.dense(n % 2, n)) for n in range(9)], ['label', 'features'])",
+    "streams.md": "from pyspark.sql import functions as F",
     "sql.md": "from datetime import date; frame = spark.sql(\"select 'Oslo' city, 12.5 fare, date'2024-05-01' day\");"
     "frame.createTempView('trips')",
 }
@@ -28,6 +29,7 @@ GIVEN = {
 def test_the_examples_run(tmp_path, page):
     box = Sandbox(tmp_path)
     for name in ("books", "logs/2026-01-05.txt", "extra/today.txt"):
+        (tmp_path / "incoming").mkdir(exist_ok=True)
         box.write("to be or not to be\nERROR 1\n", name)
     if "trips.csv" in str(EXAMPLES[page]):
         subprocess.run(

@@ -33,7 +33,11 @@ def outcome(spark, expression):
 def test_expressions_give_what_spark_gives(spark, path):
     spark.conf.set("spark.sql.session.timeZone", ZONE)
     expected = dict(line.split(" => ") for line in path.read_text("utf-8").splitlines())
-    assert {expression: outcome(spark, expression) for expression in expected} == expected
+    for expression, text in expected.items():
+        if (got := outcome(spark, expression)) != text:
+            # Transcendental functions may differ in the last bit, from Spark's and between processors.
+            assert path.stem == "maths" and got.startswith("double: ") and text.startswith("double: "), expression
+            assert 0 < abs(float(got[8:]) / float(text[8:]) - 1) < 1e-15, expression
 
 
 def test_a_failed_cast_shows_the_first_bad_value(any_spark):

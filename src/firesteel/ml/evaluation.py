@@ -25,6 +25,16 @@ from firesteel.ml.util import Saved
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
+__all__ = [
+    "BinaryClassificationEvaluator",
+    "ClusteringEvaluator",
+    "Evaluator",
+    "MulticlassClassificationEvaluator",
+    "MultilabelClassificationEvaluator",
+    "RankingEvaluator",
+    "RegressionEvaluator",
+]
+
 # From what was measured, and the evaluator's settings.
 Metrics = dict[str, Callable[[Any, Any], float]]
 

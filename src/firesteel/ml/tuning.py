@@ -21,6 +21,14 @@ from firesteel.sql.dataframe.base import known
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
+__all__ = [
+    "CrossValidator",
+    "CrossValidatorModel",
+    "ParamGridBuilder",
+    "TrainValidationSplit",
+    "TrainValidationSplitModel",
+]
+
 
 class ParamGridBuilder:
     def __init__(self) -> None:

@@ -19,6 +19,17 @@ from firesteel.mllib.descent import descend, l1_share
 from firesteel.mllib.regression import LinearModel
 from firesteel.rdd.rdd import RDD
 
+__all__ = [
+    "LinearClassificationModel",
+    "LogisticRegressionModel",
+    "LogisticRegressionWithLBFGS",
+    "LogisticRegressionWithSGD",
+    "NaiveBayes",
+    "NaiveBayesModel",
+    "SVMModel",
+    "SVMWithSGD",
+]
+
 _SHARP = Hinge(1e-12)
 
 

@@ -16,6 +16,8 @@ from firesteel.ml.linalg.vectors import as_vector
 from firesteel.mllib.common import SavedModel, predicted, vectors_frame
 from firesteel.rdd.rdd import RDD
 
+__all__ = ["KMeans", "KMeansModel"]
+
 
 class KMeansModel(SavedModel):
     """As in PySpark, it measures Euclidean distance, however it was trained."""

@@ -19,6 +19,14 @@ from firesteel.rdd.rdd import RDD
 from firesteel.sql import DataFrame
 from firesteel.sql.types import DOUBLE, StructType
 
+__all__ = [
+    "BinaryClassificationMetrics",
+    "MulticlassMetrics",
+    "MultilabelMetrics",
+    "RankingMetrics",
+    "RegressionMetrics",
+]
+
 _COLUMNS = "prediction", "label", "weight"
 
 

@@ -13,6 +13,8 @@ from firesteel.ml.factorising import Factors
 from firesteel.mllib.common import SavedModel, frame_of
 from firesteel.rdd.rdd import RDD
 
+__all__ = ["ALS", "MatrixFactorizationModel", "Rating"]
+
 
 class Rating(NamedTuple):
     user: int

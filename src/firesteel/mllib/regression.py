@@ -14,6 +14,16 @@ from firesteel.mllib.descent import descend
 from firesteel.mllib.linalg import _convert_to_vector
 from firesteel.rdd.rdd import RDD
 
+__all__ = [
+    "LassoModel",
+    "LassoWithSGD",
+    "LinearModel",
+    "LinearRegressionModel",
+    "LinearRegressionWithSGD",
+    "RidgeRegressionModel",
+    "RidgeRegressionWithSGD",
+]
+
 
 class LinearModel(SavedModel):
     _learned: tuple[str, ...] = ("_weights", "intercept")

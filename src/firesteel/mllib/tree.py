@@ -17,6 +17,16 @@ from firesteel.ml.trees import estimators, models
 from firesteel.mllib.common import SavedModel, points_frame, predicted
 from firesteel.rdd.rdd import RDD
 
+__all__ = [
+    "DecisionTree",
+    "DecisionTreeModel",
+    "GradientBoostedTrees",
+    "GradientBoostedTreesModel",
+    "RandomForest",
+    "RandomForestModel",
+    "TreeEnsembleModel",
+]
+
 _LOSSES = {"logLoss": "logistic", "leastSquaresError": "squared", "leastAbsoluteError": "absolute"}
 
 

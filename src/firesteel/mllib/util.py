@@ -19,6 +19,8 @@ from firesteel.sql.dataframe.base import known
 from firesteel.sql.runtime.values import takes_as_is
 from firesteel.sql.types import DataType
 
+__all__ = ["MLUtils"]
+
 
 def _converter(family: type[DataType], target: DataType) -> Any:
     def convert(dataset: DataFrame, *cols: str) -> DataFrame:
