@@ -1,6 +1,7 @@
 """The user's own classes, recursion, and generators that a function seeds itself."""
 
 import random
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -172,7 +173,13 @@ def again_and_again(x):
         lambda x: (sum(Vector(i * x) for i in range(3)).x, Vector(x) > Vector(1), Vector(x)[2]),
         lambda x: (str(Vector(x)), f"{[Vector(x)]}", Vector(x) == x, Vector(x) != "a"),
         lambda x: (Labelled(x).tags, Labelled(x).label),
-        lambda x: (Point(x) == Point(1), Point(x) != Point(1), Point(x) in [Point(7)], bool(Sized(x * x % 5))),
+        lambda x: bool(Sized(x * x % 5)),
+        pytest.param(
+            lambda x: (Point(x) == Point(1), Point(x) != Point(1), Point(x) in [Point(7)]),
+            marks=pytest.mark.skipif(
+                sys.version_info >= (3, 13), reason="its == tests identity, which stays in CPython"
+            ),
+        ),
     ],
 )
 def test_changing_returning_and_special_methods(function):

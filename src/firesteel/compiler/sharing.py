@@ -78,10 +78,21 @@ def _variables(function: FunctionType) -> dict[str, Any]:
 
 
 def _instructions(code: CodeType) -> Iterator[list[dis.Instruction]]:
-    yield list(dis.get_instructions(code))
+    yield [part for op in dis.get_instructions(code) if op.opname != "PUSH_NULL" for part in _unpaired(op)]
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _instructions(constant)
+
+
+def _unpaired(op: dis.Instruction) -> list[dis.Instruction]:
+    """Python 3.13 fuses two loads or stores of variables, and keeps only the first one's place in the source."""
+    if not (op.opname.count("_FAST") == 2 and isinstance(op.argval, tuple)):
+        return [op]
+    first, second = [f"{name}_FAST" for name in op.opname.split("_")[::2]]
+    return [
+        op._replace(opname=first, argval=op.argval[0]),
+        op._replace(opname=second, argval=op.argval[1], positions=None),
+    ]
 
 
 def _start(op: dis.Instruction) -> tuple[int | None, int | None] | None:
@@ -91,18 +102,19 @@ def _start(op: dis.Instruction) -> tuple[int | None, int | None] | None:
 def _targets(ops: list[dis.Instruction]) -> Iterator[tuple[str, bool]]:
     """The variable with which each changed expression starts, and whether the change is an assignment."""
     loads = [op for op in ops if op.opname in _OUTER or op.opname.startswith("LOAD_FAST")]
-    roots = {_start(op): op.argval if isinstance(op.argval, str) else op.argval[0] for op in loads}
+    roots = {_start(op): op.argval for op in loads if op.positions}
+    unplaced = None
     sources: dict[str, set[str]] = {}  # `row = table[key]` makes `row` stand for `table`
     for at, op in enumerate(ops):
-        names = []
-        if op.opname == "STORE_FAST" and (source := roots.get(_start(ops[at - 1]))):
+        names, unplaced = [], op.argval if op.opname == "LOAD_FAST" and not op.positions else unplaced
+        if op.opname == "STORE_FAST" and (source := roots.get(_start(ops[at - 1]), unplaced)):
             sources.setdefault(op.argval, set()).update({source, *sources.get(source, ())})
         elif op.opname in _STORES or (op.opname == "BINARY_OP" and op.argrepr.endswith("=")):
-            names = [roots.get(_start(op))]
+            names = [roots.get(_start(op), unplaced)]
         elif op.opname in ("LOAD_METHOD", "LOAD_ATTR", "LOAD_GLOBAL") and op.argval in MUTATORS:
             # A method changes its receiver, and a function such as `heappush` its first argument.
             is_function = op.argval.startswith(("heap", "insort", "shuffle", "setattr"))
-            names = [roots.get(_start(ops[at + 1] if is_function else op))]
+            names = [roots.get(_start(ops[at + 1] if is_function else op), unplaced)]
         for name in filter(None, names):
             is_rebinding = op.opname == "BINARY_OP" and ops[at + 1].opname == "STORE_FAST"
             for own in [name] if is_rebinding else [name, *sources.get(name, ())]:
