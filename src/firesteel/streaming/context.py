@@ -151,6 +151,7 @@ class StreamingContext:
     def _run(self, flows: list[Flow], undo: ExitStack) -> None:
         try:
             with undo:
+                self._sc._scheduler.recovery.leave_journal()
                 is_last = False
                 while not is_last:
                     due = (self._zero + (self._batch + 1) * self._interval) / 1000
