@@ -93,5 +93,5 @@ class Hints:
         joined = self._types.get(kept) if theirs is None else self.widen(t, kept, theirs)
         if other in self._relied_on:
             self._relied_on.add(self.root(kept))
-            # Lists of lists are equal only up to links, which joining the other way round allows for.
-            self.stale |= joined is not None and (theirs is None or t.join(theirs, joined) != theirs)
+            # Even the same options in another order are stored otherwise.
+            self.stale |= joined != theirs
