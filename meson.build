@@ -79,10 +79,16 @@ cython_args = [
   '-X', 'initializedcheck=' + checks,
   '-X', 'wraparound=False',
   '-X', 'cdivision=True',
+  '--shared', 'firesteel._ext._cyutility',
 ]
 
 # No -march=native, as login and compute nodes differ. No fused multiply-add, so floats round as in CPython.
 cpp_args = meson.get_compiler('cpp').get_supported_arguments('-ffp-contract=off')
+
+# Cython's memoryview code is most of a small module, so all share one copy.
+cython = find_program(meson.get_compiler('cython').cmd_array()[0])
+shared_code = custom_target(output: '_cyutility.cpp', command: [cython, '--cplus', '-3', '--generate-shared=@OUTPUT@'])
+py.extension_module('_cyutility', shared_code, install: true, subdir: 'firesteel/_ext')
 
 foreach name : modules
   py.extension_module(
