@@ -19,7 +19,11 @@ _USAGE = """firesteel mapreduce [OPTIONS] -input PATH -output DIRECTORY -mapper 
   -partitioner CLASS      KeyFieldBasedPartitioner, to partition by some of a key's fields
   -file FILE              or -files A,B#NAME, -archives A,B#NAME: put these in each task's directory
   -cmdenv NAME=VALUE      set an environment variable for the commands
-  -D NAME=VALUE           set a Hadoop property"""
+  -D NAME=VALUE           set a Hadoop property
+
+For example:
+
+  firesteel mapreduce -input books -output counts -files map.py,sum.py -mapper map.py -reducer sum.py"""
 _SINGLE = ("-output", "-mapper", "-combiner", "-reducer", "-numReduceTasks", "-partitioner")
 _FORMATS = {"-inputformat": "TextInputFormat", "-outputformat": "TextOutputFormat", "-io": "text"}
 _REPEATED = ("-input", "-file", "-files", "-archives", "-cacheFile", "-cacheArchive", "-cmdenv", "-D", "-jobconf")
