@@ -74,9 +74,9 @@ def test_windows_with_an_inverse(ssc, length, slide):
 def test_state_leaves_no_lineage_or_files_behind(ssc, tmp_path):
     totals = ones(ssc, [["a"]] * 60).updateStateByKey(running_total, initialRDD=[("z", 7)])
     gc.collect()
-    before = sum(isinstance(thing, Node) for thing in gc.get_objects())
+    before = sum(issubclass(type(thing), Node) for thing in gc.get_objects())
     assert batches(totals, 60)[-1] == [("a", 60), ("z", 7)]
-    assert sum(isinstance(thing, Node) for thing in gc.get_objects()) < before
+    assert sum(issubclass(type(thing), Node) for thing in gc.get_objects()) < before
     assert len(list(tmp_path.glob("checkpoint/dstreams/rdd-*"))) <= 2
 
 

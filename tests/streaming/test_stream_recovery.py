@@ -88,7 +88,7 @@ def test_nothing_grows_with_the_batches(spark, tmp_path):
     def measure(rows, batch):
         if batch in (50, 150):
             gc.collect()
-            nodes = sum(isinstance(each, Node) for each in gc.get_objects())
+            nodes = sum(issubclass(type(each), Node) for each in gc.get_objects())
             sizes[batch] = nodes, len(list(tmp_path.rglob("*"))), rows.count()
             assert len(spark.sparkContext._scheduler.inventory.cached) < 70
         if batch == 150:
