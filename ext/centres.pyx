@@ -7,6 +7,9 @@ from .lanes cimport add_products, keep_least, run_widest
 
 import numpy as np
 
+cdef extern from *:
+    void __builtin_prefetch(const void*) noexcept nogil
+
 
 cdef struct Round:
     Py_ssize_t count, size, centres
@@ -39,6 +42,8 @@ cdef inline void assign_rows(Round *job, int width) noexcept nogil:
             least[i], which[i], squares[i] = INFINITY, 0, 0
         if count == 8:
             for j in range(size):
+                # Eight rows have a cache line for each column. The processor doesn't foresee reads across rows.
+                __builtin_prefetch(row + 16 * size + 8 * j)
                 turn(row + j, size, origin[j], tile + 8 * j, squares, 8)
         else:
             for j in range(size):
