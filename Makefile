@@ -27,7 +27,8 @@ sanitize: $(VENV)/dev.txt
 	$(BIN)/python setup.py build_ext --inplace --sanitize
 	LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc $(BIN)/python -m pytest -k "not ranks" --capture=sys $(PYTEST_ARGS) \
-		tests/columns tests/operators tests/compiler tests/io tests/sql tests/rdd/test_random_pipelines.py
+		tests/columns tests/operators tests/compiler tests/io tests/sql tests/ml tests/graph tests/mapreduce \
+		tests/rdd/test_random_pipelines.py
 
 lint: $(VENV)/dev.txt
 	$(BIN)/ruff check

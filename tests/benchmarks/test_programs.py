@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from benchmarks import launch, operations
+from benchmarks import extremes, launch, operations
 from benchmarks.make_data import generate
 
 
@@ -30,3 +30,9 @@ def test_operations_give_the_same_when_compiled():
     interpreted, compiled = (operations.measure(engine(mode), 0.001) for mode in ("off", "always"))
     assert len(compiled) == 4 * len(operations.OPERATIONS)
     assert {case: why for case in compiled if (why := operations.fault(compiled[case], interpreted[case]))} == {}
+
+
+def test_jobs_of_awkward_shapes_give_the_same_on_any_number_of_ranks():
+    one, three = (extremes.measure(partial(launch.on_firesteel, ranks=ranks), ranks, 0.005) for ranks in (1, 3))
+    assert {case: one[case]["answers"] for case in one} == {case: three[case]["answers"] for case in three}
+    assert one["tiny_sum"]["answers"] == ["5050"]
