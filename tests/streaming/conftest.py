@@ -3,18 +3,7 @@ import socket
 
 import pytest
 
-from firesteel.sql import SparkSession
 from firesteel.sql import functions as F
-
-
-@pytest.fixture
-def spark(make_context):
-    return SparkSession(make_context(0))
-
-
-@pytest.fixture(params=[0, 3], ids=["inprocess", "3ranks"])
-def any_spark(request, make_context):
-    return SparkSession(make_context(request.param))
 
 
 class Inbox:
