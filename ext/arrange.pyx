@@ -6,12 +6,9 @@ from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-import numpy as np
+from .simd cimport leading_zeros, prefetch, swap_bytes
 
-cdef extern from *:
-    void __builtin_prefetch(const void*) noexcept nogil
-    uint64_t __builtin_bswap64(uint64_t) noexcept nogil
-    int __builtin_clzll(uint64_t) noexcept nogil
+import numpy as np
 
 cdef enum:
     AHEAD = 16
@@ -59,7 +56,7 @@ cdef class Matches:
         cdef Py_ssize_t written = 0, row = self.row, rows = self.groups.shape[0], first, count, at
         while row < rows and written < self.most:
             if row + AHEAD < rows:
-                __builtin_prefetch(&self.offsets[0] + self.groups[row + AHEAD])
+                prefetch(&self.offsets[0] + self.groups[row + AHEAD])
             if self.groups[row] >= 0:
                 first = self.offsets[self.groups[row]] + self.done
                 count = min(self.offsets[self.groups[row] + 1] - first, self.most - written)
@@ -132,7 +129,7 @@ cdef class TextField(Field):
             # Seven bytes, then how many there are, which tells "a" from "a\0".
             left = min(self.ends[rows[at]] - self.starts[rows[at]] - shared, 7)
             memcpy(&word, &self.data[self.starts[rows[at]] + shared], 8)
-            out[at] = __builtin_bswap64(word & (1ULL << 8 * left) - 1) | left
+            out[at] = swap_bytes(word & (1ULL << 8 * left) - 1) | left
 
     cdef Py_ssize_t _shared_prefix(self, const int64_t* rows, Py_ssize_t count) noexcept:
         cdef const uint8_t* first = &self.data[self.starts[rows[0]]]
@@ -146,7 +143,7 @@ cdef class TextField(Field):
                 memcpy(&a, first + same, 8)
                 memcpy(&b, other + same, 8)
                 if a != b:
-                    shared = min(shared, same + (__builtin_clzll(__builtin_bswap64(a ^ b)) >> 3))
+                    shared = min(shared, same + (leading_zeros(swap_bytes(a ^ b)) >> 3))
                 same += 8
             if not shared:
                 break
@@ -187,8 +184,8 @@ def by_key(list fields, Py_ssize_t rows, bint descending, Py_ssize_t wanted):
             if tie.field + 1 < len(fields):
                 ties.push_back(Tie(tie.start, tie.count, tie.field + 1))
             continue
-        position_bits = 64 - __builtin_clzll(tie.count)
-        dropped = max(0, position_bits - __builtin_clzll(most - least))
+        position_bits = 64 - leading_zeros(tie.count)
+        dropped = max(0, position_bits - leading_zeros(most - least))
         for at in range(tie.count):
             words[at] = ((words[at] ^ flip) - least) >> dropped << position_bits | at
         if tie.count <= SHORT_SORT:

@@ -4,11 +4,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from .lanes cimport add_products, keep_least, run_widest
+from .simd cimport prefetch
 
 import numpy as np
-
-cdef extern from *:
-    void __builtin_prefetch(const void*) noexcept nogil
 
 
 cdef struct Round:
@@ -43,7 +41,7 @@ cdef inline void assign_rows(Round *job, int width) noexcept nogil:
         if count == 8:
             for j in range(size):
                 # Eight rows have a cache line for each column. The processor doesn't foresee reads across rows.
-                __builtin_prefetch(row + 16 * size + 8 * j)
+                prefetch(row + 16 * size + 8 * j)
                 turn(row + j, size, origin[j], tile + 8 * j, squares, 8)
         else:
             for j in range(size):

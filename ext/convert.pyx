@@ -8,13 +8,12 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from .simd cimport prefetch
+
 from itertools import islice
 from sys import getsizeof
 
 import numpy as np
-
-cdef extern from *:
-    void __builtin_prefetch(const void*) noexcept nogil
 
 cdef enum:
     PADDING = 64
@@ -136,8 +135,8 @@ def gather_text(list columns):
         else:
             for row in range(count):
                 if row + 16 < count:
-                    __builtin_prefetch(&source[starts[row + 16]])
-                    __builtin_prefetch(&source[ends[row + 16]])
+                    prefetch(&source[starts[row + 16]])
+                    prefetch(&source[ends[row + 16]])
                 value, length = &source[starts[row]], ends[row] - starts[row]
                 at[row] = written
                 if length <= 32:

@@ -6,12 +6,9 @@ Every text has 64 readable bytes after it, and separators are not empty.
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from .simd cimport lowest_bit, mask_equal
+from .simd cimport lowest_bit, mask_equal, prefetch
 
 import numpy as np
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch" (const void*) noexcept nogil
 
 cdef enum:
     AHEAD = 12

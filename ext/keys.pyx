@@ -11,6 +11,8 @@ from libcpp.vector cimport vector
 
 from encoding cimport INTEGER, LONG_TEXT, OPAQUE, REAL, TEXT
 
+from .simd cimport prefetch
+
 import numpy as np
 
 cdef extern from *:
@@ -25,7 +27,6 @@ cdef extern from *:
     uint64_t fold_multiply(uint64_t, uint64_t) noexcept nogil
     uint64_t load64(const uint8_t*) noexcept nogil
     uint32_t load32(const uint8_t*) noexcept nogil
-    void __builtin_prefetch(const void*) noexcept nogil
     bint likely(bint) noexcept nogil
 
 cdef enum:
@@ -239,14 +240,14 @@ cdef class Table:
         # Most keys are in their first slot. With no branch to mispredict, these loops' cache misses all overlap.
         if self.bits > CACHED_BITS:
             for at in range(count):
-                __builtin_prefetch(&slots[words.hash[at] >> shift])
+                prefetch(&slots[words.hash[at] >> shift])
         for at in range(count):
             slot, high = &slots[words.hash[at] >> shift], words.high[at]
             ids[at], pending[unsettled] = slot.id, at
             unsettled += (slot.low ^ words.low[at] | slot.high ^ high | high >> 31) != 0
         for turn in range(unsettled if words.any_long else 0):
             slot = &slots[words.hash[pending[turn]] >> shift]
-            __builtin_prefetch(self.long_keys.data() + _offset(slot) * (slot.high >> 31))
+            prefetch(self.long_keys.data() + _offset(slot) * (slot.high >> 31))
         for turn in range(unsettled):
             at = pending[turn]
             index, low, high = words.hash[at] >> shift, words.low[at], words.high[at]

@@ -5,6 +5,8 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .simd cimport count_bits, mask_first, prefetch
+
 import numpy as np
 
 
@@ -21,10 +23,7 @@ cdef struct Scan:
 cdef extern from "widest.h" nogil:
     uint64_t wide_between(int width, const char* p, uint8_t low, uint8_t high)
     void run_widest(void (*loop)(Scan*, int) noexcept nogil, Scan* state, int limit)
-    uint64_t mask_first(int64_t count)
     int trailing_zeros(uint64_t mask)
-    int count_bits "__builtin_popcountll" (uint64_t mask)
-    void prefetch "__builtin_prefetch" (const void* address)
 
 
 cdef enum:

@@ -23,3 +23,4 @@ cdef extern from "simd.h" nogil:
     int leading_zeros "__builtin_clzll" (uint64_t mask)  # mask must not be 0
     int count_bits "__builtin_popcountll" (uint64_t mask)
     uint64_t swap_bytes "__builtin_bswap64" (uint64_t word)
+    void prefetch "__builtin_prefetch" (const void* address)  # which need not be readable
