@@ -16,6 +16,7 @@ from firesteel.transport import messages, pulse
 from firesteel.transport.comm import SoloComm
 from firesteel.transport.host import Host, Surroundings, describe_failure
 from firesteel.transport.launcher import DRIVER_SOCKET, Launch
+from firesteel.transport.lifelines import Lifelines
 from firesteel.transport.messages import Packed, copy, pack, unpack
 
 _KILLED = (9, 11, 128 + 9, 128 + 11)  # How launchers report SIGKILL and SIGSEGV.
@@ -154,7 +155,7 @@ class LaunchedCrew(RemoteCrew):
         super().__init__(launch.size, None, launch.inherited)
         self._launch = launch
         self._remarks: list[bytes] = []
-        self._deaths, self._watched = select.epoll(), dict[int, tuple[int, int]]()
+        self._lifelines = Lifelines()
         self._ended, self._ending = os.pipe()
         self._listener = threading.Thread(target=self._listen, daemon=True, name="firesteel-pulse")
         self._listener.start()
@@ -166,18 +167,13 @@ class LaunchedCrew(RemoteCrew):
         os.close(self._ending)
 
     def watch(self, pids: Sequence[int]) -> None:
-        if self._launch.one_node and not self._watched:
-            with suppress(OSError):  # A rank is dead already, or the kernel is older than 5.3.
-                for rank, pid in enumerate(pids):
-                    descriptor = os.pidfd_open(pid)
-                    self._watched[descriptor] = rank, pid
-                    self._deaths.register(descriptor, select.EPOLLIN)
+        if self._launch.one_node:
+            self._lifelines.watch(pids)
 
     def _diagnose(self) -> str:
-        # The launcher kills the others at once, but epoll lists events in the order that they happened.
-        if self._loss or not (deaths := self._deaths.poll(0.2 if self._watched else 0)):
+        if self._loss or not (first := self._lifelines.first_to_die()):
             return "a rank died"
-        self._first_lost, pid = self._watched[deaths[0][0]]
+        self._first_lost, pid = first
         return f"rank {self._first_lost} (process {pid}) died"
 
     def interrupt(self) -> None:
@@ -223,9 +219,8 @@ class LaunchedCrew(RemoteCrew):
         self._launch.listener.close()
         if self._peer:
             self._peer.close()
-        self._deaths.close()
-        for descriptor in (self._ended, *self._watched):
-            os.close(descriptor)
+        self._lifelines.close()
+        os.close(self._ended)
 
 
 def _readable(descriptors: Sequence[int], seconds: float | None) -> list[int]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 from firesteel._ext import process
-from firesteel.transport import messages, pulse, scratch
+from firesteel.transport import lifelines, messages, pulse, scratch
 from firesteel.transport.comm import Abandoned
 from firesteel.transport.environment import LAUNCHERS
 from firesteel.transport.host import Failure, Host, Open, describe_failure, load_class
@@ -27,7 +27,9 @@ _FAREWELL = pack(None)
 def main(size: str, socket_path: str, preload: str) -> None:
     """Rank 0 reaches the driver at `socket_path` or, under a supervisor, on its standard input."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if not socket_path:
+    if socket_path:
+        lifelines.hold()
+    else:
         process.die_with_parent()
     reports = os.dup(1)
     os.dup2(2, 1)
