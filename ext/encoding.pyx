@@ -72,12 +72,29 @@ cdef inline uint8_t* _width(uint8_t* at, Py_ssize_t width) noexcept:
     return _tagged(at, TUPLE + width, 0, 0) if width < 64 else _tagged(at, LONG_TUPLE, width, 4)
 
 
+# Classes whose instances may equal each other.
+cdef enum Family:
+    OTHERS
+    STRS
+    BYTES
+    TUPLES
+    NUMBERS
+    COMPLEXES
+
+cdef dict _FAMILIES = {
+    str: STRS, np.str_: STRS, bytes: BYTES, np.bytes_: BYTES, tuple: TUPLES,
+    int: NUMBERS, float: NUMBERS, np.bool_: NUMBERS,
+}
+
+
 @cython.final
 cdef class _ObjectEncoder:
     cdef vector[uint8_t] data
     cdef uint8_t* at
     cdef dict surrogates
     cdef bint adding
+    cdef object last_class
+    cdef Family last_family
 
     cdef int reserve(self, Py_ssize_t extra) except -1:
         cdef Py_ssize_t size = self.at - self.data.data()
@@ -106,13 +123,16 @@ cdef class _ObjectEncoder:
         if value is None:
             self.at = _tagged(self.at, NOTHING, 0, 0)
             return 0
-        if _compares_as(value, str) or type(value) is np.str_:
+        if type(value) is not self.last_class:
+            self.last_class, self.last_family = type(value), _family_of(type(value))
+        cdef Family family = self.last_family
+        if family == STRS:
             try:
                 text = PyUnicode_AsUTF8AndSize(value, &length)
             except UnicodeEncodeError:
                 return self.put_opaque(value, 0)
             return self.put_text(text, length, True)
-        if _compares_as(value, tuple):
+        if family == TUPLES:
             self.at = _width(self.at, len(value))
             Py_EnterRecursiveCall(" in a key")
             try:
@@ -121,15 +141,16 @@ cdef class _ObjectEncoder:
             finally:
                 Py_LeaveRecursiveCall()
             return 0
-        if _compares_as(value, bytes) or type(value) is np.bytes_:
+        if family == BYTES:
             value = bytes(value)
             return self.put_text(value, len(value), False)
-        if isinstance(value, (int, float, np.bool_, Number)):
+        if family == COMPLEXES and not value.imag:
+            return self.put_number(value.real)
+        if family == NUMBERS or family == COMPLEXES:
             return self.put_number(value)
         return self.put_opaque(value, _hash_of(value))
 
-    cdef int put_number(self, value) except -1:
-        real = value.real if isinstance(value, (complex, np.complexfloating)) and not value.imag else value
+    cdef int put_number(self, real) except -1:
         try:
             whole = int(real)
             if whole == real and -2**63 <= whole < 2**63:
@@ -151,8 +172,16 @@ cdef class _ObjectEncoder:
         return self.put_opaque(real, _hash_of(real))
 
 
-cdef inline bint _compares_as(value, kind) except -1:
-    return type(value) is kind or (isinstance(value, kind) and type(value).__eq__ is kind.__eq__)
+cdef Family _family_of(own) except *:
+    family = _FAMILIES.get(own)
+    if family is not None:
+        return family
+    for kind in (str, tuple, bytes):
+        if issubclass(own, kind) and own.__eq__ is kind.__eq__:
+            return _FAMILIES[kind]
+    if issubclass(own, (complex, np.complexfloating)):
+        return COMPLEXES
+    return NUMBERS if issubclass(own, Number) else OTHERS
 
 
 cdef int64_t _hash_of(value) except? -1:

@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from decimal import Decimal
 from fractions import Fraction
 from operator import add
 
@@ -121,6 +122,7 @@ def test_the_first_of_equal_extremes_wins(sc2):
 def test_approximate_answers(sc2):
     rdd = sc2.range(200_000)
     assert (rdd.countApprox(1), rdd.sumApprox(1).high, rdd.meanApprox(1)) == (200_000, sum(range(200_000)), 99_999.5)
+    assert rdd.context.parallelize([Decimal(1), Decimal(2)]).meanApprox(1) == 1.5
     assert rdd.countApproxDistinct(0.01) == pytest.approx(200_000, rel=0.03)
     assert rdd.countApproxDistinct(0.001) == 200_000
     assert sc2.parallelize([1, 1.0, "1", None, Fraction(1, 3)] * 9).countApproxDistinct() == 4

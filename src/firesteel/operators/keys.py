@@ -99,6 +99,12 @@ def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Arra
     return np.concatenate(parts) if parts else np.empty(0, np.int32)
 
 
+def independent_buckets(column: Column, *fans: int) -> list[Array]:
+    """For each of `fans`, a choice of each key's bucket among so many."""
+    native = _native(column, None, False)
+    return [keys.buckets(native, 1, fan, salt) for salt, fan in enumerate(fans, 1)]
+
+
 def _native(column: Column, surrogates: dict[Any, int] | None, adding: bool) -> Any:
     column = simplified(column) if isinstance(column, NullableColumn) else column
     if isinstance(column, NumberColumn) and column.type in (INT, NP_INT):

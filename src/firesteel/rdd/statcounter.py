@@ -49,8 +49,9 @@ class StatCounter:
 
     def _widen(self, low: Any, high: Any) -> None:
         if isinstance(self.mu, float):
-            self.minValue = float(low) if low < self.minValue or low != low else self.minValue
-            self.maxValue = float(high) if high > self.maxValue or high != high else self.maxValue
+            low, high = float(low), float(high)
+            self.minValue = low if low < self.minValue or low != low else self.minValue
+            self.maxValue = high if high > self.maxValue or high != high else self.maxValue
         else:
             import numpy as np
 

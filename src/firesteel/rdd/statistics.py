@@ -70,7 +70,7 @@ class Statistics(Actions):
         return _exactly(self.sum())
 
     def meanApprox(self, timeout: int, confidence: float = 0.95) -> BoundedFloat:
-        stats = self.stats()
+        stats = self._then(RowStep("map", float)).stats()
         return _exactly(stats.mean() if stats.count() else math.nan)
 
 

@@ -115,11 +115,11 @@ def _sketch(registers: int, _index: int, batches: Batches) -> Batches:
     import numpy as np
 
     from firesteel.columns import ObjectColumn, typed
-    from firesteel.operators.keys import buckets_of
+    from firesteel.operators.keys import independent_buckets
 
     least = np.full(registers, 1 << _HASH_BITS, np.int32)
-    for batch in map(typed, batches):
-        np.minimum.at(least, buckets_of(batch, 1, registers, salt=1), buckets_of(batch, 1, 1 << _HASH_BITS, salt=2))
+    for batch in filter(None, map(typed, batches)):
+        np.minimum.at(least, *independent_buckets(batch, registers, 1 << _HASH_BITS))
     yield ObjectColumn([(_HASH_BITS + 1 - np.frexp(least)[1]).astype(np.uint8).tobytes()])
 
 
