@@ -22,6 +22,7 @@ from firesteel.sql.optimizer.terms import Equality, cannot_fail, split_join
 from firesteel.sql.runtime.steps import PairTest
 from firesteel.sql.runtime.values import nulls_of
 from firesteel.sql.settings import setting
+from firesteel.sql.tables.local import Local
 from firesteel.sql.types import NULL
 
 if TYPE_CHECKING:
@@ -128,6 +129,13 @@ def _is_hinted(plan: Plan) -> bool:
     return isinstance(plan, plans.Hint) and plan.name == "broadcast"
 
 
+def _is_surely_small(plan: Plan) -> bool:
+    """Then measuring it would only cost a stage."""
+    while isinstance(plan, plans.Filter | plans.Hint) or (isinstance(plan, plans.Project) and plan.made == plan.values):
+        plan = plan.child
+    return isinstance(plan, plans.Scan) and isinstance(plan.table, Local) and plan.table.is_small
+
+
 def _measured(
     planner: Planner, plan: Join, which: int, pairs: Lineage, must_share: bool
 ) -> tuple[Lineage, float | None]:
@@ -141,7 +149,7 @@ def _measured(
     if _TABLE_BYTES * rows > _WORTH_MEASURING * limit and not is_wanted:
         return pairs, None
     nbytes = 8.0 * rows * len(child.output)
-    if planner.runs:
+    if planner.runs and not _is_surely_small(child):
         pairs, rows, nbytes = planner.stored(pairs)
     pays = rows <= _FEW_ROWS or rows * context.defaultParallelism <= _SHUFFLE_COST * (rows + estimates.rows(other))
     return pairs, rows if nbytes + _TABLE_BYTES * rows <= limit and (pays or is_wanted) else None

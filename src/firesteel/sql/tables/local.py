@@ -21,6 +21,10 @@ from firesteel.sql.types import LONG, StructField, StructType
 class Local(Records):
     """Records that came from the driver."""
 
+    @property
+    def is_small(self) -> bool:
+        return isinstance(self._lineage.inputs[0], Given)
+
 
 def of_column(context: SparkContext, records: Column, schema: StructType, partitions: int | None = None) -> Table:
     """`records` are tuples of stored values. They are sliced as Spark would, so a seed picks the same sample."""
