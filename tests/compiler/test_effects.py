@@ -1,8 +1,6 @@
 """Random draws and accumulator updates happen once a row and in order, whichever rows are replayed."""
 
-import heapq
 import random
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from differential import check_steps, same
 from firesteel.columns import Stream, from_list
 from firesteel.compiler.pipeline import Pipeline
 from firesteel.compiler.report import Report
-from firesteel.compiler.sharing import reads_changes
 from firesteel.compiler.steps import RowStep
 from firesteel.shared.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 
@@ -134,6 +131,8 @@ def test_a_reducer_sees_each_change_that_a_map_makes(sc2):
     numbers = sc2.parallelize(range(100), 1)
     sums = numbers.map(note).reduceByKey(lambda a, b: a + state["last"]).collectAsMap()
     assert sums == {0: 1 + sum(range(2, 100, 2)), 1: 1 + sum(range(3, 100, 2))}
+    indirect = numbers.map(lambda x: (lambda: state)().update(last=x) or (x % 2, 1))
+    assert indirect.reduceByKey(lambda a, b: a + state["last"]).collectAsMap() == sums
     assert numbers.map(count).aggregate(0, lambda a, _: a + Seen.count, max) == 5050
 
 
@@ -169,66 +168,3 @@ def test_seeding_and_numpy(function):
     assert same(found, expected, 1e-14)
     assert report.compiled_rows > 70
     assert report.replayed_rows
-
-
-TABLE, HEAP, WEIGHTS, seen = {"a": []}, [], np.ones(2), 0
-
-
-class Tracker:
-    count = 0
-
-    def note(self, x):
-        self.count += x
-
-
-TRACKER = Tracker()
-
-
-def through_an_alias(x):
-    row = TABLE["a"]
-    row.append(x)
-
-
-def through_a_helper(x):
-    store(TABLE, x)
-
-
-def store(table, x):
-    table["b"] = x
-
-
-def rebinding(x):
-    global seen
-    seen += 1
-
-
-def gradient(total, x):
-    total[0] += np.dot(WEIGHTS, x) + TABLE["a"][0]
-    return total
-
-
-def tallying(x):
-    counts, weight = Counter(), WEIGHTS[0]
-    weight *= 2
-    counts[x] += np.add(weight, len(TABLE))
-    return counts
-
-
-@pytest.mark.parametrize(
-    ("mapper", "reducer", "is_shared"),
-    [
-        (through_an_alias, lambda a, b: len(TABLE), True),
-        (through_a_helper, lambda a, b: len(TABLE), True),
-        (lambda x: heapq.heappush(HEAP, x), lambda a, b: HEAP[0], True),
-        (lambda x: TRACKER.note(x), lambda a, b: TRACKER.count, True),
-        (rebinding, lambda a, b: seen, True),
-        (lambda x: len(HEAP), lambda a, b: HEAP.append(b), True),
-        (lambda x: random.random(), lambda a, b: random.choice([a, b]), True),
-        (rebinding, lambda seen, b: seen + b, False),
-        (through_an_alias, lambda a, b: len(HEAP), False),
-        (tallying, gradient, False),
-        (lambda x: Tracker(), lambda a, b: Tracker(), False),
-    ],
-)
-def test_what_counts_as_sharing_with_a_reducer(mapper, reducer, is_shared):
-    assert reads_changes([reducer], [mapper]) == is_shared

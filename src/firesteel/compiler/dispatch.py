@@ -178,9 +178,9 @@ def python_attribute(t: Trace, owner: Const, name: str) -> Value:
     is_hooked = isinstance(type(known).__getattribute__, FunctionType)
     if is_hooked or not (isinstance(known, ModuleType | type) or is_plain or is_stored) or not hasattr(known, name):
         raise Unsupported(f"{name_of(owner)}.{name}")
-    if not callable(found := getattr(known, name)):
-        t.reads.append((t.step, f".{name}" if isinstance(known, ModuleType) else id(known)))
-    return capture(t, found, (*owner.path, attrgetter(name)))
+    is_own = not isinstance(known, ModuleType | type | FunctionType) and name in getattr(known, "__dict__", ())
+    t.reads += [(t.step, id(known))] + [(t.step, f".{name}")] * (not is_own)
+    return capture(t, getattr(known, name), (*owner.path, attrgetter(name)))
 
 
 def binary(t: Trace, symbol: str, left: Value, right: Value) -> Value:

@@ -15,7 +15,7 @@ from firesteel._ext.moving import address_of
 from firesteel.columns.column import Array
 from firesteel.compiler import instructions, library, native  # noqa: F401  (the first two fill the tables)
 from firesteel.compiler.ir import I64, PTR, Block, Reg
-from firesteel.compiler.purity import footprint
+from firesteel.compiler.purity import Footprint
 from firesteel.compiler.trace import TooComplex, Trace, settle
 from firesteel.compiler.values import Dead
 
@@ -64,7 +64,7 @@ def refuse_unless(t: Trace, is_viable: bool, furthest: int) -> None:
 def refuse_changing_captures(t: Trace, own: Sequence[Any], others: Sequence[Any]) -> None:
     """Gives up on a function that reads something which code that runs in CPython might change."""
     interpreted = [*others, *[own[step] for step in {step for step, _ in t.gaps}]]
-    changing = footprint(*interpreted).changes if t.reads else set()
+    changing = Footprint(*interpreted).changes if t.reads else set()
     if readers := [step for step, read in t.reads if read in changing]:
         raise Refused(min(readers), "it reads a captured value that another part of the stage may change")
 

@@ -128,13 +128,14 @@ class Pipeline:
 
     def _may_run_ahead(self, stream: Stream, step: int) -> tuple[bool, Stream]:
         """Whether the rows that come to `step` from CPython can be gathered into batches unnoticed."""
-        from firesteel.compiler.purity import are_entangled, footprint, is_immutable
+        from firesteel.compiler.purity import Footprint, are_entangled
+        from firesteel.compiler.purity.objects import is_immutable
 
         functions = [own.function for own in self.steps]
         is_safe = not are_entangled([*self._others, *functions[:step]], functions[step:])
         # A generator may yield one list again and again, changing it in between.
         expanders = [own.function for own in self.steps[:step] if own.kind not in _ONE_FOR_ONE]
-        if is_safe and (step == 0 or footprint(*expanders).mutates):
+        if is_safe and (step == 0 or Footprint(*expanders).mutates):
             head, stream = _take(stream, 1)
             is_safe = all(map(is_immutable, head))
         if not is_safe:

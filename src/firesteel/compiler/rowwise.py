@@ -14,7 +14,7 @@ from firesteel.compiler.frames import Frame, Function
 from firesteel.compiler.ir import Block
 from firesteel.compiler.kernel import Refused, surviving, traced
 from firesteel.compiler.library.iteration import Mapped
-from firesteel.compiler.purity import footprint
+from firesteel.compiler.purity import Footprint
 from firesteel.compiler.readers import Reader
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import UNKNOWN, Const, Iter, Number, Static, Text, Tuple, Value
@@ -26,7 +26,7 @@ def is_rowwise(function: Any, type: columns.Type) -> bool:
     """True only for `map`, `filter` and generators with one plain loop over the records, nested in any way."""
 
     def emit(t: Trace) -> bool:
-        source = _Source(Reader.of(t, "input", type), footprint(function).mutates)
+        source = _Source(Reader.of(t, "input", type), Footprint(function).mutates)
         with surviving(t):
             result = call(t, step_function(t, [function], 0), source)
             if isinstance(result, Iter) and source.passes_on(t, result) and not t.gaps:

@@ -80,9 +80,9 @@ def _reducer_reads_changes(steps: Sequence[Any]) -> bool:
     others = [step.function for step in steps if isinstance(step, RowStep | plan.WithIndex)]
     if not (reducers and others):
         return False
-    from firesteel.compiler.sharing import reads_changes
+    from firesteel.compiler.purity import are_entangled
 
-    return reads_changes([own.function if isinstance(own, FromZero) else own for own in reducers], others)
+    return are_entangled(others, [own.function if isinstance(own, FromZero) else own for own in reducers])
 
 
 def _paced(data: Data, setting: Setting) -> Data:

@@ -13,6 +13,7 @@ from firesteel.compiler.dispatch import integer, name_of
 from firesteel.compiler.ir import F64, I64, Reg
 from firesteel.compiler.library import chance
 from firesteel.compiler.library.arithmetic import checked, is_finite, real
+from firesteel.compiler.purity.escapes import NUMPY_RANDOM
 from firesteel.compiler.tables import function
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, REALS, Const, NoneType, Number, Tuple, Unsupported, Value
@@ -54,7 +55,7 @@ class _Draws:
     def __init__(self, t: Trace) -> None:
         if np.random.get_state(legacy=False)["bit_generator"] != "MT19937":
             raise Unsupported("this random generator")
-        t.reads.append((t.step, "numpy.random"))
+        t.reads.append((t.step, NUMPY_RANDOM))
         self._t = t
         self._generator = Const(_GENERATOR, (lambda _: _GENERATOR,))
         self._generator.kind = Random

@@ -12,6 +12,7 @@ from firesteel.compiler.containers.mappings import Dict, Flavour, Mapping
 from firesteel.compiler.dispatch import binary, builtin, call, compare, find_method, for_each, get_item, integer
 from firesteel.compiler.frames import Function
 from firesteel.compiler.ir import Reg
+from firesteel.compiler.purity.escapes import DEFAULT_KEYS
 from firesteel.compiler.sequences import List
 from firesteel.compiler.tables import METHODS, function, method, operator
 from firesteel.compiler.trace import Trace
@@ -54,6 +55,8 @@ def _only_subscripted(name: str) -> None:
     def handler(t: Trace, mapping: Mapping, /, *arguments: Value) -> Any:
         if t.hints.is_mutated(t.hints.site(("keys of", t.hints.root(mapping.site)))):
             raise Unsupported("changing a captured defaultdict")
+        if mapping.flavour.factory is NONE:
+            t.reads.append((t.step, DEFAULT_KEYS))
         return usual(t, mapping, *arguments)
 
 

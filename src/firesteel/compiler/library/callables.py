@@ -21,10 +21,11 @@ from typing import Any
 from firesteel.compiler import dispatch, tables
 from firesteel.compiler.captures import Path, capture
 from firesteel.compiler.dispatch import binary, call, call_method, get_attribute, get_item, known, name_of, truth
-from firesteel.compiler.purity import footprint
+from firesteel.compiler.purity import Footprint
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NUMBERS, Const, Raised, Static, Tuple, Union, Unsupported, Value
+from firesteel.shared.accumulators import Accumulator
 from firesteel.shared.broadcast import Broadcast
 
 _BINARY = {
@@ -139,8 +140,9 @@ def _is_made_of(value: Value, kinds: tuple[type, ...]) -> bool:
 def _call_cached(t: Trace, cached: Const, /, *arguments: Value, **named: Value) -> Value:
     """Calls the function every time, where that can't show. To a cache, 1, 1.0 and True may be one key."""
     inner, keys = _part(t, cached, attrgetter("__wrapped__")), (int, str, bytes, NoneType)
-    reach = footprint(inner.known)
-    if not reach.changes and "add" not in reach.uses and _is_made_of(Tuple([*arguments, *named.values()]), keys):
+    footprint = Footprint(inner.known)
+    has_effects = footprint.changes or any(isinstance(own, Accumulator) for own in footprint.reached)
+    if not has_effects and _is_made_of(Tuple([*arguments, *named.values()]), keys):
         result = call(t, inner, *arguments, **named)
         if _is_made_of(result, (*keys, *NUMBERS)):
             return result
