@@ -13,6 +13,36 @@ def measure(engine, cores, scale, cases=()):
     return json.loads(engine(DRIVERS / "extreme_jobs.py", cores, scale, *cases).output)
 
 
+class Extremes:
+    """For asv. Answers are checked against a run in one process."""
+
+    params = [
+        "tiny_sum",
+        "tiny_shuffle",
+        "tiny_filter",
+        "tiny_join",
+        "tiny_sql",
+        "many_partitions",
+        "many_files",
+        "wide_aggregate",
+        "wide_sort",
+        "long_strings",
+        "hot_key_join",
+        "hot_key_window",
+    ]
+    param_names = ("case",)
+    unit = "seconds"
+    timeout = 600
+
+    def setup_cache(self):
+        return [measure(partial(launch.on_firesteel, ranks=ranks), 2, 1) for ranks in (2, 0)]
+
+    def track_seconds(self, cache, case):
+        ours, reference = cache
+        assert ours[case]["answers"] == reference[case]["answers"]
+        return ours[case]["seconds"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="names in drivers/extreme_jobs.py (default: all)")

@@ -24,34 +24,41 @@ class Run(NamedTuple):
     output: str
 
 
-def _run(command, **variables):
+def run(command, folder=None, typed="", **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, encoding="utf-8")
+    done = subprocess.run(
+        list(map(str, command)), cwd=folder, input=typed, env=environment, capture_output=True, encoding="utf-8"
+    )
     if done.returncode:
         raise Failed(f"exit code {done.returncode}\n{done.stderr[-2000:]}")
     return Run(time.perf_counter() - start, done.stdout)
 
 
 def on_python(*arguments):
-    return _run([sys.executable, *arguments])
+    return run([sys.executable, *arguments])
 
 
 def on_firesteel(*arguments, ranks, **variables):
     command = [sys.executable, "-m", "firesteel", "submit", "-n", ranks, *arguments]
-    return _run(command, PYTHONPATH=SOURCE, **variables)
+    return run(command, PYTHONPATH=SOURCE, **variables)
 
 
 def on_pyspark(*arguments, python, cores):
+    options = " ".join([*spark_options(cores), "pyspark-shell"])
+    return run([python, *arguments], PYSPARK_SUBMIT_ARGS=options, **spark_variables(python))
+
+
+def spark_options(cores):
     """With enough memory that neither the JVM nor the workers spill."""
-    settings = "--driver-memory 8g --conf spark.python.worker.memory=4g --conf spark.ui.enabled=false"
-    return _run(
-        [python, *arguments],
-        PYSPARK_PYTHON=python,
-        PYSPARK_SUBMIT_ARGS=f"--master local[{cores}] {settings} pyspark-shell",
-        SPARK_LOCAL_IP="127.0.0.1",
-        PYTHONHASHSEED=0,  # As spark-submit sets it.
-    )
+    settings = "--conf spark.python.worker.memory=4g --conf spark.ui.enabled=false"
+    return f"--master local[{cores}] --driver-memory 8g {settings}".split()
+
+
+def spark_variables(python):
+    """The hash seed is the one that spark-submit sets."""
+    pythons = dict.fromkeys(("PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON"), python)
+    return pythons | {"SPARK_LOCAL_IP": "127.0.0.1", "PYTHONHASHSEED": 0}
 
 
 def answers(engine, data, names):

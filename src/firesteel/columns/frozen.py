@@ -59,6 +59,10 @@ class Frozen(NamedTuple):
         return sum([buffer.nbytes for buffer in self.buffers()])
 
     @property
+    def has_objects(self) -> bool:
+        return self.type is OBJECT or any(child.has_objects for child in self.children)
+
+    @property
     def is_nullable(self) -> bool:
         return len(self.arrays) == 1 and isinstance(self.type, Union)
 

@@ -75,9 +75,5 @@ class Results:
             _, offsets, pickles = frozen.arrays
             yield from (pickles[low:high].tobytes() for low, high in pairwise(offsets.tolist()))
         else:
-            is_small = self.driver_bytes < (_FEW_OBJECTS_BYTES if _has_objects(frozen) else _SMALL_BYTES)
+            is_small = self.driver_bytes < (_FEW_OBJECTS_BYTES if frozen.has_objects else _SMALL_BYTES)
             yield dump_records(frozen.thaw().to_list()) if is_small else frozen
-
-
-def _has_objects(frozen: Frozen) -> bool:
-    return frozen.type is OBJECT or any(map(_has_objects, frozen.children))

@@ -7,8 +7,7 @@ import resource
 import sys
 from typing import TYPE_CHECKING, Any
 
-from firesteel.columns import OBJECT, Stream
-from firesteel.columns.frozen import Frozen
+from firesteel.columns import Stream
 from firesteel.executor.deliveries import receive_broadcast, receive_files
 from firesteel.executor.holdings import Holdings
 from firesteel.executor.lockstep import Lockstep
@@ -104,7 +103,7 @@ class Service:
             self._holdings.shares[output.id] = share
             reply.partition_rows = share.buckets.sizes()[0].reshape(-1, share.fan).sum(axis=1).tolist()
             reply.shuffled_bytes, reply.fan = share.buckets.nbytes, share.fan
-            reply.has_objects = any(_has_objects(block.frozen) for block in share.buckets.blocks)
+            reply.has_objects = any(block.frozen.has_objects for block in share.buckets.blocks)
         reply.busy, reply.peak_memory_bytes = tasks.busy, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
         reply.accumulated, reply.sealed = tasks.accumulated, sealer.account(output.id if output else None)
 
@@ -133,7 +132,3 @@ def _ids_in(root: Node) -> set[int]:
             ids.add(node.id)
             pending += node.parents
     return ids
-
-
-def _has_objects(frozen: Frozen) -> bool:
-    return frozen.type is OBJECT or any(map(_has_objects, frozen.children))
