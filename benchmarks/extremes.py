@@ -8,6 +8,17 @@ from functools import partial
 from . import launch
 from .launch import DRIVERS, print_heading, print_row, shown
 
+TINY = ("tiny_sum", "tiny_shuffle", "tiny_filter", "tiny_join", "tiny_sql")
+LARGE = (
+    "many_partitions",
+    "many_files",
+    "wide_aggregate",
+    "wide_sort",
+    "long_strings",
+    "hot_key_join",
+    "hot_key_window",
+)
+
 
 def measure(engine, cores, scale, cases=()):
     return json.loads(engine(DRIVERS / "extreme_jobs.py", cores, scale, *cases).output)
@@ -16,20 +27,7 @@ def measure(engine, cores, scale, cases=()):
 class Extremes:
     """For asv. Answers are checked against a run in one process."""
 
-    params = [
-        "tiny_sum",
-        "tiny_shuffle",
-        "tiny_filter",
-        "tiny_join",
-        "tiny_sql",
-        "many_partitions",
-        "many_files",
-        "wide_aggregate",
-        "wide_sort",
-        "long_strings",
-        "hot_key_join",
-        "hot_key_window",
-    ]
+    params = ([*TINY, *LARGE],)
     param_names = ("case",)
     unit = "seconds"
     timeout = 600
