@@ -115,7 +115,7 @@ class Heap:
         return {*self.variables, *held, *[DEFAULT_KEYS] * bool(self._reached(defaultdict))}
 
     def reaches_data(self) -> bool:
-        return not all(isinstance(own, (np.ufunc, *CODE)) or objects.is_inert(own) for own in self.reached.values())
+        return not all(isinstance(own, CODE) or objects.is_inert(own) for own in self.reached.values())
 
     # What is reached
 

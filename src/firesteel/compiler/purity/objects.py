@@ -32,7 +32,8 @@ CHANGING_FUNCTIONS = {
 }  # fmt: skip
 
 SCALARS = (int, float, str, bytes, NoneType, np.generic)
-CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+_NATIVE_CODE = (BuiltinFunctionType, np.ufunc, type(np.dot))
+CODE = (type, ModuleType, FunctionType, *_NATIVE_CODE)
 LIBRARIES = {*sys.stdlib_module_names, "firesteel", "numpy"}
 
 
@@ -51,10 +52,10 @@ def changes_with_use(value: Any) -> bool:
 
 def is_from_library(value: Any) -> bool:
     """Whether `value` is a library's class, function or module, whose code knows nothing of the user's variables."""
-    if not isinstance(value, CODE):
-        return False
+    if isinstance(value, _NATIVE_CODE) or not isinstance(value, CODE):
+        return isinstance(value, _NATIVE_CODE)
     origin = value.__name__ if isinstance(value, ModuleType) else value.__module__
-    return isinstance(value, BuiltinFunctionType) or str(origin).partition(".")[0] in LIBRARIES
+    return str(origin).partition(".")[0] in LIBRARIES
 
 
 def members(value: Any) -> Iterable[Any]:
