@@ -1,7 +1,7 @@
-"""A round of k-means over dense rows, in one pass."""
+"""A round of k-means over dense or sparse rows, in one pass."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from .lanes cimport add_products, keep_least, run_widest
 from .simd cimport prefetch
@@ -97,4 +97,37 @@ def assign(
         job.weights, job.sums = &weights[0], &sums[0, 0]
     with nogil:
         run_widest(assign_rows, &job, 64)
+    return results
+
+
+def assign_sparse(
+    const int64_t[::1] starts, const int64_t[::1] places, const double[::1] values, const double[:, ::1] factors,
+    const double[::1] offsets, const double[::1] weights=None, double[:, ::1] sums=None,
+):
+    """As `assign`, for compressed sparse rows, with centres that are measured from zero."""
+    results = np.empty(starts.shape[0] - 1, np.int32), np.empty(starts.shape[0] - 1)
+    cdef int32_t[::1] nearest = results[0]
+    cdef double[::1] distances = results[1], scores = np.empty(offsets.shape[0])
+    cdef Py_ssize_t row, at, centre, best, centres = offsets.shape[0]
+    cdef const double *own
+    cdef double *score = &scores[0]
+    cdef double square, value
+    cdef bint adds = sums is not None
+    with nogil:
+        for row in range(nearest.shape[0]):
+            for centre in range(centres):
+                score[centre] = offsets[centre]
+            square, best = 0, 0
+            for at in range(starts[row], starts[row + 1]):
+                own, value = &factors[places[at], 0], values[at]
+                square += value * value
+                for centre in range(centres):
+                    score[centre] += value * own[centre]
+            for centre in range(centres):
+                if score[centre] < score[best]:
+                    best = centre
+            nearest[row], distances[row] = best, max(score[best] + square, 0.0)
+            if adds:
+                for at in range(starts[row], starts[row + 1]):
+                    sums[best, places[at]] += weights[row] * values[at]
     return results

@@ -92,8 +92,10 @@ def test_linear_regression(spark, solver, ddof, l1_share, has_intercept, padding
     )
     model = learner.fit(frame(spark, Y, padding=padding))
     scale, (unit,) = deviation(X, ddof), deviation(Y, ddof)
-    l1, l2 = 0.3 * l1_share + 1e-12, 0.3 * (1 - l1_share) / unit
-    expected = linear_model.ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), fit_intercept=has_intercept, tol=1e-10)
+    l1, l2 = 0.3 * l1_share, 0.3 * (1 - l1_share) / unit
+    # Coordinate descent can't tell that it has converged unless there is an L1 penalty.
+    net = linear_model.ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), tol=1e-10)
+    expected = (net if l1 else linear_model.Ridge(l2 * W.sum())).set_params(fit_intercept=has_intercept)
     expected.fit(X / scale, Y, W)
     assert_allclose(model.coefficients.toArray()[:3], expected.coef_ / scale, atol=1e-4)
     assert model.intercept == pytest.approx(expected.intercept_, abs=1e-4)

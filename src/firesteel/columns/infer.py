@@ -69,6 +69,11 @@ def _of_class(kind: type, values: list[Any], depth: int) -> Column:
     return ObjectColumn(values, opaque=True) if column is None else column
 
 
+def declare_typed(kind: type, build: Builder) -> None:
+    """For a library's own class. `build` gives a struct of the instances' attributes, or None."""
+    _BUILDERS[kind] = build
+
+
 def _ints(values: list[Any], _depth: int) -> Column | None:
     array = convert.ints(values)
     return None if array is None else NumberColumn(INT, array)

@@ -68,8 +68,7 @@ class NaiveBayesModel(ProbabilisticClassificationModel, _BayesParams, Saved):
             raw = rows @ theta.T
             raw -= np.logaddexp.reduce(raw, axis=1, keepdims=True)
         else:
-            # Without smoothing a logarithm may be infinite, and a count of 0 must still add nothing.
-            raw = rows @ np.maximum(theta, -1e300).T + pi
+            raw = rows @ multinomial_weights(theta) + pi
         return raw
 
     def _probabilities(self, raw: Array) -> Array:
@@ -81,6 +80,12 @@ class NaiveBayesModel(ProbabilisticClassificationModel, _BayesParams, Saved):
     def __repr__(self) -> str:
         sizes = f"numClasses={self.numClasses}, numFeatures={self.numFeatures}"
         return f"NaiveBayesModel: uid={self.uid}, modelType={self._settings().modelType}, {sizes}"
+
+
+def multinomial_weights(theta: Array) -> Array:
+    """By feature and class. Without smoothing a logarithm may be infinite, and a count of 0 must still add nothing."""
+    weights: Array = np.maximum(theta.T, -1e300, order="C")
+    return weights
 
 
 class NaiveBayes(ProbabilisticClassifier[NaiveBayesModel], _BayesParams, Saved):

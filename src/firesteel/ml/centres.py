@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from firesteel._ext.centres import assign
+from firesteel._ext.centres import assign, assign_sparse
+from firesteel._ext.features import row_sums
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.blocks import Blocks
-from firesteel.ml.linalg.columns import Rows, densified, stacked
+from firesteel.ml.linalg.columns import Rows, densified, layout_of, stacked, with_values
 from firesteel.ml.positions import Positions
 from firesteel.ml.training import Block
 
@@ -26,61 +27,83 @@ class Centres:
     """Dense rows are measured from the centres' mean, so that no precision is lost far from zero."""
 
     def __init__(self, points: Array) -> None:
-        self.points, self._origin = points, points.mean(axis=0)
-        moved, padding = points - self._origin, -len(points) % 4
-        self._factors = np.zeros((points.shape[1], len(points) + padding))
-        self._factors[:, : len(points)] = -2 * moved.T
-        self._offsets = np.append(_squares(moved), [np.inf] * padding)
+        self.points = points
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Centres, (self.points,)
+
+    @cached_property
+    def _for_dense(self) -> tuple[Array, Array, Array]:
+        origin = self.points.mean(axis=0)
+        return origin, *_score_terms(self.points - origin)
+
+    @cached_property
+    def _for_sparse(self) -> tuple[Array, Array]:
+        return _score_terms(self.points)
 
     def nearest(self, rows: Rows) -> tuple[Array, Array]:
         """Each row's centre, and its squared distance from that."""
-        if self._is_fused(rows):
-            found: tuple[Array, Array] = assign(np.ascontiguousarray(rows), self._origin, self._factors, self._offsets)
-            return found
-        count, step = rows.shape[0], max(64, _SCORES_AT_ONCE // len(self.points))
-        nearest, distances = np.empty(count, np.int32), np.empty(count)
-        is_dense = isinstance(rows, np.ndarray)
-        offsets = self._offsets if is_dense else self._offsets - self._origin @ self._factors
-        for start in range(0, count, step):
-            part = rows[start : start + step] - self._origin if is_dense else rows[start : start + step]
-            scores = part @ self._factors + offsets
-            squares = _squares(part) + (0 if is_dense else self._origin @ self._origin - 2 * (part @ self._origin))
-            nearest[start : start + step] = scores.argmin(axis=1)
-            distances[start : start + step] = np.maximum(scores.min(axis=1) + squares, 0)
-        return nearest, distances
+        return self._assign(rows, None, None)
 
     def tally(self, rows: Rows, weights: Array) -> tuple[Array, Array, float]:
         """The weighted sum and the weight of each centre's rows, and the weighted sum of all squared distances."""
-        if self._is_fused(rows):
-            rows, sums = np.ascontiguousarray(rows), np.zeros(self.points.shape)
-            nearest, distances = assign(rows, self._origin, self._factors, self._offsets, weights, sums)
-        else:
-            from scipy.sparse import csc_array
-
-            nearest, distances = self.nearest(rows)
-            members = csc_array((weights, nearest, np.arange(len(nearest) + 1)), (len(self.points), len(nearest)))
-            sums = densified(members @ rows)
+        nearest, distances = self._assign(rows, weights, sums := np.zeros(self.points.shape))
         return sums, np.bincount(nearest, weights, len(self.points)), float(weights @ distances)
+
+    def _assign(self, rows: Rows, weights: Array | None, sums: Array | None) -> Any:
+        if not isinstance(rows, np.ndarray):
+            return assign_sparse(*layout_of(rows), *self._for_sparse, weights, sums)
+        if self.points.size <= _MOST_FUSED:
+            return assign(np.ascontiguousarray(rows), *self._for_dense, weights, sums)
+        (origin, factors, offsets), step = self._for_dense, max(64, _SCORES_AT_ONCE // len(self.points))
+        nearest, distances = np.empty(len(rows), np.int32), np.empty(len(rows))
+        for start in range(0, len(rows), step):
+            scores = (part := rows[start : start + step] - origin) @ factors + offsets
+            nearest[start : start + step] = scores.argmin(axis=1)
+            distances[start : start + step] = np.maximum(scores.min(axis=1) + squares_of(part), 0)
+        if sums is not None:
+            sums += members_of(nearest, weights, len(self.points)) @ rows
+        return nearest, distances
 
     def moved(self, sums: Array, weights: Array, is_spherical: bool) -> Centres:
         """To the means of their rows. One that has no rows stays."""
-        sizes = np.sqrt(_squares(sums)) if is_spherical else weights
+        sizes = np.sqrt(squares_of(sums)) if is_spherical else weights
         return Centres(np.divide(sums, sizes[:, None], out=self.points.copy(), where=sizes[:, None] > 0))
 
-    def _is_fused(self, rows: Rows) -> bool:
-        return isinstance(rows, np.ndarray) and self.points.size <= _MOST_FUSED
+
+def _score_terms(points: Array) -> tuple[Array, Array]:
+    """As `assign` takes them."""
+    padding = -len(points) % 4
+    factors = np.zeros((points.shape[1], len(points) + padding))
+    factors[:, : len(points)] = -2 * points.T
+    return factors, np.append(squares_of(points), [np.inf] * padding)
 
 
-def _squares(rows: Rows) -> Array:
-    squares: Array = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else rows.power(2).sum(axis=1)
+def members_of(clusters: Array, weights: Array | None, count: int) -> Rows:
+    """The matrix that sums weighted rows by cluster."""
+    from scipy.sparse import csc_array
+
+    return csc_array((weights, clusters, np.arange(len(clusters) + 1)), (count, len(clusters)))
+
+
+def squares_of(rows: Rows) -> Array:
+    """Each row's squared length."""
+    is_dense = isinstance(rows, np.ndarray)
+    squares: Array = np.einsum("ij,ij->i", rows, rows) if is_dense else row_sums(layout_of(rows)[0], rows.data**2)
     return squares
 
 
 def directions(rows: Rows, column: str) -> Rows:
     """At unit length, where half the squared distance between two rows is their cosine distance."""
-    if not (lengths := np.sqrt(_squares(rows))).all():
+    if not (lengths := np.sqrt(squares_of(rows))).all():
         raise IllegalArgumentException(f"The column {column} has a vector of zeros, which has no cosine distance")
-    return rows / lengths[:, None] if isinstance(rows, np.ndarray) else rows.multiply(1 / lengths[:, None]).tocsr()
+    if isinstance(rows, np.ndarray):
+        return rows / lengths[:, None]
+    return with_values(rows, rows.data / np.repeat(lengths, np.diff(rows.indptr)))
+
+
+def unit_rows(block: Block, column: str) -> Block:
+    return block._replace(features=directions(block.features, column))
 
 
 class Fit(NamedTuple):
@@ -97,7 +120,7 @@ def refine(data: Blocks, centres: Centres, most_rounds: int, tolerance: float, i
     while rounds < most_rounds and shift > tolerance:
         sums, weights, cost = data.sum(tally, centres)
         before, centres, rounds = centres, centres.moved(sums, weights, is_spherical), rounds + 1
-        square = _squares(centres.points - before.points).max()
+        square = squares_of(centres.points - before.points).max()
         shift = square / 2 if is_spherical else math.sqrt(square)
     return Fit(centres, rounds, cost / 2 if is_spherical else cost)
 
@@ -168,7 +191,7 @@ def _cluster_locally(points: Array, weights: Array, count: int, random: np.rando
     distances = np.ones(len(points))
     while len(chosen) < count and (rates := weights * distances).any():
         chosen.append(random.choice(len(points), p=rates / rates.sum()))
-        latest = _squares(points - points[chosen[-1]])
+        latest = squares_of(points - points[chosen[-1]])
         distances = np.minimum(distances, latest) if len(chosen) > 1 else latest
     fit = Fit(Centres(points[chosen]), 0, math.inf)
     while fit.rounds < _LOCAL_ROUNDS:

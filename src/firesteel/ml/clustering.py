@@ -17,7 +17,7 @@ from firesteel.ml.linalg import VectorUDT
 from firesteel.ml.linalg.columns import Rows, stored_values
 from firesteel.ml.linalg.vectors import as_vector
 from firesteel.ml.param import Rule, above, at_least, defaults, one_of, param, shared
-from firesteel.ml.training import Block, TrainingSet, checked
+from firesteel.ml.training import TrainingSet, checked
 from firesteel.ml.util import HasTrainingSummary, Saved
 from firesteel.sql.dataframe.base import known
 from firesteel.sql.logical.expressions import Expr
@@ -123,10 +123,6 @@ def _nearest(known_centres: Centres, is_cosine: bool, column: str, rows: Rows) -
     return known_centres.nearest(centres.directions(rows, column) if is_cosine else rows)[0]
 
 
-def _directions(block: Block, column: str) -> Block:
-    return block._replace(features=centres.directions(block.features, column))
-
-
 class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
     """Gives fewer than `k` clusters if there are fewer distinct rows."""
 
@@ -146,7 +142,7 @@ class KMeans(Estimator[KMeansModel], _KMeansParams, Saved):
         rows.require_room(_COPIES * candidates * rows.width * 8, f"{settings.k} centres of size {rows.width}")
         if points is not None and points.shape != (settings.k, rows.width):
             raise IllegalArgumentException(f"The initial model needs {settings.k} centres of size {rows.width}")
-        with rows.map(_directions, column) if is_cosine else rows as data:
+        with rows.map(centres.unit_rows, column) if is_cosine else rows as data:
             if points is not None:
                 start = Centres(centres.directions(points, "of centres") if is_cosine else points)
             elif settings.initMode == "random":

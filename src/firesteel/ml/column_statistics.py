@@ -15,7 +15,7 @@ from firesteel.ml.attributes import size_of
 from firesteel.ml.blocks import Blocks
 from firesteel.ml.kernels import name_of, unpacked, vector_column
 from firesteel.ml.linalg import VECTOR
-from firesteel.ml.linalg.columns import Rows, densified, stored_values
+from firesteel.ml.linalg.columns import densified, layout_of, stored_values
 from firesteel.ml.param import Rule
 from firesteel.ml.training import FINITE, NOT_NEGATIVE, Block, TrainingSet, checked
 from firesteel.sql.builtins.registry import call, reduce
@@ -135,13 +135,6 @@ class _MomentsOfRows(_Moments):
         if self._rule:
             checked(stored_values(matrix), self._rule, self._name)
         features.add_moments(self._room(groups.count, matrix.shape[1]), groups.ids, *layout_of(matrix), weights)
-
-
-def layout_of(matrix: Rows) -> tuple[Array, Array | None, Array]:
-    """The offsets of rows, the places of values unless it is dense, and the values."""
-    if isinstance(matrix, np.ndarray):
-        return np.arange(len(matrix) + 1) * matrix.shape[1], None, np.ascontiguousarray(matrix).reshape(-1)
-    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int64, copy=False), matrix.data
 
 
 def summarised(vectors: Expr, weights: Expr = _UNIT_WEIGHT, rule: Rule | None = None) -> Expr:

@@ -14,8 +14,9 @@ from firesteel.ml.linalg.columns import Rows
 from firesteel.ml.linear.classifiers import LogisticRegression
 from firesteel.ml.linear.losses import Hinge, Logistic
 from firesteel.ml.training import BINARY, NOT_NEGATIVE, TrainingSet
-from firesteel.mllib.common import SavedModel, points_frame, predicted
+from firesteel.mllib.common import SavedModel, points_frame, predicted, sized
 from firesteel.mllib.descent import descend, l1_share
+from firesteel.mllib.linalg import Vector
 from firesteel.mllib.regression import LinearModel
 from firesteel.rdd.rdd import RDD
 
@@ -45,12 +46,17 @@ class LinearClassificationModel(LinearModel):
     def clearThreshold(self) -> None:
         self.threshold = None
 
-    def _scores(self, rows: Rows) -> Array:
-        return super()._predict(rows)
+    def _score(self, margin: Any) -> Any:
+        """Of a number or an array."""
+        return margin
 
     def _predict(self, rows: Rows) -> Array:
-        scores = self._scores(rows)
+        scores: Array = self._score(super()._predict(rows))
         return scores if self.threshold is None else (scores > self.threshold).astype(np.int64)
+
+    def _predict_one(self, vector: Vector) -> Any:
+        score = self._score(LinearModel._predict_one(self, vector))
+        return score if self.threshold is None else int(score > self.threshold)
 
 
 class SVMModel(LinearClassificationModel):
@@ -60,24 +66,32 @@ class SVMModel(LinearClassificationModel):
 class LogisticRegressionModel(LinearClassificationModel):
     """For more than two classes, the weights have a row for each but the first, which ends with any intercept."""
 
-    _learned = (*LinearClassificationModel._learned, "_width", "numClasses")
+    _learned = (*LinearClassificationModel._learned, "_width", "numClasses", "_by_class")
     threshold: float | None = 0.5
 
     def __init__(self, weights: Any, intercept: float, numFeatures: int, numClasses: int) -> None:
         super().__init__(weights, intercept)
         self._width, self.numClasses = int(numFeatures), int(numClasses)
+        rows = np.pad(self._weights.reshape(self.numClasses - 1, -1), [(1, 0), (0, 0)])
+        # A column of weights and an intercept for each class, with zeros for the first.
+        self._by_class = rows[:, : self._width].T.copy(), rows[:, self._width :].sum(axis=1)
 
     numFeatures = property(lambda self: self._width)
 
-    def _scores(self, rows: Rows) -> Array:
-        return np.exp(-np.logaddexp(0, -super()._scores(rows)))
+    def _score(self, margin: Any) -> Any:
+        return np.exp(np.minimum(margin, 0)) / (1 + np.exp(-abs(margin)))
 
     def _predict(self, rows: Rows) -> Array:
         if self.numClasses == 2:
             return super()._predict(rows)
-        weights = self._weights.reshape(self.numClasses - 1, -1)
-        margins = rows @ weights[:, : self._width].T + weights[:, self._width :].sum(axis=1)
-        return np.where(margins.max(axis=1) > 0, margins.argmax(axis=1) + 1, 0)
+        weights, intercepts = self._by_class
+        return np.argmax(rows @ weights + intercepts, axis=1)
+
+    def _predict_one(self, vector: Vector) -> Any:
+        if self.numClasses == 2:
+            return LinearClassificationModel._predict_one(self, vector)
+        weights, intercepts = self._by_class
+        return int(np.argmax(vector.dot(weights) + intercepts))
 
     def __repr__(self) -> str:
         sizes = f"numFeatures = {self.numFeatures}, numClasses = {self.numClasses}"
@@ -150,15 +164,20 @@ class SVMWithSGD:
 
 
 class NaiveBayesModel(SavedModel):
-    _learned = ("labels", "pi", "theta")
+    _learned = ("labels", "pi", "theta", "_logarithms")
 
     def __init__(self, labels: Array, pi: Array, theta: Array) -> None:
         super().__init__()
         self.labels, self.pi, self.theta = labels, pi, theta
+        self._logarithms = bayes.multinomial_weights(np.asarray(theta))
+
+    def _predict(self, rows: Rows) -> Array:
+        return np.take(self.labels, np.argmax(rows @ self._logarithms + self.pi, axis=1))
 
     def predict(self, x: Any) -> Any:
-        model = bayes.NaiveBayesModel(self.labels, self.pi, self.theta, np.zeros((0, 0)))
-        return predicted(model._predict, x, model.numFeatures)
+        if isinstance(x, RDD):
+            return predicted(self._predict, x, len(self._logarithms))
+        return self.labels[np.argmax(sized(x, len(self._logarithms)).dot(self._logarithms) + self.pi)]
 
 
 class NaiveBayes:

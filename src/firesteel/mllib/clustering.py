@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from firesteel.ml import clustering
 from firesteel.ml.centres import Centres
 from firesteel.ml.linalg.columns import Rows
 from firesteel.ml.linalg.vectors import as_vector
-from firesteel.mllib.common import SavedModel, predicted, vectors_frame
+from firesteel.mllib.common import SavedModel, predicted, sized, vectors_frame
+from firesteel.mllib.linalg import DenseVector
 from firesteel.rdd.rdd import RDD
 
 __all__ = ["KMeans", "KMeansModel"]
@@ -22,25 +23,36 @@ __all__ = ["KMeans", "KMeansModel"]
 class KMeansModel(SavedModel):
     """As in PySpark, it measures Euclidean distance, however it was trained."""
 
-    _learned = ("centers",)
+    _learned = ("_points",)
 
     def __init__(self, centers: Sequence[Any]) -> None:
         super().__init__()
-        self.centers: list[Array] = [as_vector(each).toArray() for each in centers]
+        self._points = np.array([as_vector(each).toArray() for each in centers])
 
     @property
-    def clusterCenters(self) -> list[Array]:
-        return self.centers
+    def centers(self) -> list[Array]:
+        return list(self._points)
+
+    clusterCenters = centers
 
     @property
     def k(self) -> int:
-        return len(self.centers)
+        return len(self._points)
+
+    @cached_property
+    def _centres(self) -> Centres:
+        return Centres(self._points)
 
     def predict(self, x: Any) -> Any:
-        return predicted(partial(_clusters, Centres(np.array(self.centers))), x, len(self.centers[0]))
+        points = self._points
+        if isinstance(x, RDD):
+            return predicted(partial(_clusters, self._centres), x, points.shape[1])
+        if isinstance(vector := sized(x, points.shape[1]), DenseVector):
+            return int(np.argmin(((points - vector.array) ** 2).sum(axis=1)))
+        return int(_clusters(self._centres, vector._row())[0])
 
     def computeCost(self, rdd: RDD) -> float:
-        return float(predicted(partial(_costs, Centres(np.array(self.centers))), rdd, len(self.centers[0])).sum())
+        return float(predicted(partial(_costs, self._centres), rdd, self._points.shape[1]).sum())
 
 
 def _clusters(centres: Centres, rows: Rows) -> Array:
@@ -68,5 +80,5 @@ class KMeans:
         learner.setParams(initMode=initializationMode, initSteps=initializationSteps, seed=seed)
         # Unlike ml's, this k may be 1, as programs that compare several have it.
         learner._paramMap[learner.k] = k if k == 1 else learner.k._checked(k)
-        start = None if initialModel is None else np.array(initialModel.centers)
+        start = None if initialModel is None else initialModel._points
         return KMeansModel(list(learner._cluster(vectors_frame(rdd), start).centres.points))

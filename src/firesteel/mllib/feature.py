@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Hashable
 from numbers import Number
 from typing import Any, Self
 
@@ -14,10 +13,8 @@ from firesteel.columns.column import Array
 from firesteel.ml.feature import counting, scaling
 from firesteel.ml.feature.forms import mapped_batch
 from firesteel.ml.linalg.columns import from_matrix
-from firesteel.ml.linalg.vectors import as_vector
-from firesteel.mllib.common import vectors_frame
+from firesteel.mllib.common import each_batch, stored_vectors, vectors_frame
 from firesteel.mllib.linalg import DenseVector, VectorUDT
-from firesteel.plan.steps import MapBatches
 from firesteel.rdd.rdd import RDD
 from firesteel.sql.runtime.items import offsets_of
 from firesteel.sql.runtime.printing import texts_of
@@ -31,21 +28,15 @@ _VECTOR = VectorUDT()
 def _applied(kernel: Callable[[Column], Column], x: Any) -> Any:
     """`kernel` makes stored vectors of a batch of records."""
     if isinstance(x, RDD):
-        return x._then(MapBatches(partial(_each_batch, kernel), row_wise=True))
+        return each_batch(x, lambda batch: _VECTOR.load_column(kernel(batch)))
     return _VECTOR.load_column(kernel(ObjectColumn([x]))).to_list()[0]
-
-
-def _each_batch(kernel: Callable[[Column], Column], _index: int, batches: Iterable[Column]) -> Iterator[Column]:
-    return (_VECTOR.load_column(kernel(batch)) for batch in batches if batch.length)
-
-
-def _stored(vectors: Column) -> Column:
-    return _VECTOR.store_column(ObjectColumn(list(map(as_vector, vectors.to_list()))))
 
 
 def _standardised(centres: Array | None, factors: Array, x: Any) -> Any:
     function, form = scaling.standardiser(centres, factors)
-    return _applied(lambda batch: mapped_batch(function, "features", form, len(factors), None, _stored(batch)), x)
+    return _applied(
+        lambda batch: mapped_batch(function, "features", form, len(factors), None, stored_vectors(batch)), x
+    )
 
 
 class HashingTF:
@@ -138,4 +129,4 @@ class Normalizer:
         self.p = scaling.Normalizer(p=p).getOrDefault("p")
 
     def transform(self, vector: Any) -> Any:
-        return _applied(lambda batch: scaling.normalised(self.p, "features", _stored(batch)), vector)
+        return _applied(lambda batch: scaling.normalised(self.p, "features", stored_vectors(batch)), vector)

@@ -9,9 +9,9 @@ from firesteel.ml.linalg.columns import Rows
 from firesteel.ml.linear.losses import Squared
 from firesteel.ml.training import FINITE
 from firesteel.mllib.common import LabeledPoint as LabeledPoint
-from firesteel.mllib.common import SavedModel, predicted
+from firesteel.mllib.common import SavedModel, predicted, sized
 from firesteel.mllib.descent import descend
-from firesteel.mllib.linalg import _convert_to_vector
+from firesteel.mllib.linalg import Vector, _convert_to_vector
 from firesteel.rdd.rdd import RDD
 
 __all__ = [
@@ -40,7 +40,12 @@ class LinearModel(SavedModel):
         return margins
 
     def predict(self, x: Any) -> Any:
-        return predicted(self._predict, x, self.numFeatures)
+        if isinstance(x, RDD):
+            return predicted(self._predict, x, self.numFeatures)
+        return self._predict_one(sized(x, self.numFeatures))
+
+    def _predict_one(self, vector: Vector) -> Any:
+        return vector.dot(self._weights) + self.intercept
 
     def __repr__(self) -> str:
         return f"(weights={self.weights}, intercept={self.intercept!r})"

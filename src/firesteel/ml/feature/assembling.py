@@ -15,11 +15,11 @@ from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import Feature, feature_of, features_of, size_of, vector_metadata
 from firesteel.ml.base import Transformer
 from firesteel.ml.column_statistics import width_of
-from firesteel.ml.feature.forms import assembled, sparse_rows, without_nulls
+from firesteel.ml.feature.forms import assembled, without_nulls
 from firesteel.ml.feature.stage import NOT_NAN, HandlesInvalid, Stage, of_columns, with_outputs
 from firesteel.ml.kernels import computed, input_column, vector_column
 from firesteel.ml.linalg import VECTOR, DenseVector, VectorUDT
-from firesteel.ml.linalg.columns import Ragged, Rows, to_matrix
+from firesteel.ml.linalg.columns import Ragged, Rows, sparse_rows, to_matrix
 from firesteel.ml.param import at_least, one_of, param
 from firesteel.ml.param.shared import HasInputCol, HasInputCols, HasOutputCol
 from firesteel.ml.training import checked, classes

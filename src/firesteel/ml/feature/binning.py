@@ -13,11 +13,11 @@ from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import Feature, size_of
 from firesteel.ml.base import Estimator, Model, Transformer
-from firesteel.ml.feature.forms import as_dense, mapped, sized, with_values
+from firesteel.ml.feature.forms import as_dense, mapped, sized
 from firesteel.ml.feature.stage import NOT_NAN, EachColumn, HandlesInvalid, Output, with_outputs
 from firesteel.ml.kernels import computed, input_column, number_column
 from firesteel.ml.linalg import VectorUDT
-from firesteel.ml.linalg.columns import Rows, stored_values
+from firesteel.ml.linalg.columns import Rows, stored_values, with_values
 from firesteel.ml.param import Rule, at_least, each, param
 from firesteel.ml.param.shared import HasRelativeError
 from firesteel.ml.training import checked

@@ -16,7 +16,7 @@ from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import Feature, vector_metadata
 from firesteel.ml.base import Estimator, Model, Transformer
 from firesteel.ml.column_statistics import collected
-from firesteel.ml.feature.forms import sized, sparse_rows
+from firesteel.ml.feature.forms import sized
 from firesteel.ml.feature.scaling import standardised
 from firesteel.ml.feature.stage import (
     NOT_NAN,
@@ -32,7 +32,7 @@ from firesteel.ml.feature.stage import (
 from firesteel.ml.feature.words import words_column, words_in
 from firesteel.ml.kernels import computed, input_column
 from firesteel.ml.linalg import VECTOR, DenseVector
-from firesteel.ml.linalg.columns import Rows, from_matrix
+from firesteel.ml.linalg.columns import Rows, from_matrix, sparse_rows
 from firesteel.ml.param import Params, at_least, param
 from firesteel.ml.param.shared import HasInputCols, HasNumFeatures, HasOutputCol
 from firesteel.ml.training import Block, TrainingSet, checked

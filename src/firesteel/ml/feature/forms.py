@@ -13,11 +13,10 @@ from firesteel.columns import Column, StructColumn
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import size_of, vector_metadata
-from firesteel.ml.column_statistics import layout_of
 from firesteel.ml.feature.stage import NOT_NAN, Output, of_columns
 from firesteel.ml.kernels import name_of
 from firesteel.ml.linalg import VECTOR
-from firesteel.ml.linalg.columns import Ragged, Rows, from_matrix, stored_values, to_matrix
+from firesteel.ml.linalg.columns import Ragged, Rows, from_matrix, layout_of, stored_values, to_matrix, with_values
 from firesteel.ml.param import Rule
 from firesteel.ml.training import checked
 from firesteel.sql.logical.expressions import Expr
@@ -90,19 +89,6 @@ def _filled(parts: Sequence[Rows], counts: Array, is_dense: Array, keeps_zeros: 
         else:
             assembly.add_sparse(*layout_of(part), first)
     return Ragged(is_dense, np.full(len(counts), width), offsets, indices, values).column()
-
-
-def sparse_rows(values: Array, places: Array, offsets: Array, width: int) -> Rows:
-    from scipy.sparse import csr_array
-
-    return csr_array((values, places, offsets), (len(offsets) - 1, width))
-
-
-def with_values(matrix: Rows, values: Array) -> Rows:
-    """In place of its `stored_values`."""
-    if isinstance(matrix, np.ndarray):
-        return values.reshape(matrix.shape)
-    return sparse_rows(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
 def scaled(factors: Array, matrix: Rows) -> Rows:

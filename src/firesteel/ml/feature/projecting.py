@@ -13,12 +13,12 @@ from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import size_of
 from firesteel.ml.base import Estimator, Model
-from firesteel.ml.column_statistics import covariance_of, layout_of
+from firesteel.ml.column_statistics import covariance_of
 from firesteel.ml.feature.forms import as_dense, mapped, sized
 from firesteel.ml.feature.stage import Mapper, OneColumn, Output
 from firesteel.ml.kernels import vector_column
 from firesteel.ml.linalg import DenseMatrix, DenseVector
-from firesteel.ml.linalg.columns import Rows
+from firesteel.ml.linalg.columns import Rows, layout_of
 from firesteel.ml.param import at_least, param
 from firesteel.ml.training import TrainingSet
 from firesteel.sql.runtime.items import allowed, positions_in

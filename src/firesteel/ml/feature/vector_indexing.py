@@ -13,12 +13,11 @@ from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import Feature, features_of, vector_metadata
 from firesteel.ml.base import Estimator, Model
-from firesteel.ml.column_statistics import layout_of
-from firesteel.ml.feature.forms import mapped, with_values
+from firesteel.ml.feature.forms import mapped
 from firesteel.ml.feature.indexing import UNKNOWN
 from firesteel.ml.feature.stage import NOT_NAN, HandlesInvalid, OneColumn, with_outputs
 from firesteel.ml.kernels import computed, vector_column
-from firesteel.ml.linalg.columns import Rows, stored_values
+from firesteel.ml.linalg.columns import Rows, layout_of, stored_values, with_values
 from firesteel.ml.param import at_least, param
 from firesteel.ml.training import Block, TrainingSet
 from firesteel.sql.dataframe.base import known

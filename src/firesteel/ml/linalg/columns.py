@@ -80,13 +80,11 @@ def to_matrix(vectors: StructColumn, name: str = "features", width: int | None =
         )
     if ragged.is_dense.all():
         return ragged.values.reshape(vectors.length, width)
-    from scipy.sparse import csr_array
-
     positions = ragged.positions()
     # They may come from a file, and native loops trust them.
     if len(positions) != len(ragged.values) or (len(positions) and positions.view(np.uint64).max() >= width):
         raise IllegalArgumentException(f"The column {name} has a sparse vector whose indices don't fit size {width}")
-    return csr_array((ragged.values, positions, ragged.offsets), (vectors.length, width))
+    return sparse_rows(ragged.values, positions, ragged.offsets, width)
 
 
 def from_matrix(matrix: Rows) -> StructColumn:
@@ -113,6 +111,26 @@ def stored_values(matrix: Rows) -> Array:
     """Every value but a sparse matrix's implicit zeros."""
     result: Array = matrix.reshape(-1) if isinstance(matrix, np.ndarray) else matrix.data
     return result
+
+
+def layout_of(matrix: Rows) -> tuple[Array, Array | None, Array]:
+    """The offsets of rows, the places of values unless it is dense, and the values."""
+    if isinstance(matrix, np.ndarray):
+        return np.arange(len(matrix) + 1) * matrix.shape[1], None, np.ascontiguousarray(matrix).reshape(-1)
+    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int64, copy=False), matrix.data
+
+
+def sparse_rows(values: Array, places: Array, offsets: Array, width: int) -> Rows:
+    from scipy.sparse import csr_array
+
+    return csr_array((values, places, offsets), (len(offsets) - 1, width))
+
+
+def with_values(matrix: Rows, values: Array) -> Rows:
+    """In place of its `stored_values`."""
+    if isinstance(matrix, np.ndarray):
+        return values.reshape(matrix.shape)
+    return sparse_rows(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
 def stacked(matrices: Sequence[Rows]) -> Rows:

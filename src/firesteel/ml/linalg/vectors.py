@@ -4,15 +4,30 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from firesteel._ext import convert
-from firesteel.columns import Column, ObjectColumn, StructColumn
+from firesteel.columns import (
+    INT,
+    NP_FLOAT,
+    NP_INT,
+    Column,
+    NumberColumn,
+    Scalar,
+    SeqColumn,
+    StructColumn,
+    UnionColumn,
+    from_list,
+    typed,
+)
 from firesteel.columns.column import Array
+from firesteel.columns.infer import declare_typed
+from firesteel.columns.types import DTYPES
 from firesteel.errors import PySparkTypeError
-from firesteel.ml.linalg.columns import Ragged, Rows
+from firesteel.ml.linalg.columns import Ragged, Rows, sparse_rows
+from firesteel.sql.runtime.values import interleaved, numbers
 from firesteel.sql.types import BYTE, DOUBLE, INTEGER, ArrayType, StructField, StructType, UserDefinedType
 
 
@@ -52,24 +67,47 @@ class VectorUDT(SparkUDT):
     def load_column(self, stored: Column) -> Column:
         assert isinstance(stored, StructColumn)
         ragged = Ragged.of_column(stored)
-        values = convert.cut(ragged.values.copy(), ragged.offsets)
         if ragged.is_dense.all():
-            return ObjectColumn(list(map(self.dense, values)), opaque=True)
-        indices = convert.cut(ragged.positions().astype(np.int32), ragged.offsets)
-        rows = zip(ragged.is_dense.tolist(), ragged.sizes.tolist(), indices, values, strict=True)
-        vectors = [self.dense(row[-1]) if is_dense else self.sparse._trusted(*row) for is_dense, *row in rows]
-        return ObjectColumn(vectors, opaque=True)
+            return self.dense._column(ragged.values, ragged.offsets)
+        if not ragged.is_dense.any():
+            return self.sparse._column(ragged.sizes, ragged.indices, ragged.values, ragged.offsets)
+        forms = [self.load_column(stored.take(np.flatnonzero(ragged.is_dense == each))) for each in (False, True)]
+        return UnionColumn.of_tags(ragged.is_dense.astype(np.uint8), forms)
 
     def store_column(self, objects: Column) -> Column:
-        vectors = list(map(_vector, objects.to_list()))
-        values = [vector.values for vector in vectors]
+        return stored(objects, _vector)
+
+
+def stored(records: Column, convert_one: Callable[[Any], Vector]) -> Column:
+    """A batch as SQL stores vectors. `convert_one` is given those of the records that are no vectors of ours."""
+    records = typed(records)
+    if isinstance(records, UnionColumn):
+        options = [(np.flatnonzero(records.tags == tag), each) for tag, each in enumerate(records.used_options())]
+        return interleaved([(rows, stored(each, convert_one)) for rows, each in options if len(rows)], records.length)
+    if isinstance(records, StructColumn) and issubclass(records.type.kind, Vector):
+        parts = dict(zip(records.type.names, records.fields, strict=True))
+        values, offsets = _items(parts["array" if (is_dense := "array" in parts) else "values"])
+        sizes = np.diff(offsets) if is_dense else numbers(parts["size"])
+        indices = np.empty(0, np.int64) if is_dense else _items(parts["_indices"])[0]
         return Ragged(
-            np.array([isinstance(vector, DenseVector) for vector in vectors]),
-            np.array(list(map(len, vectors))),
-            convert.offsets_of(values),
-            np.concatenate([_NO_INDICES, *[each.indices for each in vectors if isinstance(each, SparseVector)]]),
-            np.concatenate(values),
+            np.full(records.length, is_dense), sizes, offsets, indices, values.astype(float, copy=False)
         ).column()
+    vectors = map(convert_one, records.to_list())
+    plain = [
+        SparseVector._trusted(len(v), v.indices, v.values) if isinstance(v, SparseVector) else DenseVector(v.values)
+        for v in vectors
+    ]
+    return stored(from_list(plain), convert_one)
+
+
+def _items(arrays: Column) -> tuple[Array, Array]:
+    assert isinstance(arrays, SeqColumn)
+    items, offsets = arrays.flatten()
+    return numbers(items), offsets
+
+
+def _arrays(kind: Scalar, items: Array, offsets: Array) -> Column:
+    return SeqColumn.of_offsets(NumberColumn(kind, items.astype(DTYPES[kind], copy=False)), offsets, np.ndarray)
 
 
 _STORED = StructType(
@@ -80,7 +118,7 @@ _STORED = StructType(
         StructField("values", ArrayType(DOUBLE, False)),
     ]
 )
-_NO_INDICES = np.empty(0, np.int32)
+_MOST_PLACES = 1 << 31
 VECTOR = VectorUDT()
 
 
@@ -90,17 +128,38 @@ def _vector(value: Any) -> Vector:
     return value
 
 
+def _array(value: Vector | Array) -> Array:
+    return value.toArray() if isinstance(value, Vector) else value
+
+
 def abridged(value: float) -> str:
     text = f"{value:.4f}".rstrip("0")
     return text + "0" * text.endswith(".")
 
 
 class Vector:
+    """A batch of them is a struct of their attributes, so it is never pickled, and compiled functions can read it."""
+
     __UDT__ = VECTOR
-    values: Array
+    if TYPE_CHECKING:
+
+        @property
+        def size(self) -> int: ...
+
+        @property
+        def values(self) -> Array: ...
+
+    def __init_subclass__(cls) -> None:
+        # A user's subclass may have more to it.
+        if cls.__module__.startswith("firesteel."):
+            declare_typed(cls, cls._of_objects)
+
+    @classmethod
+    def _of_objects(cls, vectors: list[Any], _depth: int) -> Column:
+        raise NotImplementedError
 
     def __len__(self) -> int:
-        raise NotImplementedError
+        return self.size
 
     def toArray(self) -> Array:
         raise NotImplementedError
@@ -129,15 +188,16 @@ class Vector:
         return int(np.count_nonzero(self.values))
 
     def norm(self, p: Any) -> np.float64:
-        return np.float64(np.linalg.norm(self.values, p) if len(self.values) else 0)
+        if p == 1:
+            return np.abs(self.values).sum()
+        return (
+            np.linalg.norm(self.values)
+            if p == 2
+            else np.float64(np.linalg.norm(self.values, p) if len(self.values) else 0)
+        )
 
     def dot(self, other: Any) -> Any:
-        other = self._matching(other)
-        if isinstance(other, Vector):
-            indices, values = other._nonzeros()
-            return self._at(indices) @ values
-        indices, values = self._nonzeros()
-        return values @ other[indices]
+        raise NotImplementedError
 
     def squared_distance(self, other: Any) -> np.float64:
         other = self._matching(other)
@@ -151,9 +211,10 @@ class Vector:
 
     def _matching(self, other: Any) -> Any:
         if not isinstance(other, Vector):
-            other = other.toarray().reshape(-1) if hasattr(other, "toarray") else np.asarray(other, np.float64)
-        if len(other) != len(self):
-            raise AssertionError(f"dimension mismatch: {len(self)} and {len(other)}")
+            is_scipy = not isinstance(other, (np.ndarray, list)) and hasattr(other, "toarray")
+            other = other.toarray().reshape(-1) if is_scipy else np.asarray(other, np.float64)
+        if (size := other.size if isinstance(other, Vector) else len(other)) != self.size:
+            raise AssertionError(f"dimension mismatch: {self.size} and {size}")
         return other
 
     def __eq__(self, other: object) -> bool:
@@ -168,7 +229,7 @@ class Vector:
 
 def _arithmetic(operation: Callable[[Any, Any], Any], is_reflected: bool = False) -> Callable[..., DenseVector]:
     def method(self: DenseVector, other: Any) -> DenseVector:
-        other = other.toArray() if isinstance(other, Vector) else other
+        other = _array(other)
         return type(self)(operation(other, self.array) if is_reflected else operation(self.array, other))
 
     return method
@@ -180,22 +241,36 @@ class DenseVector(Vector):
     def __init__(self, ar: Any) -> None:
         if isinstance(ar, bytes):
             ar = np.frombuffer(ar, np.float64)
-        self.array = self.values = np.asarray(ar.toArray() if isinstance(ar, Vector) else ar, np.float64)
+        self.array = np.asarray(ar.toArray() if isinstance(ar, Vector) else ar, np.float64)
         if self.array.ndim != 1:
             raise ValueError(f"A vector has one dimension, not the shape {self.array.shape}")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.array.tobytes(),)
+    @classmethod
+    def _column(cls, values: Array, offsets: Array) -> Column:
+        return StructColumn([_arrays(NP_FLOAT, values, offsets)], len(offsets) - 1, cls, ("array",))
+
+    @classmethod
+    def _of_objects(cls, vectors: list[Any], _depth: int) -> Column:
+        arrays = [vector.array for vector in vectors]
+        return cls._column(np.concatenate(arrays), convert.offsets_of(arrays))
+
+    @property
+    def size(self) -> int:
+        return len(self.array)
+
+    @property
+    def values(self) -> Array:
+        return self.array
 
     def toArray(self) -> Array:
         return self.array
 
     def dot(self, other: Any) -> Any:
         other = self._matching(other)
-        return other.dot(self.array) if isinstance(other, SparseVector) else self.array @ np.asarray(other)
+        return other.dot(self.array) if isinstance(other, SparseVector) else self.array @ _array(other)
 
     def squared_distance(self, other: Any) -> np.float64:
-        difference = self.array - np.asarray(self._matching(other))
+        difference = self.array - _array(self._matching(other))
         return np.float64(difference @ difference)
 
     def _nonzeros(self) -> tuple[Array, Array]:
@@ -207,9 +282,6 @@ class DenseVector(Vector):
 
     def _row(self) -> Rows:
         return self.array[None]
-
-    def __len__(self) -> int:
-        return len(self.array)
 
     def __getitem__(self, item: Any) -> Any:
         return self.array[item]
@@ -237,6 +309,9 @@ class DenseVector(Vector):
 
 
 class SparseVector(Vector):
+    size: int
+    values: Array
+
     def __init__(self, size: int, *args: Any) -> None:
         """After the size come indices in order and their values, or else a dict or a list of such pairs."""
         if len(args) not in (1, 2):
@@ -244,47 +319,68 @@ class SparseVector(Vector):
         if len(args) == 1:
             pairs = sorted(args[0].items() if isinstance(args[0], dict) else args[0])
             args = [index for index, _ in pairs], [value for _, value in pairs]
-        self.size, self.indices, self.values = int(size), np.array(args[0], np.int32), np.array(args[1], np.float64)
-        if len(self.indices) != len(self.values):
-            raise AssertionError(f"There are {len(self.indices)} indices but {len(self.values)} values")
-        if (self.indices[1:] <= self.indices[:-1]).any():
-            raise TypeError(f"The indices {self.indices} are not strictly increasing")
-        if len(self.indices) and not (self.indices[0] >= 0 and self.indices[-1] < self.size):
-            raise AssertionError(f"The indices {self.indices} are not all within a vector of size {self.size}")
+        indices = np.array(args[0], np.int64)
+        self.size, self._indices, self.values = int(size), indices, np.array(args[1], np.float64)
+        if len(indices) != len(self.values):
+            raise AssertionError(f"There are {len(indices)} indices but {len(self.values)} values")
+        if (indices[1:] <= indices[:-1]).any():
+            raise TypeError(f"The indices {indices} are not strictly increasing")
+        if len(indices) and not (indices[0] >= 0 and indices[-1] < min(self.size, _MOST_PLACES)):
+            raise AssertionError(f"The indices {indices} are not all within a vector of size {self.size}")
 
     @classmethod
     def _trusted(cls, size: int, indices: Array, values: Array) -> Self:
         vector = cls.__new__(cls)
-        vector.size, vector.indices, vector.values = size, indices, values
+        vector.size, vector._indices, vector.values = size, indices, values
         return vector
+
+    @classmethod
+    def _column(cls, sizes: Array, indices: Array, values: Array, offsets: Array) -> Column:
+        fields = NumberColumn(INT, sizes), _arrays(NP_INT, indices, offsets), _arrays(NP_FLOAT, values, offsets)
+        return StructColumn(fields, len(sizes), cls, ("size", "_indices", "values"))
+
+    @classmethod
+    def _of_objects(cls, vectors: list[Any], _depth: int) -> Column:
+        sizes, values = np.array([vector.size for vector in vectors]), [vector.values for vector in vectors]
+        indices = np.concatenate([vector._indices for vector in vectors])
+        return cls._column(sizes, indices, np.concatenate(values), convert.offsets_of(values))
+
+    @property
+    def indices(self) -> Array:
+        """Columns and compiled functions hold them wider."""
+        self._indices = self._indices.astype(np.int32, copy=False)
+        return self._indices
 
     def toArray(self) -> Array:
         array = np.zeros(self.size)
-        array[self.indices] = self.values
+        array[self._indices] = self.values
         return array
+
+    def dot(self, other: Any) -> Any:
+        other = self._matching(other)
+        if isinstance(other, SparseVector):
+            return self._at(other._indices) @ other.values
+        return self.values @ _array(other)[self._indices]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.toArray(), dtype)
 
     def _nonzeros(self) -> tuple[Array, Array]:
-        return self.indices[self.values != 0], self.values[self.values != 0]
+        return self._indices[self.values != 0], self.values[self.values != 0]
 
     def _at(self, indices: Array) -> Array:
-        places = np.searchsorted(self.indices, indices)
-        return np.where(np.append(self.indices, -1)[places] == indices, np.append(self.values, 0)[places], 0)
+        places = np.searchsorted(self._indices, indices)
+        return np.where(np.append(self._indices, -1)[places] == indices, np.append(self.values, 0)[places], 0)
 
     def _row(self) -> Rows:
-        from scipy.sparse import csr_array
-
-        return csr_array((self.values, self.indices, [0, len(self.values)]), (1, self.size))
-
-    def __len__(self) -> int:
-        return self.size
+        return sparse_rows(self.values, self._indices, np.array([0, len(self.values)]), self.size)
 
     def __getitem__(self, index: int) -> np.float64:
-        if not -self.size <= operator.index(index) < self.size:
+        if not isinstance(index, (int, np.integer)):
+            raise TypeError(f"An index must be an integer, not a {type(index).__name__}")
+        if not -self.size <= index < self.size:
             raise IndexError(f"Index {index} is outside a vector of size {self.size}")
-        return np.float64(self._at(np.array([index % self.size]))[0])
+        return self.values[self._indices == index % self.size].sum()
 
     def __iter__(self) -> Iterator[np.float64]:
         return iter(self.toArray())
@@ -302,10 +398,12 @@ VectorUDT.dense, VectorUDT.sparse = DenseVector, SparseVector
 
 def as_vector(value: Any) -> Vector:
     """Of a vector, a list or an array, or a SciPy matrix of one column."""
+    if isinstance(value, Vector):
+        return value
     if hasattr(value, "tocsc") and value.shape[1:] == (1,):
         column = value.tocsc().sorted_indices()
         return SparseVector(value.shape[0], column.indices, column.data)
-    return value if isinstance(value, Vector) else DenseVector(value)
+    return DenseVector(value)
 
 
 class Vectors:
@@ -314,7 +412,7 @@ class Vectors:
     @classmethod
     def dense(cls, *elements: Any) -> DenseVector:
         """Of numbers, or of one sequence of them."""
-        is_sequence = len(elements) == 1 and isinstance(elements[0], Iterable)
+        is_sequence = len(elements) == 1 and not isinstance(elements[0], (float, int, np.number))
         return cls._type.dense(elements[0] if is_sequence else elements)
 
     @classmethod

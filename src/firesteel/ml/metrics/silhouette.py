@@ -8,7 +8,8 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
-from firesteel.ml.linalg.columns import Rows, densified
+from firesteel.ml.centres import members_of, squares_of, unit_rows
+from firesteel.ml.linalg.columns import densified
 from firesteel.ml.training import Block, TrainingSet
 
 if TYPE_CHECKING:
@@ -16,36 +17,27 @@ if TYPE_CHECKING:
 
 
 def silhouette(dataset: DataFrame, features: str, prediction: str, weight: str | None, is_cosine: bool) -> float:
-    with TrainingSet(dataset, features, prediction, weight) as data:
+    rows = TrainingSet(dataset, features, prediction, weight)
+    with rows.map(unit_rows, features) if is_cosine else rows as data:
         clusters = data.reduce(lambda block: np.unique(block.labels[block.weights > 0]), np.union1d)
         if len(clusters) < 2:
             raise IllegalArgumentException("A silhouette needs more than one cluster")
-        sums = data.sum(_cluster_sums, clusters, is_cosine)
-        return float(data.sum(_scores, clusters, is_cosine, *sums) / sums[0].sum())
+        sums = data.sum(_cluster_sums, clusters)
+        return float(data.sum(_scores, clusters, *sums) / sums[0].sum())
 
 
-def _prepared(block: Block, clusters: Array, is_cosine: bool) -> tuple[Rows, Array, Array]:
-    """The rows, their squared lengths and their clusters. Between unit vectors, squared distance is twice cosine's."""
-    rows, own = block.features, np.searchsorted(clusters, block.labels).clip(max=len(clusters) - 1)
-    squares = (rows * rows).sum(axis=1)
-    if not is_cosine:
-        return rows, squares, own
-    if not squares.all():
-        raise IllegalArgumentException("A vector of zeros has no cosine distance")
-    return rows * squares[:, None] ** -0.5, np.ones(len(own)), own
+def _own_clusters(block: Block, clusters: Array) -> Array:
+    return np.minimum(np.searchsorted(clusters, block.labels), len(clusters) - 1)
 
 
-def _cluster_sums(block: Block, clusters: Array, is_cosine: bool) -> tuple[Array, Array, Array]:
-    from scipy.sparse import csc_array
-
-    rows, squares, own = _prepared(block, clusters, is_cosine)
-    members = csc_array((block.weights, own, np.arange(len(own) + 1)), (len(clusters), len(own)))
-    return members.sum(axis=1), densified(members @ rows), members @ squares
+def _cluster_sums(block: Block, clusters: Array) -> tuple[Array, Array, Array]:
+    members = members_of(_own_clusters(block, clusters), block.weights, len(clusters))
+    return members.sum(axis=1), densified(members @ block.features), members @ squares_of(block.features)
 
 
-def _scores(block: Block, clusters: Array, is_cosine: bool, weights: Array, sums: Array, square_sums: Array) -> float:
-    rows, squares, own = _prepared(block, clusters, is_cosine)
-    distances = squares[:, None] + (square_sums - 2 * (rows @ sums.T)) / weights
+def _scores(block: Block, clusters: Array, weights: Array, sums: Array, square_sums: Array) -> float:
+    rows, own = block.features, _own_clusters(block, clusters)
+    distances = squares_of(rows)[:, None] + (square_sums - 2 * (rows @ sums.T)) / weights
     places, others = (np.arange(len(own)), own), weights[own] - block.weights
     with np.errstate(divide="ignore", invalid="ignore"):
         within = distances[places] * weights[own] / others

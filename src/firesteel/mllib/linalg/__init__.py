@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+import numpy as np
+
 from firesteel.ml import linalg as ml
 from firesteel.ml.linalg import Matrix, Vector
 from firesteel.ml.linalg.vectors import as_vector
@@ -69,7 +71,7 @@ class Vectors(ml.Vectors):
     @staticmethod
     def fromML(vec: Vector) -> Vector:
         if isinstance(vec, ml.SparseVector):
-            return SparseVector._trusted(vec.size, vec.indices, vec.values)
+            return SparseVector._trusted(vec.size, vec._indices, vec.values)
         return DenseVector(vec.values)
 
     @staticmethod
@@ -96,4 +98,6 @@ class Matrices(ml.Matrices):
 
 
 def _convert_to_vector(value: Any) -> Vector:
-    return value if isinstance(value, DenseVector | SparseVector) else Vectors.fromML(as_vector(value))
+    if isinstance(value, (DenseVector, SparseVector)):
+        return value
+    return DenseVector(value) if isinstance(value, (list, tuple, np.ndarray)) else Vectors.fromML(as_vector(value))
