@@ -39,6 +39,7 @@ modules = [
   'moving',
   'neighbours',
   'numerals',
+  'pages',
   'parsing',
   'process',
   'regex',

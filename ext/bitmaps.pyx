@@ -15,6 +15,10 @@ cdef extern from *:
     """
     uint32_t ones_in(uint32_t) noexcept nogil
 
+ctypedef fused integer:
+    int32_t
+    int64_t
+
 cdef struct Word:
     uint32_t bits
     # How many members come before this word's.
@@ -70,10 +74,10 @@ cdef class Bitmap:
         return rows_array[:found], ids_array[:found]
 
 
-def append_digit(int32_t[::1] codes, const int64_t[::1] digits, int64_t least, int64_t greatest):
+def append_digit(int32_t[::1] codes, const integer[::1] digits, int64_t least, int64_t greatest):
     """Adds a place to mixed-radix numbers. Tells whether all the digits were within the bounds."""
     cdef int32_t* out = &codes[0]
-    cdef const int64_t* values = &digits[0]
+    cdef const integer* values = &digits[0]
     cdef uint32_t base = greatest - least + 1
     cdef uint64_t digit, outside = 0
     cdef Py_ssize_t row

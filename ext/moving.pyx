@@ -23,6 +23,7 @@ cdef enum:
 
 ctypedef fused item:
     int8_t
+    int32_t
     int64_t
 
 ctypedef fused index:
@@ -54,22 +55,26 @@ cdef void _pick(const item* values, const index* rows, item* out, Py_ssize_t cou
         out[at] = values[rows[at]]
 
 
+cdef void _pick_sized(int size, void* values, const index* rows, void* out, Py_ssize_t count) noexcept nogil:
+    if size == 8:
+        _pick(<int64_t*>values, rows, <int64_t*>out, count)
+    elif size == 4:
+        _pick(<int32_t*>values, rows, <int32_t*>out, count)
+    else:
+        _pick(<int8_t*>values, rows, <int8_t*>out, count)
+
+
 def pick(array, rows):
-    """`array[rows]`, for items of 1 or 8 bytes and rows that are in range."""
+    """`array[rows]`, for items of 1, 4 or 8 bytes and rows that are in range."""
     array, rows = np.ascontiguousarray(array), np.ascontiguousarray(rows, None if rows.itemsize >= 4 else np.int64)
     cdef Py_ssize_t count = len(rows)
     result = np.empty(count, array.dtype)
     cdef void* values = _address(array)
     cdef void* out = _address(result)
-    cdef void* at = _address(rows)
-    if array.itemsize == 8 and rows.itemsize == 8:
-        _pick(<int64_t*>values, <int64_t*>at, <int64_t*>out, count)
-    elif array.itemsize == 8:
-        _pick(<int64_t*>values, <int32_t*>at, <int64_t*>out, count)
-    elif rows.itemsize == 8:
-        _pick(<int8_t*>values, <int64_t*>at, <int8_t*>out, count)
+    if rows.itemsize == 8:
+        _pick_sized(<int>array.itemsize, values, <int64_t*>_address(rows), out, count)
     else:
-        _pick(<int8_t*>values, <int32_t*>at, <int8_t*>out, count)
+        _pick_sized(<int>array.itemsize, values, <int32_t*>_address(rows), out, count)
     return result
 
 
@@ -171,6 +176,8 @@ def placed(array, rows, Py_ssize_t length, filler):
     result = np.full(length, filler, array.dtype)
     if array.itemsize == 8:
         _scatter(<int64_t*>_address(array), <int64_t*>_address(rows), <int64_t*>_address(result), len(rows))
+    elif array.itemsize == 4:
+        _scatter(<int32_t*>_address(array), <int64_t*>_address(rows), <int32_t*>_address(result), len(rows))
     else:
         _scatter(<int8_t*>_address(array), <int64_t*>_address(rows), <int8_t*>_address(result), len(rows))
     return result

@@ -10,6 +10,7 @@ import numpy as np
 
 from firesteel._ext import bitmaps
 from firesteel.columns import BOOL, INT, NONE, Column, NullableColumn, NumberColumn, StructColumn, TextColumn
+from firesteel.columns.coded import Coded
 from firesteel.columns.column import Array
 
 _MOST_CODES = 1 << 18
@@ -77,6 +78,8 @@ class Shortcut:
 
 
 def _digits(keys: Column) -> list[Digit] | None:
+    if isinstance(keys, Coded) and isinstance(keys, TextColumn) and 4 * keys.dictionary.length <= keys.length:
+        return [Digit(keys.codes, keys.dictionary)]
     if isinstance(keys, NumberColumn) and keys.type in (INT, BOOL):
         return [Digit(np.asarray(keys.values, np.int64), INT)]
     if isinstance(keys, TextColumn) and len(keys.data) <= _MOST_TEXT_BYTES:

@@ -9,12 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from firesteel._ext.pages import Corrupt
 from firesteel.columns import Column, NoneColumn, SeqColumn, Stream, StructColumn
 from firesteel.errors import AnalysisException, InputError
 from firesteel.io.splits import Split
 from firesteel.io.stores import LOCAL, File
 from firesteel.sql import types
-from firesteel.sql.runtime.arrow import arrow_type, from_arrow, sql_type, to_arrow
+from firesteel.sql.runtime.arrow import arrow_type, from_arrow, to_arrow
 from firesteel.sql.runtime.values import full, item_type, numbers, of_numbers, of_values, present, spread
 from firesteel.sql.types import ArrayType, DataType, DecimalType, IntegralType, MapType, StructField, StructType
 
@@ -32,7 +33,7 @@ def opened(split: Split | File, format_name: str) -> Iterator[Any]:
         try:
             with pa.OSFile(split.file.path) if split.file.store is LOCAL else pa.PythonFile(file, "r") as source:
                 yield source
-        except (pa.ArrowException, OSError, Mismatch) as error:
+        except (pa.ArrowException, OSError, Corrupt, Mismatch) as error:
             raise InputError(f"[FAILED_READ_FILE] Cannot read {split.file} as {format_name}: {error}") from None
 
 
@@ -47,12 +48,8 @@ def position_of(name: str, names: Sequence[str]) -> int | None:
     return next((at for at, other in enumerate(names) if other.lower() == name.lower()), None)
 
 
-def as_column(array: Any, name: str, kind: DataType) -> Column:
+def conformed(column: Column, own: DataType, kind: DataType, name: str) -> Column:
     """A file's values as those of the table's type, which may be wider, or have other fields."""
-    return _conformed(from_arrow(array), sql_type(array.type), kind, name)
-
-
-def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Column:
     kind = kind._stored()
     if own == kind or isinstance(column, NoneColumn) or _is_stored_alike(own, kind):
         return column
@@ -61,12 +58,12 @@ def _conformed(column: Column, own: DataType, kind: DataType, name: str) -> Colu
         fields = [
             NoneColumn(values.length)
             if (at := position_of(field.name, own.names)) is None
-            else _conformed(values.fields[at], own[at].dataType, field.dataType, f"{name}.{field.name}")
+            else conformed(values.fields[at], own[at].dataType, field.dataType, f"{name}.{field.name}")
             for field in kind
         ]
         values = StructColumn(fields, values.length)
     elif isinstance(own, ArrayType | MapType) and type(kind) is type(own):
-        values = SeqColumn(_conformed(values.items, item_type(own), item_type(kind), name), values.starts, values.ends)
+        values = SeqColumn(conformed(values.items, item_type(own), item_type(kind), name), values.starts, values.ends)
     elif isinstance(own, IntegralType) and own.bits <= 32 and kind == types.DOUBLE:
         values = of_numbers(numbers(values).astype(float))
     elif isinstance(kind, DecimalType) and (scale := _scale_within(own, kind)) is not None:

@@ -17,10 +17,10 @@ from firesteel.io.splits import Split
 from firesteel.io.stores import File
 from firesteel.sql import types
 from firesteel.sql.formats.calendars import without_old_times
-from firesteel.sql.formats.columnar import Sink, as_column, merged, opened, position_of, tables_of
+from firesteel.sql.formats.columnar import Sink, conformed, merged, opened, position_of, tables_of
 from firesteel.sql.formats.format import Format, Reader, Wanted, Writer, refuse_types
 from firesteel.sql.formats.options import Options
-from firesteel.sql.runtime.arrow import arrow_type, sql_type
+from firesteel.sql.runtime.arrow import arrow_type, from_arrow, sql_type
 from firesteel.sql.settings import flag, setting
 from firesteel.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
@@ -119,7 +119,7 @@ def _stripes(fields: Sequence[StructField], splits: Sequence[Split]) -> Iterator
                 for start in range(0, whole.num_rows, BATCH_ROWS):
                     batch = whole.slice(start, BATCH_ROWS)
                     columns = [
-                        NoneColumn(len(batch)) if name is None else as_column(batch[name], name, field.dataType)
+                        NoneColumn(len(batch)) if name is None else _column(batch[name], field)
                         for name, field in zip(found, fields, strict=True)
                     ]
                     yield StructColumn(columns, len(batch))
@@ -132,3 +132,7 @@ def _encode(schema: StructType, codec: str, stream: Stream) -> Iterator[Bytes]:
             writer.write(table.cast(stored))
             yield from sink.taken()
     yield from sink.taken()
+
+
+def _column(array: Any, field: StructField) -> Column:
+    return conformed(from_arrow(array), sql_type(array.type), field.dataType, field.name)

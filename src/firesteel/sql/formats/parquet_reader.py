@@ -13,16 +13,16 @@ from firesteel.io.splits import Split
 from firesteel.io.stores import File
 from firesteel.sql import types
 from firesteel.sql.formats.calendars import without_old_times
-from firesteel.sql.formats.columnar import as_column, opened, position_of
+from firesteel.sql.formats.columnar import conformed, opened, position_of
 from firesteel.sql.formats.format import Wanted
+from firesteel.sql.formats.parquet_pages import Chunk, can_decode
 from firesteel.sql.formats.statistics import Statistics, may_pass
 from firesteel.sql.logical.expressions import Attribute
+from firesteel.sql.runtime.arrow import from_arrow, sql_type
 from firesteel.sql.types import DataType, DecimalType, IntegralType
 
 # Batches are as long as they can be while their columns stay near the processor.
-_BATCH_BYTES, _MOST_ROWS = 4 << 20, 1 << 17
-# Text that takes fewer bytes a value than this in the file must be little but indices into a dictionary.
-_DICTIONARY_BYTES = 3
+_BATCH_BYTES, _MOST_ROWS = 8 << 20, 1 << 17
 
 
 def open_parquet(source: Any, **options: Any) -> Any:
@@ -39,12 +39,16 @@ def leaves_of(file: Any) -> dict[str, list[int]]:
 
 class _Footer:
     def __init__(self, file: Any) -> None:
-        self.metadata, self.leaves = file.metadata, leaves_of(file)
+        self.metadata, self.schema, self.leaves = file.metadata, file.schema, leaves_of(file)
+        self.arrow_types = {field.name: field.type for field in file.schema_arrow}
         groups = enumerate(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
         self.middles = {at: _middle_of(group) for at, group in groups if group.num_rows}
         notes = self.metadata.metadata or {}
         is_old_spark = notes.get(b"org.apache.spark.version", b"").startswith((b"1.", b"2."))
         self.has_old_calendar = is_old_spark or b"org.apache.spark.legacyDateTime" in notes
+
+    def type_of(self, name: str) -> DataType:
+        return sql_type(self.arrow_types[name])
 
 
 def read_parquet(wanted: Wanted, footers: dict[File, _Footer], splits: Sequence[Split]) -> Iterator[Column]:
@@ -85,20 +89,39 @@ def _read_split(wanted: Wanted, footer: _Footer, split: Split, source: Any) -> I
             yield StructColumn([NoneColumn(length) for _ in wanted.columns], length)
         return
 
-    sample = next(iter(groups.values()))
-    coded = [leaf for column, leaf in first_leaves.items() if _is_coded(sample.column(leaf), column.type)]
-    file = open_parquet(source, metadata=metadata, read_dictionary=coded)
-    chunks = [leaf for name in dict.fromkeys(found.values()) for leaf in leaves[name]]
-    # Arrow can't give a batch of nested or dictionary columns that spans row groups.
+    needed = {name: leaves[name] for name in found.values()}
     for at, group in groups.items():
-        for batch in file.reader.iter_batches(_batch_rows(group, chunks), [at], chunks, use_threads=False):
+        for batch in _read_group(footer, at, group, needed, source):
+            length = next(iter(batch.values())).length
             fields = [
-                as_column(batch[found[column]], found[column], column.type)
+                conformed(batch[found[column]], footer.type_of(found[column]), column.type, found[column])
                 if column in found
-                else NoneColumn(batch.num_rows)
+                else NoneColumn(length)
                 for column in wanted.columns
             ]
-            yield StructColumn(fields, batch.num_rows)
+            yield StructColumn(fields, length)
+
+
+def _read_group(
+    footer: _Footer, at: int, group: Any, leaves: dict[str, list[int]], source: Any
+) -> Iterator[dict[str, Column]]:
+    """Arrow reads the columns that `Chunk` can't."""
+    chunks, others = {}, list[int]()
+    for name, own in leaves.items():
+        leaf, chunk, arrow = footer.schema.column(own[0]), group.column(own[0]), footer.arrow_types[name]
+        if can_decode(leaf, chunk, arrow):
+            chunks[name] = Chunk(source, leaf, chunk, arrow)
+        else:
+            others += own
+    rows = _batch_rows(group, [leaf for own in leaves.values() for leaf in own])
+    if not others:
+        for start in range(0, group.num_rows, rows):
+            yield {name: chunk.read(min(rows, group.num_rows - start)) for name, chunk in chunks.items()}
+        return
+    for batch in open_parquet(source, metadata=footer.metadata).reader.iter_batches(rows, [at], others, False):
+        yield {
+            name: chunks[name].read(batch.num_rows) if name in chunks else from_arrow(batch[name]) for name in leaves
+        }
 
 
 def _middle_of(group: Any) -> int:
@@ -113,13 +136,6 @@ def _batch_rows(group: Any, chunks: Sequence[int]) -> int:
     nbytes = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in map(group.column, chunks))
     batches = max(-(-nbytes // _BATCH_BYTES), -(-group.num_rows // _MOST_ROWS))
     return int(-(-group.num_rows // batches))
-
-
-def _is_coded(chunk: Any, kind: DataType) -> bool:
-    is_text = kind in (types.STRING, types.BINARY) and chunk.physical_type == "BYTE_ARRAY"
-    return (
-        is_text and chunk.has_dictionary_page and chunk.total_uncompressed_size < _DICTIONARY_BYTES * chunk.num_values
-    )
 
 
 def _statistics_of_column(group: Any, leaves: dict[Attribute, int], column: Attribute) -> Statistics:

@@ -171,7 +171,7 @@ def _values(array: Any, nulls: Array | None) -> Column:
     if pa.types.is_boolean(arrow):
         return of_numbers(_bits(array, 1))
     if pa.types.is_timestamp(arrow) or pa.types.is_duration(arrow):
-        return of_numbers(_microseconds(_items(array), arrow.unit, nulls))
+        return of_numbers(microseconds(_items(array), arrow.unit, nulls))
     if pa.types.is_struct(arrow):
         return StructColumn([from_arrow(array.field(index)) for index in range(arrow.num_fields)], len(array))
     if pa.types.is_list(arrow) or pa.types.is_large_list(arrow) or pa.types.is_map(arrow):
@@ -181,7 +181,7 @@ def _values(array: Any, nulls: Array | None) -> Column:
     return _values(array.cast(arrow_type(sql_type(arrow))), nulls)
 
 
-def _microseconds(counts: Array, unit: str, nulls: Array | None) -> Array:
+def microseconds(counts: Array, unit: str, nulls: Array | None) -> Array:
     if unit not in _MICROSECONDS:
         return counts // 1000
     if unit != "us" and np.abs(counts if nulls is None else counts[~nulls]).max() >= 2**63 // _MICROSECONDS[unit]:

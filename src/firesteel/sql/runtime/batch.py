@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from firesteel._ext.moving import pick
-from firesteel.columns import Column, NoneColumn, NullableColumn, StructColumn, UnionColumn
+from firesteel.columns import Column, NoneColumn, NullableColumn, StructColumn, UnionColumn, concat
+from firesteel.columns.coded import Coded, coded
 from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException, FiresteelError
-from firesteel.sql.logical.expressions import Attribute, Call, Expr, Literal
+from firesteel.sql.logical.expressions import Attribute, Call, Expr, Literal, is_call
 from firesteel.sql.runtime.values import (
     Constant,
     all_present,
@@ -23,12 +24,17 @@ from firesteel.sql.runtime.values import (
     spread,
     truths,
 )
+from firesteel.sql.types import ArrayType, BinaryType, MapType, StringType
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
 
 # How a record holds its columns: a column, None for something unused, or a tuple of layouts.
 Layout = Any
+
+_VALUE_ERRORS = (FiresteelError, ArithmeticError, LookupError, ValueError)
+_OF_ANY_SIZE = (StringType, BinaryType, ArrayType, MapType)
+_WORTH_CODES = 256
 
 
 class Task:
@@ -105,7 +111,7 @@ class Batch:
         elif not self.length:
             return NoneColumn(0)
         else:
-            column = self._call(expr)
+            column = self._on_dictionary(expr) or self._call(expr)
         self._known[expr] = column
         return column
 
@@ -123,6 +129,26 @@ class Batch:
             one = self.task.stage[expr] = of_values([expr.value], expr.type)
         return one
 
+    def _on_dictionary(self, call: Call) -> Column | None:
+        """A function of one coded column is computed for each entry, not for each row."""
+        if self.length < _WORTH_CODES or len(call.references) != 1 or not call.is_deterministic:
+            return None
+        (source,) = call.references
+        column = self.evaluate(source)
+        own = column.values if isinstance(column, NullableColumn) else column
+        if not isinstance(own, Coded) or 4 * own.dictionary.length > self.length or not _suits_dictionary(call):
+            return None
+        entries, codes = own.dictionary, own.codes
+        if isinstance(column, NullableColumn):
+            entries, codes = concat([entries, NoneColumn(1)]), np.where(column.nulls, entries.length, codes)
+        if may_grow(call.walk()):
+            is_used = np.bincount(codes, minlength=entries.length) > 0
+            entries = entries.take(np.where(is_used, np.arange(entries.length), codes[0]))
+        try:
+            return coded(Batch(lambda _: entries, entries.length, self.task).values(call), codes)
+        except _VALUE_ERRORS:
+            return None  # Perhaps for an entry that none of these rows has.
+
     def _call(self, call: Call) -> Column:
         if call.convention == "lazy":
             return cast(Column, call.kernel(self, *call.args))
@@ -138,6 +164,16 @@ class Batch:
         return spread(call.kernel(*columns), rows, self.length)
 
 
+def _suits_dictionary(call: Call) -> bool:
+    is_trivial = is_call(call, "isnull", "isnotnull", "key", "sort_key")
+    return not is_trivial and not any(is_call(part, "udf") for part in call.walk())
+
+
+def may_grow(exprs: Iterable[Expr]) -> bool:
+    """Whether any is computed, and may be of any size."""
+    return any(isinstance(expr, Call) and isinstance(expr.type, _OF_ANY_SIZE) for expr in exprs)
+
+
 def _over_nulls(call: Call, columns: Sequence[Column]) -> Column | None:
     """A cheap kernel is quicker on every row, whatever stands in for the nulls. If that makes it fail, None."""
     values = [column.values if isinstance(column, NullableColumn) else column for column in columns]
@@ -147,7 +183,7 @@ def _over_nulls(call: Call, columns: Sequence[Column]) -> Column | None:
         return None
     try:
         return nulled(call.kernel(*values), any_null(columns))
-    except (FiresteelError, ArithmeticError, LookupError, ValueError):
+    except _VALUE_ERRORS:
         return None
 
 

@@ -16,9 +16,9 @@ from firesteel.operators.aggregate import Combiner
 from firesteel.operators.keys import paired
 from firesteel.sql.logical.expressions import Attribute, Call, Expr, Reducer
 from firesteel.sql.runtime.accumulators import Groups, feed
-from firesteel.sql.runtime.batch import Batch, Layout, Task, exprs_in, paths_in
+from firesteel.sql.runtime.batch import Batch, Layout, Task, exprs_in, may_grow, paths_in
 from firesteel.sql.runtime.values import field_of, filled, nulled, truths
-from firesteel.sql.types import ArrayType, BinaryType, DataType, MapType, StringType
+from firesteel.sql.types import DataType
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
@@ -37,9 +37,8 @@ class Calculate:
 
     def __init__(self, layout: Layout, conditions: Sequence[Expr], results: Layout) -> None:
         self._paths, self._conditions, self.results = paths_in(layout), conditions, results
-        computed = [expr.type for expr in exprs_in(results) if isinstance(expr, Call)]
-        self._most_rows = max(1, _BATCH_BYTES // (8 * len(computed) + 1))
-        self._may_grow = any(isinstance(kind, StringType | BinaryType | ArrayType | MapType) for kind in computed)
+        self._most_rows = max(1, _BATCH_BYTES // (8 * sum(isinstance(expr, Call) for expr in exprs_in(results)) + 1))
+        self._may_grow = may_grow(exprs_in(results))
 
     def __call__(self, setting: Setting) -> Runner:
         stage: dict[Any, Any] = {}
