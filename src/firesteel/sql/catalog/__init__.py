@@ -98,22 +98,28 @@ class Catalog:
         """An append goes by the columns' names, and keeps the table's own format."""
         key, mode = self._names.lasting_key(name), mode.lower()
         entry = _entry(key, format, options, partitions=partition_by or ())
-        if mode == "append" and "path" in map(str.lower, options) and not self._names.find(key):
-            self._names.create_table(dataclasses.replace(entry, fields=df.schema.jsonValue()))
-        old = self._names.find(key)
-        if isinstance(old, Entry) and mode == "append":
+        if not (mode == "append" and self._names.find(key)):
+            with self._names.locked(key):
+                exists = self._names.find(key) is not None
+                if exists and mode == "ignore":
+                    return
+                if mode != "append" or not (exists or "path" in map(str.lower, options)):
+                    return self._names.create_table(entry, df._plan, replaces=mode == "overwrite")
+                if not exists:  # The files that are at the path stay.
+                    self._names.create_table(dataclasses.replace(entry, fields=df.schema.jsonValue()))
+        with self._names.changing(key, only_adds=True) as table:
+            old = table.entry
             if partition_by and list(map(str.lower, partition_by)) != list(map(str.lower, old.partitions)):
                 raise AnalysisException(f"{old} is partitioned by {list(old.partitions)}, not by {list(partition_by)}")
             if len(df.columns) != len(old.schema):
                 raise AnalysisException(f"[INSERT_COLUMN_ARITY_MISMATCH] {old} has the columns {old.schema.names}")
             given = {option: value for option, value in options.items() if option.lower() != "path"}
-            self._names.table(key).insert(df._plan, False, {}, df.columns, **given)
-        elif not (old and mode == "ignore"):
-            self._names.create_table(entry, df._plan, replaces=mode == "overwrite")
+            table.insert(df._plan, False, {}, df.columns, **given)
 
     def insert_into(self, df: DataFrame, name: str, overwrite: bool, **options: Any) -> None:
         """By the columns' positions."""
-        self._names.table(name).insert(df._plan, overwrite, {}, **options)
+        with self._names.changing(name, only_adds=not overwrite) as table:
+            table.insert(df._plan, overwrite, {}, **options)
 
     def currentCatalog(self) -> str:
         return CATALOG
@@ -231,7 +237,8 @@ class Catalog:
         self._names.drop(viewName, ifExists, is_view=True)
 
     def truncateTable(self, tableName: str) -> None:
-        self._names.table(tableName).delete({})
+        with self._names.changing(tableName) as table:
+            table.delete({})
 
     def dropTempView(self, viewName: str) -> bool:
         return self._drop_temporary("", viewName)

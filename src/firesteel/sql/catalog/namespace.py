@@ -149,6 +149,22 @@ class Namespace:
             raise AnalysisException(f"[EXPECT_TABLE_NOT_VIEW] `{found.name}` is a view, but this needs a table")
         return self._stored(found)
 
+    @contextmanager
+    def locked(self, key: Key, is_shared: bool = False) -> Iterator[None]:
+        """Held while a table changes. The query that changes it sees what other jobs have written until then."""
+        from firesteel.sql.catalog.stored import StoredTable
+
+        with self.warehouse.locked(self.database([key[0]]).name, key[1], is_shared):
+            StoredTable.changes += 1
+            yield
+
+    @contextmanager
+    def changing(self, name: Name, only_adds: bool = False) -> Iterator[StoredTable]:
+        """A table, locked. Jobs that only add rows may do so at the same time."""
+        entry = self.table(name).entry
+        with self.locked(key := (entry.database, entry.name), only_adds):
+            yield self.table(key)
+
     def absolute(self, location: str) -> str:
         store, path = locate(location, self.session.sparkContext._hadoop_settings())
         if not path:
@@ -185,9 +201,7 @@ class Namespace:
         self.views[key[0]][key[1]] = View(parts[0], plan)
 
     def create_view(self, view: Entry, replaces: bool) -> None:
-        key = self.database([view.database]).name, view.name
-        if (old := self.warehouse.table(*key)) and not (replaces and old.kind == "VIEW"):
-            raise _already_exists(old)
+        key = view.database, view.name
 
         def lasting(name: Name) -> Plan:
             if self.key(name)[0] in self.views:
@@ -196,14 +210,21 @@ class Namespace:
 
         with self._inside_view(key):
             schema = schema_of(self._view_plan(view, lasting).output)
+        with self.locked(key):
+            if (old := self.warehouse.table(*key)) and not (replaces and old.kind == "VIEW"):
+                raise _already_exists(old)
+            self.warehouse.save(replace(view, fields=schema.jsonValue()))
         self.uncache(key)
-        self.warehouse.save(replace(view, fields=schema.jsonValue()))
 
     def create_table(self, entry: Entry, rows: Plan | None = None, replaces: bool = False) -> None:
         """Its columns are the entry's, or the rows', or those of the files at its location."""
+        with self.locked(key := (entry.database, entry.name)):
+            self._create_table(entry, self.warehouse.table(*key), rows, replaces)
+        self.uncache(key)
+
+    def _create_table(self, entry: Entry, old: Entry | None, rows: Plan | None, replaces: bool) -> None:
         from firesteel.sql.formats import format_named
 
-        old = self.warehouse.table(self.database([entry.database]).name, entry.name)
         if old and not (replaces and old.kind != "VIEW"):
             raise _already_exists(old)
         options = {key: value for key, value in entry.options.items() if key.lower() != "path"}
@@ -224,7 +245,6 @@ class Namespace:
             holds_new_rows = (rows or path) and f"{table.directory}/".startswith(f"{self.warehouse.directory(old)}/")
             if not holds_new_rows:
                 self._stored(old).delete({})
-        self.uncache((entry.database, entry.name))
 
     def with_columns(self, entry: Entry, rows: Plan | None = None) -> Entry:
         """With its partition columns last."""
@@ -248,34 +268,43 @@ class Namespace:
         key = self.key(name)
         if if_exists and not self.find(key):
             return
-        found = self.get(key)
-        if isinstance(found, Entry) and is_view != (found.kind == "VIEW"):
-            right = "VIEW" if found.kind == "VIEW" else "TABLE"
-            raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] Use DROP {right} for {found}")
-        self.uncache(key)
-        if isinstance(found, View):
+        if isinstance(self.get(key), View):
             del self.views[key[0]][key[1]]
-            return
-        self.warehouse.forget(found)
-        if found.kind == "MANAGED":
-            self._stored(found).delete({})
+        else:
+            self._drop_lasting(key, is_view)
+        self.uncache(key)
+
+    def _drop_lasting(self, key: Key, is_view: bool) -> None:
+        with self.locked(key):
+            if (found := self.warehouse.table(*key)) is None:  # Another job was first.
+                return
+            if is_view != (found.kind == "VIEW"):
+                right = "TABLE" if is_view else "VIEW"
+                raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] Use DROP {right} for {found}")
+            self.warehouse.forget(found)
+            if found.kind == "MANAGED":
+                self._stored(found).delete({})
 
     def rename(self, name: Name, new_name: Name) -> None:
         key = self.key(name)
         if isinstance(found := self.get(key), View):
             self.create_temporary_view(parts_of(new_name)[-1:], found.plan, False, key[0] == GLOBAL)
             return self.drop(name, False, True)
-        database, table = self.lasting_key(new_name, found.database)
-        if database != found.database:
+        new_key = self.lasting_key(new_name, found.database)
+        if new_key[0] != found.database:
             raise AnalysisException(f"[UNSUPPORTED_FEATURE] {found} can't be moved to another database")
-        renamed = self._stored(replace(found, name=table))
-        if self.find((database, table)) or (found.kind == "MANAGED" and renamed.exists()):
-            raise _already_exists(renamed.entry)
-        self.warehouse.save(renamed.entry)
-        if found.kind == "MANAGED":
-            self._stored(found).move_to(renamed)
+        # In one order, so that two renamings can't wait for each other.
+        with self.locked(min(key, new_key)), self.locked(max(key, new_key)):
+            found = self.get(key)
+            assert isinstance(found, Entry)
+            renamed = self._stored(replace(found, name=new_key[1]))
+            if self.find(new_key) or (found.kind == "MANAGED" and renamed.exists()):
+                raise _already_exists(renamed.entry)
+            self.warehouse.save(renamed.entry)
+            if found.kind == "MANAGED":
+                self._stored(found).move_to(renamed)
+            self.warehouse.forget(found)
         self.uncache(key)
-        self.warehouse.forget(found)
 
     def cache(self, name: Name, level: Any = None) -> DataFrame:
         if (key := self.key(name)) not in self.cached:

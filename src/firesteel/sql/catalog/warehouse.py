@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import re
+import sys
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -18,6 +22,7 @@ from firesteel.sql.types import StructType
 DEFAULT = "default"
 _VERSION = 1
 _NAME = re.compile(r"\w{1,128}", re.ASCII)
+_held_locks: ContextVar[tuple[Path, ...]] = ContextVar("held_locks", default=())
 
 
 @dataclass(frozen=True)
@@ -115,12 +120,35 @@ class Warehouse:
     def save(self, entry: DatabaseEntry | Entry) -> None:
         path = self._path_of(entry)
         staged = path.with_suffix(f".{uuid.uuid4().hex}")
-        try:
+        with self._reporting():
             path.parent.mkdir(parents=True, exist_ok=True)
             with LOCAL.create(str(staged)) as file:
                 file.write(json.dumps({"version": _VERSION} | asdict(entry), indent=1).encode())
                 LOCAL.sync(file)
             os.replace(staged, path)
+
+    @contextmanager
+    def locked(self, database: str, name: str, is_shared: bool = False) -> Iterator[None]:
+        """Waits for the other programs and threads that are changing a table. The lock ends with its process."""
+        # The file is never removed, or a waiter would lock one that nobody else can find.
+        path, kind = self._path(database, name).with_suffix(".lock"), fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX
+        with ExitStack() as stack:
+            if path not in _held_locks.get():
+                with self._reporting():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    lock = stack.enter_context(path.open("a+b"))
+                    try:
+                        fcntl.flock(lock, kind | fcntl.LOCK_NB)
+                    except BlockingIOError:
+                        print(f"firesteel: waiting for another job that is changing {database}.{name}", file=sys.stderr)
+                        fcntl.flock(lock, kind)
+                stack.callback(_held_locks.reset, _held_locks.set((*_held_locks.get(), path)))
+            yield
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise OutputError(f"Can't write the catalog in {self.root} (spark.sql.warehouse.dir): {error}") from None
 

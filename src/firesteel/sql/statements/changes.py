@@ -18,9 +18,8 @@ def _insert(cursor: Cursor) -> None:
     name, partition = cursor.name(), cursor.partition()
     names = cursor.listed(cursor.identifier) if cursor.sees("(") and not cursor.sees_query() else []
     by_name, rows = not names and cursor.accept("BY NAME"), cursor.query()
-    cursor.names.table(name).insert(
-        rows, overwrite, partition, [column.name for column in rows.output] if by_name else names
-    )
+    with cursor.names.changing(name, only_adds=not overwrite) as table:
+        table.insert(rows, overwrite, partition, [column.name for column in rows.output] if by_name else names)
 
 
 def _write_directory(cursor: Cursor) -> None:
@@ -36,20 +35,23 @@ def _load(cursor: Cursor) -> None:
     cursor.expect("LOCAL INPATH", "INPATH")
     source, overwrite = cursor.string(), bool(cursor.accept("OVERWRITE"))
     cursor.expect("INTO TABLE")
-    table, partition = cursor.names.table(cursor.name()), cursor.partition()
+    name, partition = cursor.name(), cursor.partition()
     cursor.end()
-    if not table.entry.is_hive:
-        raise AnalysisException(
-            f"[UNSUPPORTED_FEATURE] LOAD DATA is for Hive's tables; create {table.entry} with ROW FORMAT or STORED AS"
-        )
-    table.load(source, overwrite, partition)
+    with cursor.names.changing(name, only_adds=not overwrite) as table:
+        if not table.entry.is_hive:
+            raise AnalysisException(
+                f"[UNSUPPORTED_FEATURE] LOAD DATA is for Hive's tables; "
+                f"create {table.entry} with ROW FORMAT or STORED AS"
+            )
+        table.load(source, overwrite, partition)
 
 
 @statement("TRUNCATE TABLE")
 def _truncate(cursor: Cursor) -> None:
-    table, partition = cursor.names.table(cursor.name()), cursor.partition()
+    name, partition = cursor.name(), cursor.partition()
     cursor.end()
-    table.delete(partition)
+    with cursor.names.changing(name) as table:
+        table.delete(partition)
 
 
 @statement("USE", *[f"USE {word}" for word in DATABASE])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import AnalysisException, NeedsJvm
 from firesteel.sql.analysis import build
@@ -16,6 +17,9 @@ from firesteel.sql.parser.queries import Queries
 from firesteel.sql.settings import setting
 from firesteel.sql.statements.cursor import Cursor, statement
 from firesteel.sql.types import NULL, StructField, StructType
+
+if TYPE_CHECKING:
+    from firesteel.sql.catalog.stored import StoredTable
 
 DATABASE = ("DATABASE", "SCHEMA", "NAMESPACE")
 # Hive's text has no quoting, and reads a value that doesn't fit its column as null.
@@ -42,11 +46,12 @@ def _create(cursor: Cursor) -> None:
         raise AnalysisException("CREATE EXTERNAL TABLE needs a LOCATION")
     if if_not_exists and cursor.names.find(key):
         return None
-    return (
-        cursor.names.create_view(table, replaces)
-        if kind == "VIEW"
-        else cursor.names.create_table(table, rows, replaces)
-    )
+    with cursor.names.locked(key) if if_not_exists else nullcontext():
+        if if_not_exists and cursor.names.find(key):  # Another job was first.
+            return None
+        if kind == "VIEW":
+            return cursor.names.create_view(table, replaces)
+        return cursor.names.create_table(table, rows, replaces)
 
 
 def _clauses(cursor: Cursor, *allowed: str) -> dict[str, Any]:
@@ -176,7 +181,11 @@ def _alter(cursor: Cursor) -> None:
     name = cursor.name()
     if cursor.accept("RENAME TO"):
         return cursor.names.rename(name, cursor.last_name())
-    table = cursor.names.table(name)
+    with cursor.names.changing(name) as table:
+        _alter_table(cursor, table)
+
+
+def _alter_table(cursor: Cursor, table: StoredTable) -> None:
     action = cursor.expect("ADD COLUMNS", "ADD COLUMN", "SET TBLPROPERTIES", "RECOVER PARTITIONS", "ADD", "DROP")
     entry = table.entry
     if action == "DROP":
