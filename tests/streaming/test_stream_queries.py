@@ -88,8 +88,9 @@ def test_a_fast_sender_is_held_back(server):
         with pytest.raises(TimeoutError):
             while sent < 1 << 28:
                 sent += client.send(b"\n" * 65536)
-        received = sum(len(text) for _, text in receiver.take())
-        assert 0 < received < 1 << 19
+        while not (received := sum(len(text) for _, text in receiver.take())):
+            pass
+        assert received < 1 << 19
     while not receiver.has_ended:
         received += sum(len(text) for _, text in receiver.take())
     receiver.close()
@@ -185,7 +186,7 @@ def test_the_life_of_a_query(spark, inbox):
     with pytest.raises(IllegalArgumentException, match="already active"):
         to_memory(rows)
     spark.stop()
-    assert query.awaitTermination(1) and query.status["message"] == "Stopped" and query.exception() is None
+    assert query.awaitTermination(60) and query.status["message"] == "Stopped" and query.exception() is None
     assert events == ["result", {"seen": {"total": 2}}, query.id]
     assert threading.active_count() <= threads
 

@@ -38,7 +38,7 @@ class Inspecting(DataFrameBase):
             raise PySparkValueError("[CANNOT_BE_EMPTY] Give at least one metric to observe")
         metrics = self._frame.agg(*exprs)
         if self._plan.is_streaming:
-            from firesteel.sql.streaming.operators import observed
+            from firesteel.sql.streaming.observing import observed
 
             return self._derive(observed(self._plan, observation, exprs))
         if isinstance(observation, Observation):

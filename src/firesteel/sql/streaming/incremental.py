@@ -22,6 +22,8 @@ from firesteel.sql.optimizer.read_clock import read_at, reads_clock
 from firesteel.sql.runtime.batch import Batch, Task
 from firesteel.sql.streaming import operators
 from firesteel.sql.streaming.epoch import Run
+from firesteel.sql.streaming.keyed import Stateful
+from firesteel.sql.streaming.observing import Observed
 from firesteel.sql.streaming.sources import Source, Unbounded
 from firesteel.sql.streaming.state import GroupStateTimeout, GroupsWithState, WithState
 from firesteel.sql.tables.local import of_stored_rows
@@ -78,7 +80,7 @@ class Incremental:
     def __init__(self, run: Run, plan: Plan, mode: str) -> None:
         self._run, self._mode = run, mode
         self.feeds: dict[Table, Feed] = {}
-        self.operators: list[operators.Stateful] = []
+        self.operators: list[Stateful] = []
         # For each watermark, its delay.
         self.delays: list[int] = []
         self._has_reductions = any(
@@ -145,7 +147,7 @@ class Incremental:
                 self.delays.append(plan.delay)
                 numbered = _Numbered(plan.children, (), plan.time, plan.delay, len(self.delays) - 1)
                 return Part(numbered, part.gives, {plan.time: plan.delay})
-            case plans.Opaque(build=operators.Observed() as observed):
+            case plans.Opaque(build=Observed() as observed):
                 return Part(plan.but(build=replace(observed, run=self._run)), part.gives, child.times)
             case plans.Opaque(build=WithState() as task):
                 return self._with_state(plan, task, child)
@@ -164,9 +166,7 @@ class Incremental:
                 return part._replace(plan=self._node(plan, limit, plan.output))
         return part
 
-    def _node(
-        self, plan: Plan, operator: operators.Stateful, inputs: tuple[Expr, ...], child: Plan | None = None
-    ) -> Plan:
+    def _node(self, plan: Plan, operator: Stateful, inputs: tuple[Expr, ...], child: Plan | None = None) -> Plan:
         self.operators.append(operator)
         return plans.Opaque((child or plan.child,), plan.output, (inputs,), operator.name, operator)
 

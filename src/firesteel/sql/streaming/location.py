@@ -20,7 +20,7 @@ from firesteel.sql.tables.table import Table
 from firesteel.sql.types import DataType
 
 # Of what the records hold, and of the operators' state. The files themselves have the version of `frames`.
-VERSION = 1
+VERSION = 2
 _FOR_NAMES_ONLY = ("role", "written")
 
 

@@ -31,7 +31,7 @@ from firesteel.sql.runtime.steps import Accumulate, Fold
 from firesteel.sql.runtime.storing import Accepts, from_python
 from firesteel.sql.runtime.values import field_of, filled, of_numbers, of_values
 from firesteel.sql.streaming.epoch import Run, Summary, Tally
-from firesteel.sql.streaming.operators import Keyed
+from firesteel.sql.streaming.keyed import Keyed
 from firesteel.sql.types import BOOLEAN, LONG, ArrayType, StructType
 from firesteel.sql.udfs.batches import Exchange, groups_in
 from firesteel.sql.udfs.captured import Captured

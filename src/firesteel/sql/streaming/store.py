@@ -51,13 +51,17 @@ def kept(run: Run, operator: int, records: Lineage, layout: Layout, tests: Seque
     parts = [sizes for (sizes,) in run.context._scheduler.run(Lineage([node], (save,)).close())]
     rows, nbytes, *counts = map(sum, zip(*parts, strict=True))
     snapshot = Snapshot(os.path.basename(prefix), node.partitions, rows)
-    state = loaded(os.path.dirname(prefix), snapshot)
+    state = _loaded(os.path.dirname(prefix), snapshot)
     # With the id it takes over the cached records, so the files are read only if the ranks are lost.
     state.inputs[0].id = node.id
     return Kept(state, snapshot, nbytes, counts)
 
 
-def loaded(directory: str, snapshot: Snapshot) -> Lineage:
+def restored(directory: str, snapshot: Snapshot) -> Kept:
+    return Kept(_loaded(directory, snapshot), snapshot, 0, [])
+
+
+def _loaded(directory: str, snapshot: Snapshot) -> Lineage:
     load = Operator(_Load(f"{directory}/{snapshot.name}"), "LoadState")
     state = Lineage([Given([()] * snapshot.partitions, snapshot.rows)], (load,)).closed()
     state.inputs[0].storage = "either"
