@@ -39,6 +39,28 @@ CASES = {
         "metal null bolt nut",
         [("iron", 1, 1, 1), ("brass", None, None, 1)],
     ),
+    "pivot of some values": (
+        lambda d: d.groupBy("metal").pivot("n", [6, 9, 6]).count(),
+        "metal 6 9 6",
+        [("iron", 1, None, 1), ("brass", None, None, None)],
+    ),
+    "pivot of lists": (
+        lambda d: (
+            d.groupBy("metal").pivot("part", ["bolt"]).agg(F.collect_list("n").alias("l"), F.count("n").name("c"))
+        ),
+        "metal bolt_l bolt_c",
+        [("iron", [6], 1), ("brass", [], 0)],
+    ),
+    "mean of no decimals": (
+        lambda d: d.groupBy("metal").agg(F.avg(d.n.cast("decimal(30,2)")).isNull().alias("none")),
+        "metal none",
+        [("iron", False), ("brass", True)],
+    ),
+    "several columns": (
+        lambda d: d.select("n", "part").limit(1).withColumns({"b": F.lit(1), "N": d.n + 1, "a": F.lit(2)}),
+        "N part b a",
+        [(5, "nut", 1, 2)],
+    ),
     "unpivot": (
         lambda d: d.drop("metal").limit(1).unpivot("part", None, "k", "v"),
         "part k v",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations, zip_longest
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.analysis.expose import expose, is_grouped
@@ -109,19 +109,25 @@ def _over_sets(plan: Plan, values: Sequence[Expr], sets: GroupingSets) -> Aggreg
 
 
 def _projected(plan: Plan, selection: Sequence[Named]) -> Plan:
+    plan, definitions = _defined(plan, selection)
+    return plans.project(plan, chain.from_iterable(definitions))
+
+
+def _defined(plan: Plan, selection: Sequence[Named]) -> tuple[Plan, list[list[tuple[Attribute, Expr]]]]:
+    """The columns that each item gives, and the plan to compute them from."""
     plan, values = _computable(plan, [named.expr for named in selection], leaves_generators=True)
-    definitions: list[tuple[Attribute, Expr]] = []
+    definitions: list[list[tuple[Attribute, Expr]]] = []
     for named, value in zip(selection, values, strict=True):
         if isinstance(value, Explode):
             plan = generate(plan, value, named.names if named.is_alias else ())
-            definitions += zip(plan.made, plan.made, strict=True)
+            definitions.append([(column, column) for column in plan.made])
         elif len(named.names) > 1:
             raise AnalysisException(f"[MULTI_ALIAS_WITHOUT_GENERATOR] One column can't have the names {named.names}")
         elif isinstance(value, Attribute) and not named.is_alias:
-            definitions.append((value if value.name == named.name else value.but(name=named.name), value))
+            definitions.append([(value if value.name == named.name else value.but(name=named.name), value)])
         else:
-            definitions.append((attribute(named.name, value.type, value.nullable, named.metadata), value))
-    return plans.project(plan, definitions)
+            definitions.append([(attribute(named.name, value.type, value.nullable, named.metadata), value)])
+    return plan, definitions
 
 
 def generate(plan: Plan, explode: Explode, names: Sequence[str] = ()) -> Plan:
@@ -234,8 +240,16 @@ def with_columns(plan: Plan, columns: Mapping[str, Syntax]) -> Plan:
     if len(aliases) < len(columns):
         raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] The names {list(columns)} differ only in letter case")
     resolved = dict(zip(aliases, Resolver(Scope(plan)).selection(aliases.values()), strict=True))
-    selection = [resolved.get(old.name.lower()) or Named(old, old.name) for old in plan.output]
-    selection += [named for name, named in resolved.items() if name not in plan.by_name]
+    names = [old.name.lower() for old in plan.output] + [name for name in resolved if name not in plan.by_name]
     if any(is_grouped(named.expr) for named in resolved.values()):
-        plan = Aggregate((plan,), (), (), ())
-    return _projected(plan, selection)
+        selection = [resolved.get(name) or Named(old, name) for name, old in zip_longest(names, plan.output)]
+        return _projected(Aggregate((plan,), (), (), ()), selection)
+    # Programs call this in loops, so the columns that stay must cost next to nothing.
+    changed = [at for at, name in enumerate(names) if name in resolved]
+    wider, definitions = _defined(plan, [resolved[names[at]] for at in changed])
+    made: list[Attribute] = [*plan.output]
+    values: list[Expr] = [*plan.output]
+    for at, own in reversed(list(zip(changed, definitions, strict=True))):
+        place = slice(start := min(at, len(plan.output)), start + (at < len(plan.output)))
+        made[place], values[place] = [column for column, _ in own], [value for _, value in own]
+    return Project((wider,), tuple(made), tuple(values))

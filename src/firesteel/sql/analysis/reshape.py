@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from functools import partial
+from itertools import cycle, zip_longest
 from typing import Any
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.analysis import build
 from firesteel.sql.analysis.literals import literal_of
+from firesteel.sql.analysis.resolve import Resolver
+from firesteel.sql.analysis.scope import Scope
+from firesteel.sql.builtins.access import field_at
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import Mismatch, unified
+from firesteel.sql.builtins.registry import apply, call
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Expr, attribute, literal
+from firesteel.sql.logical.expressions import Expr, Reduce, attribute, attribute_for, literal
 from firesteel.sql.logical.plans import Plan
-from firesteel.sql.logical.syntax import Alias, Function, Known, Syntax
+from firesteel.sql.logical.syntax import Function, Known, Syntax
 from firesteel.sql.runtime.batch import value_of
-from firesteel.sql.types import STRING
+from firesteel.sql.runtime.pivots import dealt_out
+from firesteel.sql.types import LONG, STRING, ArrayType, BooleanType, NumericType, StructField, StructType
 
 
 def pivot(
-    plan: Plan,
+    source: Plan,
     keys: Sequence[Syntax],
     column: Syntax,
     values: Sequence[Any],
@@ -28,19 +34,41 @@ def pivot(
     labels: Sequence[str] = (),
 ) -> Plan:
     """Aggregates by the keys and the column, and then deals each key's few rows out into columns."""
-    grouped = build.aggregate(plan, [*keys, column], [*keys, column, *items])
+    grouped = build.aggregate(source, [*keys, column], [*keys, column, *items])
     *own_keys, across = grouped.output[: len(grouped.output) - len(items)]
     totals = grouped.output[len(own_keys) + 1 :]
-    cells: list[Syntax] = []
+    values = [value if isinstance(value, Expr) else literal_of(value) for value in values]
+    wanted = [value_of(cast(value, across.type)) for value in values]
+    cells = []
     for value, label in zip_longest(values, labels):
-        value = value if isinstance(value, Expr) else literal_of(value)
-        wanted = cast(value, across.type)
         label = label or ("null" if (text := value_of(cast(value, STRING))) is None else text)
-        for total in totals:
-            cell = Function("first", (Known(total),), where=Function("<=>", (Known(across), Known(wanted))))
-            cells.append(Alias(cell, (f"{label}_{total.name}" if len(totals) > 1 else label,)))
+        cells += [StructField(f"{label}_{total.name}" if len(totals) > 1 else label, total.type) for total in totals]
+    is_wanted = apply("or", apply("isnull", across), apply("in", across, *[literal(v, across.type) for v in wanted]))
+    entry = Function("struct", tuple(map(Known, (across, *totals))))
+    entries = Function("collect_list", (entry,), where=Known(is_wanted))
     by = list(map(Known, own_keys))
-    return build.aggregate(grouped, by, [*by, *cells])
+    *kept, lists = (plan := build.aggregate(grouped, by, [*by, entries])).output
+    kernel = partial(dealt_out, wanted, across.type, len(totals))
+    row = attribute("cells", StructType(cells), False)
+    plan = plans.extend(plan, [(row, call("pivot", kernel, [lists], row.type, detail=repr(wanted)))])
+    fields = [field_at(row, at) for at in range(len(cells))]
+    # In Spark a cell with no rows is null only if all the totals are numbers or booleans.
+    if not all(isinstance(total.type, NumericType | BooleanType) for total in totals):
+        empties = [named.expr.rewrite(_of_no_rows) for named in Resolver(Scope(source)).all(items)]
+        fields = [
+            field if total.nullable or empty.references else apply("coalesce", field, empty)
+            for field, (total, empty) in zip(fields, cycle(zip(totals, empties, strict=True)))
+        ]
+    made = [attribute_for(field, cell.name) for field, cell in zip(fields, cells, strict=True)]
+    return plans.project(plan, zip([*kept, *made], [*kept, *fields], strict=True))
+
+
+def _of_no_rows(part: Expr) -> Expr | None:
+    if not isinstance(part, Reduce):
+        return None
+    if isinstance(part.type, ArrayType) and not part.nullable:
+        return cast(apply("array"), part.type)
+    return literal(0 if part.type == LONG and not part.nullable else None, part.type)
 
 
 def unpivot(plan: Plan, ids: Sequence[Syntax], values: Sequence[Syntax] | None, names: tuple[str, str]) -> Plan:

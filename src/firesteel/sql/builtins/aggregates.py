@@ -80,7 +80,8 @@ def _mean(is_try: bool, value: Expr) -> Expr:
 
 
 def _exact_mean(more_digits: int, sums: Any, counts: Any) -> Any:
-    return integers.divided(sums, counts, integers.one(10**more_digits))
+    # A count of zero goes with a null sum, but the kernel may see that row too.
+    return integers.divided(sums, counts + (counts == 0), integers.one(10**more_digits))
 
 
 builtin("sum")(partial(_sum, False))

@@ -8,11 +8,13 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
-from firesteel.sql.analysis import build
+from firesteel.sql.analysis.resolve import Resolver
+from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.column import Column
 from firesteel.sql.dataframe.base import DataFrameBase, known, transformation
 from firesteel.sql.functions.calling import call, lit
-from firesteel.sql.logical.expressions import Attribute, Expr
+from firesteel.sql.logical import plans
+from firesteel.sql.logical.expressions import Attribute, Expr, attribute_for
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.types import DOUBLE, FLOAT, BooleanType, DataType, NumericType, StringType
 
@@ -55,8 +57,10 @@ class Missing(DataFrameBase):
     def _with(self, changes: Mapping[Expr, Column]) -> Plan:
         if nested := [column for column in changes if not isinstance(column, Attribute)]:
             raise PySparkValueError(f"Only a whole column can be filled or replaced, not {nested[0]}; use withField")
-        columns = [changes[old].alias(old.name) if old in changes else known(old) for old in self._plan.output]
-        return build.select(self._plan, [column._syntax for column in columns])
+        plan, resolver = self._plan, Resolver(Scope(self._plan))
+        values = [resolver.expr(changes[old]._syntax) if old in changes else old for old in plan.output]
+        pairs = zip(plan.output, values, strict=True)
+        return plans.project(plan, [(old if new is old else attribute_for(new, old.name), new) for old, new in pairs])
 
 
 def _kind_of(value: Any) -> type[DataType]:

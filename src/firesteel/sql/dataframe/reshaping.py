@@ -38,14 +38,8 @@ class Reshaping(DataFrameBase):
 
     def transpose(self, indexColumn: Column | str | None = None) -> DataFrame:
         """The values of the index column, by default the first, name the new columns. This runs the query."""
-        index = self._frame.select(self._at(1) if indexColumn is None else indexColumn)._plan.output[0]
-        key = (
-            self._at(1)
-            if indexColumn is None
-            else self._frame[indexColumn]
-            if isinstance(indexColumn, str)
-            else indexColumn
-        )
+        key = self._at(1) if indexColumn is None else Column(as_columns([indexColumn])[0])
+        index = self._frame.select(key)._plan.output[0]
         others = [column for column in self._plan.output if column != index]
         try:
             kind = common_type([column.type for column in others] or [STRING])
