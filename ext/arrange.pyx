@@ -73,6 +73,43 @@ cdef class Matches:
         return probe[:written], build[:written]
 
 
+def running_maxima(const int64_t[::1] values, const int64_t[::1] offsets):
+    """Within each group."""
+    result = np.array(values)
+    cdef int64_t[::1] maxima = result
+    cdef Py_ssize_t group, row
+    for group in range(offsets.shape[0] - 1):
+        for row in range(offsets[group] + 1, offsets[group + 1]):
+            maxima[row] = max(maxima[row], maxima[row - 1])
+    return result
+
+
+cdef inline Py_ssize_t _count_below(const int64_t* values, Py_ssize_t count, int64_t bound, bint or_equal) noexcept:
+    """A binary search with no branch to guess, among at least one."""
+    cdef Py_ssize_t first = 0, half
+    while count > 1:
+        half = count >> 1
+        first += half * (values[first + half - 1] <= bound if or_equal else values[first + half - 1] < bound)
+        count -= half
+    return first + (values[first] <= bound if or_equal else values[first] < bound)
+
+
+def overlapping(
+    const int32_t[::1] groups, const int64_t[::1] starts, const int64_t[::1] ends,
+    const int64_t[::1] offsets, const int64_t[::1] own_starts, const int64_t[::1] own_reaches,
+):
+    """For each span in turn, the first row of its group that reaches its start, and the first past its end."""
+    result = np.empty(2 * groups.shape[0], np.int64)
+    cdef int64_t[::1] ranges = result
+    cdef Py_ssize_t row, first, count
+    for row in range(groups.shape[0]):
+        first = offsets[groups[row]]
+        count = offsets[groups[row] + 1] - first
+        ranges[2 * row] = first + _count_below(&own_reaches[first], count, starts[row], False)
+        ranges[2 * row + 1] = max(ranges[2 * row], first + _count_below(&own_starts[first], count, ends[row], True))
+    return result
+
+
 cdef class Field:
     """One part of a sort key."""
 

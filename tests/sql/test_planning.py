@@ -13,6 +13,7 @@ from firesteel.plan.steps import MapBatches
 from firesteel.sql import functions as F
 from firesteel.sql.logical import plans
 from firesteel.sql.optimizer import optimize
+from firesteel.sql.runtime.pairs import PairTest
 
 TABLES = {
     "facts": "select id, nullif(id * 7 % 50000, 14) as k, id % 11 as g, id % 1000 / 8 as x from {}(400000)",
@@ -31,6 +32,16 @@ QUERIES = [
     "select label, count(*) from facts left join tiny on facts.g < tiny.g and id < 100 group by 1",
     "select g, count(distinct k), count(distinct x), sum(id), min(x) from facts group by rollup(g)",
     "select id from facts order by x desc, k nulls last, id limit 20 offset 5",
+    "with v as (select k, sum(id) s from facts group by k) select k from v where s = (select max(s) from v)",
+    "with v as (select k, sum(g) s from facts group by k) select sum(a.s * b.s) from v a join v b on a.k = b.k + 1",
+    "select k, sum(g) from facts where id < 9 group by k union all select k, sum(g) from facts where id < 5 group by k",
+    "select name, count(*), sum(id) from facts join few on facts.k between few.k - 3 and few.k + 20 group by 1",
+    "select count(*), count(k), count(x) from few full join (select x from facts where id < 9000) f"
+    " on x > few.k / 7 and few.k / 7 + 0.5 >= x",
+    "select count(*), sum(a.id) from facts a join (select * from facts where id % 997 = 0) b"
+    " on a.g = b.g and a.id < b.id + b.k % 900 and b.id < a.id + 30",
+    "select * from few where not exists (select 1 from facts where g = 3 and id < 500 and facts.k > few.k)",
+    "select count(*) from few a join few b on a.k < b.k and a.name <= b.name",
 ]
 
 
@@ -60,6 +71,21 @@ def test_a_small_side_is_shared_and_thins_an_aggregate(make_session):
     spark = with_tables(make_session(0, spark_default_parallelism=4))
     spark.sql(QUERIES[5]).collect()
     assert max(stage.shuffled_rows for stage in spark.sparkContext._scheduler.metrics) < 5000
+
+
+def test_a_view_that_is_used_twice_runs_once(make_session):
+    spark = with_tables(make_session(0, spark_default_parallelism=4))
+    spark.sql(QUERIES[10]).collect()
+    assert sum(stage.shuffled_rows > 40_000 for stage in spark.sparkContext._scheduler.metrics) == 1
+
+
+def test_a_range_join_tests_few_pairs(spark, monkeypatch):
+    tested, passing = [], PairTest.passing
+    monkeypatch.setattr(PairTest, "passing", lambda *args: tested.append(len(args[2])) or passing(*args))
+    query = "select count(*) from range(5000) a join range(900) b on a.id between 5 * b.id and 5 * b.id + 2"
+    assert spark.sql(query).first()[0] == sum(tested) == 2700
+    guarded = "select count(*) from range(50) a join range(50) b on a.id * b.id > 0 and 100 div a.id < 100 div b.id"
+    assert spark.sql(guarded).first()[0] == sum(100 // a < 100 // b for a in range(1, 50) for b in range(1, 50))
 
 
 def test_joins_are_ordered_to_avoid_a_product(spark):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,19 +14,30 @@ from firesteel.columns.stream import sliced
 from firesteel.operators.chunks import Input, Sized, chunks, fits, sized
 from firesteel.operators.keys import KeyTable, paired, unpair
 from firesteel.operators.lookup import Lookup
+from firesteel.operators.spans import SpanIndex, Spans
 from firesteel.operators.store import Store
+
+# With fewer rows than this to a key, testing them all is quicker than searching among them.
+_WORTH_SEARCHING = 16
+
+
+class Test(Protocol):
+    """What a pair must pass, beyond having equal keys."""
+
+    def passing(self, lefts: Column, left_rows: Array, rights: Column, right_rows: Array) -> Array | None:
+        """The pairs that pass, or None for all."""
+
+    def spans(self, values: Column, is_left: bool) -> Spans | None:
+        """If it has them for one side, it has for both, and pairs whose spans don't overlap fail."""
 
 
 class Kind(NamedTuple):
-    """The fields of the plan's `Join` step.
-
-    `test` takes the left values, their rows, and the same of the right. It gives the pairs that pass, or None for all.
-    """
+    """The fields of the plan's `Join` step."""
 
     keeps_left: bool
     keeps_right: bool
     marks: bool = False
-    test: Callable[[Column, Array, Column, Array], Array | None] | None = None
+    test: Test | None = None
     gives_keys: bool = True
 
 
@@ -41,10 +52,15 @@ class JoinTable:
         ids = self._table.ids
         # With no key twice and ids in order, a key's id is its row.
         self._offsets: Array | None = None
+        self._index: SpanIndex | None = None
         self._only_marks_others = kind.marks and not is_left and kind.test is None
         is_unique = self._table.count == data.length
         if not self._only_marks_others and not (is_unique and (ids[1:] > ids[:-1]).all()):
             order, offsets = arrange.by_bucket(ids, self._table.count)
+            is_crowded = data.length >= _WORTH_SEARCHING * self._table.count > 0
+            if kind.test and is_crowded and (spans := kind.test.spans(self._values, is_left)):
+                self._index = SpanIndex(ids, offsets, spans)
+                order = self._index.order
             self._values = self._values.take(order)
             self._keys = self._keys.take(order) if kind.gives_keys else self._keys
             self._offsets = None if is_unique else offsets
@@ -91,17 +107,24 @@ class JoinTable:
         if self._only_marks_others:
             yield found, ids
             return
-        pairs = [(None, ids)] if self._offsets is None else arrange.Matches(ids, self._offsets, BATCH_ROWS)
-        for some, partners in pairs if len(ids) else ():
+        for some, partners in self._candidates(values, found, ids) if len(ids) else ():
             rows = found if some is None else some if found is None else found[some]
             if test := self._kind.test:
                 rows = np.arange(keys.length) if rows is None else rows
                 sides = (
                     (self._values, partners, values, rows) if self._is_left else (values, rows, self._values, partners)
                 )
-                if (passed := test(*sides)) is not None:
+                if (passed := test.passing(*sides)) is not None:
                     rows, partners = rows[passed], partners[passed]
             yield rows, partners
+
+    def _candidates(self, values: Column, found: Array | None, ids: Array) -> Iterable[tuple[Array | None, Array]]:
+        """Positions among the rows that were found, or None for all, and their partners' rows."""
+        if self._index and (test := self._kind.test):
+            spans = test.spans(values if found is None else values.take(found), not self._is_left)
+            assert spans
+            return self._index.matches(ids, spans)
+        return [(None, ids)] if self._offsets is None else arrange.Matches(ids, self._offsets, BATCH_ROWS)
 
     def _rest(self, keys: Column, values: Column, matched: Array, is_own: bool) -> Iterator[Column]:
         """For a side that is kept: its rows with their marks, or those that had no match."""

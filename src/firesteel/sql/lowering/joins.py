@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,8 +19,8 @@ from firesteel.sql.logical.expressions import Attribute, Expr, references_of
 from firesteel.sql.logical.plans import Join, Plan
 from firesteel.sql.lowering.flow import Flow, key_of
 from firesteel.sql.lowering.reduction import reduced
-from firesteel.sql.optimizer.terms import Equality, cannot_fail, split_join
-from firesteel.sql.runtime.steps import PairTest
+from firesteel.sql.optimizer.terms import Equality, as_bound, cannot_fail, split_join
+from firesteel.sql.runtime.pairs import PairTest, Spanned
 from firesteel.sql.runtime.values import nulls_of
 from firesteel.sql.settings import setting
 from firesteel.sql.tables.local import Local
@@ -64,7 +65,7 @@ def lower_join(planner: Planner, plan: Join, wanted: frozenset[Attribute] | None
     left, right = (other, side) if first else (side, other)
 
     marks = plan.how in ("semi", "anti", "mark")
-    step = steps.Join(*plan.keeps, marks, PairTest(left.columns, right.columns, others) if others else None, False)
+    step = steps.Join(*plan.keeps, marks, _test(left, right, others) if others else None, False)
     inputs = [left.pairs.close(), right.pairs.close()]
     if rows is not None and other.pairs.partitions * side.pairs.partitions > 1:
         inputs[first] = Shuffle(inputs[first], Whole(everywhere=True), 1)
@@ -98,6 +99,23 @@ def _side(
     elif which == 1 and key and strict:
         key = call("key_of_right", _unmatched_where_null, [key, *strict], NULL, "nulls")
     return Side(flow.records((key, columns)), columns, flow.hashed_by, postponed)
+
+
+def _test(left: Side, right: Side, conditions: Sequence[Expr]) -> partial[PairTest]:
+    """An inequality each way between the sides, as in `time BETWEEN first AND last`, spares it most pairs."""
+    columns, terms = (set(left.columns), set(right.columns)), conditions
+    if not all(term.is_deterministic for term in conditions):
+        terms = ()
+    (left_start, right_end), (right_start, left_end) = (
+        next(filter(None, (as_bound(term, *sides) for term in terms)), (None, None))
+        for sides in (columns, columns[::-1])
+    )
+    return partial(
+        PairTest,
+        Spanned(left.columns, left_start, left_end),
+        Spanned(right.columns, right_start, right_end),
+        conditions,
+    )
 
 
 def _is_selective(

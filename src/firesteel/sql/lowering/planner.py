@@ -16,6 +16,7 @@ from firesteel.sql.logical.plans import Plan, not_streaming
 from firesteel.sql.lowering.aggregates import lower_aggregate
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.lowering.joins import lower_join
+from firesteel.sql.lowering.reuse import Lowered
 from firesteel.sql.optimizer import optimize
 from firesteel.sql.optimizer.estimates import Estimates
 from firesteel.sql.runtime.steps import CalculateEach, CalculateInTurn, Unnest, measure, skip, unchanged
@@ -37,6 +38,7 @@ class Planner:
 
     def __init__(self, context: SparkContext, runs: bool = True) -> None:
         self.context, self.runs, self.estimates = context, runs, Estimates()
+        self._lowered = Lowered()
 
     def rows(self, plan: Plan) -> Lineage:
         """An analysed plan's rows, as tuples of stored values."""
@@ -63,15 +65,15 @@ class Planner:
             case plans.Join():
                 return lower_join(self, plan, wanted)
             case plans.Aggregate():
-                return lower_aggregate(self, plan)
+                return self._lowered.once(plan, partial(lower_aggregate, self, plan))
             case plans.Window():
                 from firesteel.sql.lowering.windows import lower_window
 
-                return lower_window(self, plan)
+                return self._lowered.once(plan, partial(lower_window, self, plan))
             case plans.Sort():
                 return self._sort(plan)
             case plans.Limit():
-                return self._limit(plan)
+                return self._lowered.once(plan, partial(self._limit, plan))
             case plans.Repartition():
                 return self._repartition(plan)
             case plans.Hint():

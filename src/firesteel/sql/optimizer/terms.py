@@ -28,6 +28,15 @@ def as_equality(term: Expr, left: Set[Attribute], right: Set[Attribute]) -> Equa
     return None
 
 
+def as_bound(term: Expr, lower: Set[Attribute], upper: Set[Attribute]) -> tuple[Expr, Expr] | None:
+    """A value of the `lower` columns and one of the `upper`, if the term fails where the first is the greater."""
+    if is_call(term, "<", "<=", ">", ">=") and not any(is_call(part, "udf") for part in term.walk()):
+        low, high = term.args if is_call(term, "<", "<=") else term.args[::-1]
+        if low.references and high.references and low.references <= lower and high.references <= upper:
+            return low, high
+    return None
+
+
 def split_join(plan: Join) -> tuple[list[Equality], list[Expr]]:
     """The conditions that can serve as keys, and the others."""
     left, right = (child.columns for child in plan.children)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # How a record holds its columns: a column, None for something unused, or a tuple of layouts.
 Layout = Any
 
-_VALUE_ERRORS = (FiresteelError, ArithmeticError, LookupError, ValueError)
+VALUE_ERRORS = (FiresteelError, ArithmeticError, LookupError, ValueError)
 _OF_ANY_SIZE = (StringType, BinaryType, ArrayType, MapType)
 _WORTH_CODES = 256
 
@@ -146,7 +146,7 @@ class Batch:
             entries = entries.take(np.where(is_used, np.arange(entries.length), codes[0]))
         try:
             return coded(Batch(lambda _: entries, entries.length, self.task).values(call), codes)
-        except _VALUE_ERRORS:
+        except VALUE_ERRORS:
             return None  # Perhaps for an entry that none of these rows has.
 
     def _call(self, call: Call) -> Column:
@@ -183,7 +183,7 @@ def _over_nulls(call: Call, columns: Sequence[Column]) -> Column | None:
         return None
     try:
         return nulled(call.kernel(*values), any_null(columns))
-    except _VALUE_ERRORS:
+    except VALUE_ERRORS:
         return None
 
 

@@ -14,7 +14,7 @@ from firesteel.columns.stream import sliced
 from firesteel.errors import SparkRuntimeException
 from firesteel.operators.aggregate import Combiner
 from firesteel.operators.keys import paired
-from firesteel.sql.logical.expressions import Attribute, Call, Expr, Reducer
+from firesteel.sql.logical.expressions import Call, Expr, Reducer
 from firesteel.sql.runtime.accumulators import Groups, feed
 from firesteel.sql.runtime.batch import Batch, Layout, Task, exprs_in, may_grow, paths_in
 from firesteel.sql.runtime.values import field_of, filled, nulled, truths
@@ -191,23 +191,6 @@ def _whole(pairs: Iterable[Column], states: States) -> Iterator[Column]:
     for batch in pairs:
         states.update(None, field_of(batch, 1), 1)
     yield paired(NoneColumn(1), states.finish())
-
-
-class PairTest:
-    """The part of a join's condition that its keys don't settle."""
-
-    def __init__(self, left: Sequence[Attribute], right: Sequence[Attribute], conditions: Sequence[Expr]) -> None:
-        self._paths, self._conditions = paths_in((tuple(left), tuple(right))), conditions
-
-    def __call__(self, setting: Setting) -> Callable[[Column, Array, Column, Array], Array | None]:
-        return partial(self._passing, Task(setting=setting))
-
-    def _passing(self, task: Task, lefts: Column, left_rows: Array, rights: Column, right_rows: Array) -> Array | None:
-        def fetch(column: Attribute) -> Column:
-            side, field = self._paths[column]
-            return field_of(rights, field).take(right_rows) if side else field_of(lefts, field).take(left_rows)
-
-        return Batch(fetch, len(left_rows), task).passing(self._conditions)
 
 
 def skip(count: int, _index: int, batches: Iterable[Column]) -> Iterator[Column]:
