@@ -1,7 +1,7 @@
 """Dates and times as microseconds: the calendar, and the common directives of strptime and strftime."""
 
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy, strlen
+from libc.string cimport memchr, memcpy, strlen
 
 from .arena cimport Arena, commit, reserve
 
@@ -106,6 +106,44 @@ cdef int64_t parse_iso(const char* p, int64_t n, int64_t* zone) noexcept nogil:
     return moment + fraction if moment >= 0 and fraction >= 0 and (p == end or read_zone(p, end, zone)) else -1
 
 
+cdef int64_t can_parse(const char* layout, int64_t m) noexcept nogil:
+    cdef const char* directives = b"YymbBdHIMSfaApz"
+    cdef const char* fields = b"AABBBCDDEFGHIJK"
+    cdef const char* found
+    cdef int64_t at = 0, seen = 0, field
+    while at < m:
+        if layout[at] == c"%":
+            at += 1
+            found = <const char*>memchr(directives, layout[at], 15) if at < m else NULL
+            if found == NULL or (found[0] == c"z" and at + 1 < m):
+                return False
+            field = 1 << fields[found - directives] - c"A"
+            if seen & field:
+                return False
+            seen |= field
+        at += 1
+    return True
+
+
+def parses(bytes layout):
+    return bool(can_parse(layout, len(layout)))
+
+
+cdef inline int punctuation(const char* p, int64_t n) noexcept nogil:
+    """A bit for each of the characters from "," to ":" that is there, other than the digits."""
+    cdef int found = 0
+    cdef int64_t at
+    for at in range(n):
+        if c"," <= p[at] <= c"/" or p[at] == c":":
+            found |= 1 << p[at] - c","
+    return found
+
+
+cdef int64_t is_misfit(const char* p, int64_t n, const char* layout, int64_t m) noexcept nogil:
+    cdef int given = punctuation(p, n), wanted = punctuation(layout, m)
+    return wanted & ~given if m and layout[m - 1] == c"z" else wanted != given
+
+
 cdef int64_t parse_moment(const char* p, int64_t n, const char* layout, int64_t m, int64_t* zone) noexcept nogil:
     cdef const char* end = p + n
     cdef const char* layout_end = layout + m
@@ -175,7 +213,7 @@ cdef const char* print_moment(
 ) noexcept nogil:
     cdef const char* end = layout + m
     cdef int64_t date = day_of(moment), seconds = moment % DAY // SECOND
-    cdef int64_t year = date >> 9, month = date >> 5 & 15, hour = seconds // 3600
+    cdef int64_t year = date >> 9, month = date >> 5 & 15, hour = seconds // 3600, weekday
     cdef char* start = reserve(arena, 5 * m)
     cdef char* out = start
     cdef char directive
@@ -206,6 +244,9 @@ cdef const char* print_moment(
             out = write_number(out, moment % SECOND, 6)
         elif directive == c"j":
             out = write_number(out, (moment - day_start(year, 1, 1)) // DAY + 1, 3)
+        elif directive in b"UW":
+            weekday = (moment // DAY + 6 * (directive == c"W")) % 7
+            out = write_number(out, ((moment - day_start(year, 1, 1)) // DAY + 7 - weekday) // 7, 2)
         elif directive == c"w":
             out = write_number(out, moment // DAY % 7, 1)
         elif directive in b"bB":

@@ -95,12 +95,12 @@ def test_few_rows_compile_if_they_are_large_or_slow(monkeypatch):
 
 
 def test_the_report_names_the_line_and_the_construct():
-    def noisy(x):
+    def prying(x):
         x += 1
-        print(x)
+        id(x)
 
-    (reason,) = check_steps([("map", noisy)], [1], compiles=False).functions.values()
-    assert reason == f"line {noisy.__code__.co_firstlineno + 2} of test_policy.py: a call of print"
+    (reason,) = check_steps([("map", prying)], [1], compiles=False).functions.values()
+    assert reason == f"line {prying.__code__.co_firstlineno + 2} of test_policy.py: a call of id"
 
 
 def test_a_rare_unsupported_path_is_replayed():
@@ -109,7 +109,7 @@ def test_a_rare_unsupported_path_is_replayed():
     def mostly_plain(x):
         found, total = [], 0
         if x == 2:
-            print("two")
+            id(x)
         found.append(table[x])
         total += x
         return found, total

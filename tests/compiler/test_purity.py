@@ -5,7 +5,6 @@ import heapq
 import itertools
 import logging
 import random
-import sys
 from collections import Counter, defaultdict, deque
 from functools import partial
 from types import FunctionType, ModuleType
@@ -174,11 +173,11 @@ def test_these_are_independent(mapper, reducer):
     assert not are_entangled([mapper], [reducer])
 
 
-def test_a_rare_print_does_not_cost_a_function_its_table():
+def test_a_rare_log_line_does_not_cost_a_function_its_table():
     def parse(line):
         fields = line.split(",")
         if len(fields) < 2:
-            print("short", file=sys.stderr)
+            LOG.debug("short")
         fields[0] = PRICES[fields[0]]
         return fields
 

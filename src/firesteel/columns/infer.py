@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import convert
+from firesteel.columns import moments
 from firesteel.columns.column import (
     Array,
     Column,
@@ -170,6 +171,13 @@ def _arrays(values: list[Any], _depth: int) -> Column | None:
     return SeqColumn.of_offsets(NumberColumn(scalar, np.concatenate(values)), _offsets(values), np.ndarray)
 
 
+def _moments(values: list[Any], _depth: int) -> Column | None:
+    if (ticks := moments.ticks_of(values)) is None:
+        return None
+    fields = [NumberColumn(INT, ticks), NumberColumn(INT, np.full(len(values), moments.NAIVE))]
+    return StructColumn(fields, len(values), type(values[0]), moments.NAMES)
+
+
 _BUILDERS: dict[type, Builder] = {
     int: _ints,
     float: _numbers(FLOAT),
@@ -190,4 +198,5 @@ _BUILDERS: dict[type, Builder] = {
     frozenset: _sequences,
     Grouped: _groups,
     np.ndarray: _arrays,
+    **dict.fromkeys(moments.KINDS, _moments),
 }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
+from re import Pattern
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ def follow(functions: Sequence[Any], path: Path) -> Any:
 def step_function(t: Trace, functions: Sequence[Any], index: int) -> Value:
     t.step = index
     return capture(t, functions[index], (itemgetter(index),))
+
+
+def is_static(value: Any) -> bool:
+    """Whether `value` is of use only as itself, as a function or a pattern is, and so has no place in a column."""
+    return any(map(is_static, value)) if type(value) is tuple else callable(value) or isinstance(value, Pattern)
 
 
 class NamedTuples:

@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import partial
+from inspect import getattr_static
 from operator import add, attrgetter, mod, mul
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -113,7 +114,7 @@ def call(t: Trace, callee: Value, /, *arguments: Value, **keywords: Value) -> Va
             return as_value(result)
     if entry := find_method(callee, "__call__"):
         return _invoke(t, entry, f"{name_of(callee)}()", [callee, *arguments], keywords)
-    if isinstance(callee, Const) and isinstance(vars(type(callee.known)).get("__call__"), FunctionType):
+    if _is_written_in_python(callee, "__call__"):
         return call(t, get_attribute(t, callee, "__call__"), *arguments, **keywords)
     raise Unsupported(f"a call of {name_of(callee)}")
 
@@ -131,11 +132,18 @@ def call_method(t: Trace, receiver: Value, name: str, /, *arguments: Value, **ke
         if is_pure and (result := folded(t, getattr(str, name), receiver, *arguments)):
             return result
         return _invoke(t, entry, f"{name_of(receiver)}.{name}()", [receiver, *arguments], keywords)
+    if name in ("__getitem__", "__contains__") and _is_written_in_python(receiver, name):
+        special = getattr(type(receiver.known), name)
+        return call(t, Const(special, (lambda _: special,)), receiver, *arguments)
     if name.startswith("__"):
         if receiver.kind in (*REALS, NoneType) and not hasattr(receiver.kind, name):
             t.throw(Raised(TypeError))
         raise Unsupported(f"{name_of(receiver)}.{name}")
     return call(t, get_attribute(t, receiver, name), *arguments, **keywords)
+
+
+def _is_written_in_python(owner: Value, name: str) -> bool:
+    return isinstance(owner, Const) and isinstance(getattr_static(type(owner.known), name, None), FunctionType)
 
 
 def get_method(t: Trace, receiver: Value, name: str) -> Value:

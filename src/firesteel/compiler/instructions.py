@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -13,7 +13,8 @@ from firesteel.compiler.captures import capture
 from firesteel.compiler.dispatch import builtin, call_method, truth
 from firesteel.compiler.frames import INSTRUCTIONS, NULL, UNBOUND, Frame, Function, Instruction
 from firesteel.compiler.ir import Reg
-from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence, transposed
+from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence
+from firesteel.compiler.starred import call_starred
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import (
     NONE,
@@ -333,10 +334,7 @@ def keywords_of(t: Trace, mapping: Value) -> dict[str, Value]:
 def call_function_ex(f: Frame, has_keywords: int) -> None:
     keywords = keywords_of(f.t, f.stack.pop()) if has_keywords else {}
     callee, arguments = called(f.pop(3))
-    if callee.known is zip and not keywords and not isinstance(as_seq(f.t, arguments), Literal):
-        f.push(transposed(f.t, arguments))
-    else:
-        f.push(dispatch.call(f.t, callee, *spread(f.t, callee, arguments), **keywords))
+    f.push(call_starred(f.t, callee, arguments, keywords))
 
 
 @instruction
@@ -435,19 +433,6 @@ def unpack(t: Trace, value: Value, before: int, after: int | None = None) -> Tup
     unpacked = t.split(parts, value)
     assert isinstance(unpacked, Tuple)
     return unpacked
-
-
-def spread(t: Trace, callee: Value, arguments: Value) -> Sequence[Value]:
-    """The arguments of `callee(*arguments)`. If their number isn't fixed, the guess is the number that it takes."""
-    if isinstance(fixed := as_seq(t, arguments), Literal):
-        return fixed.items
-    code = callee.code if isinstance(callee, Function) else getattr(callee.known, "__code__", None)
-    fields = callee.items if isinstance(callee, Tuple) else getattr(callee.known, "_fields", None)
-    if code is None and fields is None:
-        raise Unsupported("a call with * and any number of arguments")
-    items, count = fixed or collected(t, arguments), code.co_argcount if code else len(fields or ())
-    t.guard(items.length(t).eq(count))
-    return [items.item(t, t.reg(index)) for index in range(count)]
 
 
 @instruction

@@ -25,6 +25,8 @@ MAX_CACHE_BYTES, _PRUNE_EVERY = 256 << 20, 32
 _STALE_SECONDS = 3600
 # A kernel, its lock, or one that is being written. Whatever else is in the directory isn't ours to delete.
 _OWN_FILE = r"[0-9a-f]{16}(\.lock|\.[0-9a-f]{16})?"
+# Of the symbols that stand for the C API of numpy.random.
+NUMPY_PREFIX = "npyrandom"
 _PROCESSOR_FIELDS = ("vendor_id", "cpu family", "model", "flags", "CPU ", "Features", "cpu\t")
 
 Entry = Callable[[int], int]
@@ -119,14 +121,20 @@ def _read(path: str, key: bytes) -> bytes | None:
     return content[len(key) : -4] if is_private and is_whole else None
 
 
+def capsule_address(capsule: object) -> int:
+    return int(_capsule_pointer(capsule, _capsule_name(capsule)))
+
+
 def _address(symbol: str) -> int:
     module, _, name = symbol.rpartition(".")
-    if not module:
+    if module == NUMPY_PREFIX:
+        library = ctypes.CDLL(import_module("numpy.random._generator").__file__)
+    elif module:
+        return capsule_address(import_module(f"firesteel._ext.{module}").__pyx_capi__[name])
+    else:
         # LLVM leaves the division of 128-bit integers to the C compiler's runtime.
         library = ctypes.CDLL("libgcc_s.so.1") if name.endswith("ti3") else ctypes.pythonapi
-        return ctypes.cast(library[name], ctypes.c_void_p).value or 0
-    capsule = import_module(f"firesteel._ext.{module}").__pyx_capi__[name]
-    return int(_capsule_pointer(capsule, _capsule_name(capsule)))
+    return ctypes.cast(library[name], ctypes.c_void_p).value or 0
 
 
 @lru_cache(maxsize=256)

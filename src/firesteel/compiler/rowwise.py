@@ -48,7 +48,8 @@ class _Source(Iter):
         self.verdicts: list[bool] = []
 
     def next(self, t: Trace, done: Block) -> Value:
-        self.verdicts.append(not t.effects and not t.gaps and all(self._only_loops(t, frame) for frame in t.scopes))
+        is_quiet = not (t.effects or t.impurities or t.gaps)
+        self.verdicts.append(is_quiet and all(self._only_loops(t, frame) for frame in t.scopes))
         return self._reader.read(t, t.reg(0))
 
     def passes_on(self, t: Trace, items: Value) -> bool:

@@ -67,6 +67,7 @@ class Trace(Code):
         self.doomed: set[int] = set()  # the steps with a loop that no row gets round, for something unsupported
         self.reads: list[tuple[int, Hashable]] = []  # the step, and the id of a mutable capture or a global's name
         self.effects: list[Effect] = []
+        self.impurities = 0  # how many places print, add to an accumulator or read a clock
         self.bindings: list[tuple[int, Callable[[], Array]]] = []  # arguments that are the address of an array
         self.remembered: list[Slot] = []  # addresses that must be forgotten when the arena is reused
         self.sample: Callable[[], list[Any]] = list  # some first records, for guessing what types don't say

@@ -9,7 +9,7 @@ import numpy as np
 
 from firesteel.compiler.arrays.making import as_array, widest
 from firesteel.compiler.arrays.ndarray import Dense, NdArray, Shape, common_length, formula, mutable, width
-from firesteel.compiler.dispatch import known
+from firesteel.compiler.dispatch import builtin, known
 from firesteel.compiler.ir import F64, I1, I64, Reg
 from firesteel.compiler.library.arithmetic import (
     COMPARISONS,
@@ -250,7 +250,9 @@ def _clip(t: Trace, a: Value, low: Value, high: Value, /) -> Value:
 
 
 @function(np.where)
-def _where(t: Trace, condition: Value, if_true: Value, if_false: Value, /) -> Value:
-    operands = [as_array(t, condition), operand(t, if_true), operand(t, if_false)]
+def _where(t: Trace, condition: Value, /, *choices: Value) -> Value:
+    if len(choices) != 2:
+        return builtin(t, np.nonzero, condition, *choices)
+    operands = [as_array(t, condition), *[operand(t, choice) for choice in choices]]
     common = widest(*map(_element, operands[1:]))
     return mapped(t, lambda test, a, b: t.select(test.ne(0), a.to(common), b.to(common)), common, operands)

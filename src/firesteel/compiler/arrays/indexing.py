@@ -98,6 +98,26 @@ def _selected(t: Trace, vector: NdArray, mask: NdArray) -> NdArray:
     return Dense(data, (found.get(),), vector.element, t.site())
 
 
+@function(np.flatnonzero)
+def _nonzero(t: Trace, a: Value) -> NdArray:
+    vector = as_vector(t, a)
+    places = NdArray(vector.shape, I64, lambda index: index, vector.site)
+    return _selected(t, places, NdArray(vector.shape, I1, lambda index: vector.at(index).ne(0), vector.site))
+
+
+function(np.nonzero)(method(np.ndarray, "nonzero")(lambda t, a: Tuple([_nonzero(t, a)])))
+function(np.flip)(lambda t, m: _slice(t, as_vector(t, m), Tuple([NONE, NONE, t.constant(-1)], slice)))
+
+
+@function(np.delete)
+def _delete(t: Trace, arr: Value, obj: Value) -> NdArray:
+    vector = as_vector(t, arr)
+    if obj.kind not in _INDICES:
+        raise Unsupported("deleting in many places")
+    gap = position(t, obj, vector.size)
+    return formula(t, (vector.size - 1,), vector.element, lambda i: vector.at(i + (i >= gap).to(I64)), [vector])
+
+
 @method(np.ndarray, "__getitem__")
 def _get_item(t: Trace, array: NdArray, key: Value) -> Value:
     if key.kind in _INDICES:
@@ -106,6 +126,8 @@ def _get_item(t: Trace, array: NdArray, key: Value) -> Value:
         return _slice(t, array, key)
     if isinstance(key, Tuple) and key.kind is tuple and len(key.items) == len(array.shape) == 2:
         return _get_pair(t, array, *key.items)
+    if isinstance(key, Tuple) and key.kind is tuple and len(array.shape) == 1 and (axis := _new_axis(key)) is not None:
+        return array.dense(t).part(t.reg(0), (array.size, t.reg(1)) if axis else (t.reg(1), array.size))
     if key.kind in (list, np.ndarray):
         vector, picks = as_vector(t, array), as_vector(t, key)
         if picks.element == I1:
@@ -119,6 +141,12 @@ def _get_item(t: Trace, array: NdArray, key: Value) -> Value:
                 is_cheap=False,
             )
     raise Unsupported(f"an array's item at {name_of(key)}")
+
+
+def _new_axis(key: Tuple) -> int | None:
+    """0 for `[None, :]` and 1 for `[:, None]`."""
+    is_whole = [isinstance(own, Tuple) and own.kind is slice and {*own.items} == {NONE} for own in key.items]
+    return is_whole.index(False) if sorted(is_whole) == [False, True] and NONE in key.items else None
 
 
 def _get_pair(t: Trace, matrix: NdArray, first: Value, second: Value) -> Value:

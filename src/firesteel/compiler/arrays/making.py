@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from firesteel.compiler.arrays.ndarray import CLASSES, Dense, NdArray, common_length, element_of, formula, width
-from firesteel.compiler.dispatch import builtin, get_item, integer, name_of, number
+from firesteel.compiler.dispatch import builtin, call_method, get_item, integer, name_of, number, truth
 from firesteel.compiler.ir import F64, I1, I64, PTR, Reg
 from firesteel.compiler.library.arithmetic import as_numpy
 from firesteel.compiler.library.numeric import truncated
@@ -203,6 +203,7 @@ def _filled_like(filler: float, t: Trace, a: Value, dtype: Value = NONE) -> Valu
 
 function(np.zeros, np.empty)(_filled(0.0))
 function(np.ones)(_filled(1.0))
+function(np.eye, np.identity)(lambda t, n, /: formula(t, _lengths(t, Tuple([n, n])), F64, lambda i, j: i.eq(j).to(F64)))
 function(np.zeros_like)(partial(_filled_like, 0.0))
 function(np.ones_like)(partial(_filled_like, 1.0))
 
@@ -241,6 +242,18 @@ def _insert(t: Trace, arr: Value, obj: Value, values: Value) -> Value:
     t.guard(number(obj).below(vector.size + 1))
     before, after = [get_item(t, vector, Tuple([*ends, NONE], slice)) for ends in ((NONE, obj), (obj, NONE))]
     return _joined(t, [before, Number(cast(t, number(values), vector.element)), after], True)
+
+
+@function(np.fromstring)
+def _from_text(t: Trace, string: Value, dtype: Value = NONE, *, sep: Value) -> Value:
+    is_real = dtype is NONE or element_of(dtype) == F64
+    if string.kind is not str or sep.known not in (" ", ",", "\t", ";") or not is_real:
+        raise Unsupported("fromstring() with these arguments")
+    # NumPy is stricter than `float` and `split`.
+    t.guard(~truth(t, call_method(t, string, "lstrip", t.constant("0123456789.+-eE \t,;"))))
+    fields = call_method(t, string, "split", *[sep] * (not sep.known.isspace()))
+    t.guard(truth(t, fields))
+    return as_array(t, fields, Const(float))
 
 
 function(np.concatenate)(lambda t, parts, /: _joined(t, _fixed_items(t, parts), False))

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from firesteel.compiler.arrays.making import as_array, as_vector, widest
+from firesteel.compiler.arrays.making import as_array, as_vector, empty_of_shape, widest
 from firesteel.compiler.arrays.ndarray import Dense, NdArray, formula
-from firesteel.compiler.dispatch import builtin, get_item, number
+from firesteel.compiler.dispatch import builtin, get_item, integer, number
 from firesteel.compiler.ir import F64, I1, I64, Reg
 from firesteel.compiler.library.arithmetic import as_numpy, is_finite
 from firesteel.compiler.library.callables import Callback
@@ -111,3 +111,31 @@ def _diff(t: Trace, a: Value) -> Value:
     return formula(
         t, (t.most(vector.size - 1, 0),), vector.element, lambda i: vector.at(i + 1) - vector.at(i), [vector, vector]
     )
+
+
+@function(np.digitize)
+def _digitize(t: Trace, x: Value, bins: Value) -> Value:
+    edges = _numbers(t, bins)
+    if not isinstance(x, Number) or x.reg.type == I1:
+        raise Unsupported("digitize() of anything but a number")
+    common = widest(edges.element, x.reg.type)
+    wanted, passed = x.reg.to(common), t.slot(0)
+    t.guard(wanted.eq(wanted) & (edges.size > 0))
+    with t.counting(edges.size) as index:
+        t.guard(edges.at(t.most(index - 1, 0)) <= edges.at(index))
+        passed.set(passed.get() + (edges.at(index).to(common) <= wanted).to(I64))
+    return as_numpy(passed.get())
+
+
+@function(np.bincount)
+def _bincount(t: Trace, x: Value, /, *, minlength: Value | None = None) -> Value:
+    if (vector := as_vector(t, x).dense(t)).element != I64:
+        raise Unsupported("bincount() of anything but ints")
+    with t.uncaught():
+        least, highest = integer(t, minlength) if minlength else t.reg(0), number(builtin(t, np.max, vector))
+    t.guard((number(builtin(t, np.min, vector)) >= 0) & (least >= 0) & (highest < 2**28))
+    counts = empty_of_shape(t, Number(t.most(highest + 1, least)), I64)
+    counts.fill(t, lambda _: t.reg(0))
+    with t.counting(vector.size) as index:
+        counts.data.store(counts.at(vector.at(index)) + 1, vector.at(index))
+    return counts

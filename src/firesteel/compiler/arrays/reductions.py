@@ -177,7 +177,29 @@ function(np.amin)(_reducing(_REDUCTIONS["min"]))
 function(np.amax)(_reducing(_REDUCTIONS["max"]))
 # Its class has changed from one NumPy to another.
 function(np.count_nonzero)(lambda t, a: Number(_count(t, as_vector(t, a)), type(np.count_nonzero([1]))))
-function(np.average)(_reducing(_mean))
+
+
+def _range_of(t: Trace, vector: NdArray) -> Reg:
+    if vector.element == I1:
+        raise Dead
+    return _extreme(">", t, vector) - _extreme("<", t, vector)
+
+
+function(np.ptp)(_reducing(_range_of))
+
+
+@function(np.average)
+def _average(t: Trace, a: Value, axis: Value = NONE, weights: Value = NONE) -> Value:
+    if weights is NONE:
+        return _along(t, _mean, as_array(t, a), axis)
+    vector, shares = as_vector(t, a), as_vector(t, weights)
+    if axis is not NONE:
+        raise Unsupported("a weighted average along an axis")
+    count = common_length(t, vector.size, shares.size)
+    total = _sum(t, _derived(shares, F64, lambda x: x.to(F64)))
+    t.guard(total.ne(0) & (count <= _CAST_BUFFER))
+    products = NdArray((count,), F64, lambda i: vector.at(i).to(F64) * shares.at(i).to(F64), vector.site)
+    return as_numpy(_sum(t, products) / total)
 
 
 @function(np.array_equal)

@@ -1,22 +1,27 @@
-"""numpy.random's own functions. They run on the same Mersenne Twister as `random`, and give NumPy's very numbers."""
+"""NumPy's generators. The older kind runs on the same Mersenne Twister as `random`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from inspect import signature
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from firesteel.compiler.arrays.making import empty_of_shape
-from firesteel.compiler.dispatch import integer, name_of
-from firesteel.compiler.ir import F64, I64, Reg
+from firesteel.compiler.arrays.draws import Draws
+from firesteel.compiler.dispatch import builtin, number
+from firesteel.compiler.ir import F64, I64, PTR, Operand, Reg
 from firesteel.compiler.library import chance
-from firesteel.compiler.library.arithmetic import checked, is_finite, real
+from firesteel.compiler.library.arithmetic import as_numpy
+from firesteel.compiler.native import NUMPY_PREFIX, capsule_address
 from firesteel.compiler.purity.escapes import NUMPY_RANDOM
-from firesteel.compiler.tables import function
+from firesteel.compiler.sequences import Seq
+from firesteel.compiler.tables import function, method
+from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, REALS, Const, NoneType, Number, Tuple, Unsupported, Value
+from firesteel.compiler.values import NONE, Const, Number, Tuple, Unsupported, Value
 
 
 class _AsRandom:
@@ -49,29 +54,12 @@ class _AsRandom:
         np.random.seed(number)
 
 
-class _Draws:
-    """A method for each of the functions, with its parameters."""
+class _Legacy(Draws):
+    """A RandomState."""
 
-    def __init__(self, t: Trace) -> None:
-        if np.random.get_state(legacy=False)["bit_generator"] != "MT19937":
-            raise Unsupported("this random generator")
-        t.reads.append((t.step, NUMPY_RANDOM))
-        self._t = t
-        self._generator = Const(_GENERATOR, (lambda _: _GENERATOR,))
-        self._generator.kind = Random
-
-    def _many(self, size: Value, element: str, draw: Callable[[], Reg]) -> Value:
-        if size.kind is NoneType:
-            return Number(draw())
-        made = empty_of_shape(self._t, size, element)
-        with self._t.counting(made.size) as index:
-            made.data.store(draw(), index)
-        return made
-
-    def _real(self, value: Value | None, default: float) -> Reg:
-        if value is not None and value.kind not in (*REALS, np.float64):
-            raise Unsupported(f"a distribution with a parameter of {name_of(value)}")
-        return self._t.reg(default) if value is None else real(value)
+    def __init__(self, t: Trace, generator: Value) -> None:
+        super().__init__(t)
+        self._generator = generator
 
     def _unit(self) -> Reg:
         return chance.unit(self._t, self._generator)
@@ -92,6 +80,17 @@ class _Draws:
             found.set(factor * y)
         return found.get()
 
+    def _exponential(self) -> Reg:
+        return -self._t.native("log", F64, -self._unit() + 1.0, pure=True)
+
+    def _up_to(self, most: Reg) -> Reg:
+        t, drawn = self._t, self._t.slot(0)
+        with t.when(most > 0), t.loop() as done:
+            mask = t.op("lshr", t.reg(-1), t.native("llvm.ctlz.i64", I64, most, False))
+            drawn.set(chance.twister_of(t, self._generator).words(t, 1)[0] & mask)
+            t.jump_if(drawn.get() <= most, done)
+        return drawn.get()
+
     def seed(self, seed: Value) -> Value:
         if seed.kind is not int:
             raise Unsupported("a seed that isn't an int")
@@ -101,56 +100,101 @@ class _Draws:
         chance.spare_of(t, self._generator).set(chance.NO_SPARE)
         return NONE
 
-    def random_sample(self, size: Value = NONE) -> Value:
-        return self._many(size, F64, self._unit)
-
-    random = random_sample
+    random_sample = Draws.random
 
     def rand(self, *shape: Value) -> Value:
-        return self.random_sample(Tuple(shape) if shape else NONE)
-
-    def uniform(self, low: Value | None = None, high: Value | None = None, size: Value = NONE) -> Value:
-        start = self._real(low, 0.0)
-        span = self._real(high, 1.0) - start
-        self._t.guard(is_finite(self._t, span))
-        return self._many(size, F64, lambda: start + span * self._unit())
-
-    def standard_normal(self, size: Value = NONE) -> Value:
-        return self._many(size, F64, self._normal)
+        return self.random(Tuple(shape) if shape else NONE)
 
     def randn(self, *shape: Value) -> Value:
         return self.standard_normal(Tuple(shape) if shape else NONE)
 
-    def normal(self, loc: Value | None = None, scale: Value | None = None, size: Value = NONE) -> Value:
-        mean, deviation = self._real(loc, 0.0), self._real(scale, 1.0)
-        self._t.guard(deviation.bits() >= 0)
-        return self._many(size, F64, lambda: mean + deviation * self._normal())
-
     def randint(self, low: Value, high: Value = NONE, size: Value = NONE) -> Value:
-        t = self._t
-        with t.uncaught():
-            start, stop = (t.reg(0), integer(t, low)) if high is NONE else (integer(t, low), integer(t, high))
-        most = checked(t, "sub", stop, start) - 1
-        t.guard(most.below(2**32))
+        return self._integers(low, high, size)
 
-        def draw() -> Reg:
-            drawn = t.slot(0)
-            with t.when(most > 0), t.loop() as done:
-                mask = t.op("lshr", t.reg(-1), t.native("llvm.ctlz.i64", I64, most, False))
-                drawn.set(chance.twister_of(t, self._generator).words(t, 1)[0] & mask)
-                t.jump_if(drawn.get() <= most, done)
-            return start + drawn.get()
 
-        return self._many(size, I64, draw)
+class _Modern(Draws):
+    """A Generator that the function has made itself. CPython seeds it, and NumPy's C functions draw from it."""
+
+    def __init__(self, t: Trace, seed: Value = NONE) -> None:
+        super().__init__(t)
+        t.impurities += seed is NONE
+        if isinstance(seed, Tuple | Seq):
+            seed = builtin(t, _packed, seed)
+        self._state = number(call_python(t, _state_of, int, call_python(t, _seeded, np.random.Generator, seed))).to(PTR)
+
+    def _draw(self, name: str, returns: str, *arguments: Operand) -> Reg:
+        return self._t.native(f"{NUMPY_PREFIX}.random_{name}", returns, self._state, *arguments)
+
+    def _unit(self) -> Reg:
+        return self._draw("standard_uniform", F64)
+
+    def _normal(self) -> Reg:
+        return self._draw("standard_normal", F64)
+
+    def _exponential(self) -> Reg:
+        return self._draw("standard_exponential", F64)
+
+    def _up_to(self, most: Reg) -> Reg:
+        return self._draw("bounded_uint64", I64, 0, most, 0, 0)
+
+    def integers(self, low: Value, high: Value = NONE, size: Value = NONE) -> Value:
+        found = self._integers(low, high, size)
+        return as_numpy(found.reg) if isinstance(found, Number) else found
+
+    def poisson(self, lam: Value | None = None, size: Value = NONE) -> Value:
+        mean = self._scale(lam)
+        self._t.guard(mean < 1e18)
+        return self._many(size, I64, lambda: self._draw("poisson", I64, mean))
+
+
+def _packed(seeds: Iterable[int]) -> list[str]:
+    """The only lists that a kernel can pass to CPython are of text."""
+    return [hex(seed) for seed in seeds]
+
+
+def _seeded(seed: Any) -> np.random.Generator:
+    return np.random.default_rng([int(own, 16) for own in seed] if isinstance(seed, list) else seed)
+
+
+def _state_of(generator: np.random.Generator) -> int:
+    return capsule_address(generator.bit_generator.capsule)
+
+
+@function(np.random.RandomState)
+def _own_state(t: Trace, seed: Value) -> Value:
+    made = _Legacy(t, chance.Local(t))
+    made.seed(seed)
+    return made
+
+
+def _shared_state(t: Trace) -> _Legacy:
+    if np.random.get_state(legacy=False)["bit_generator"] != "MT19937":
+        raise Unsupported("this random generator")
+    t.reads.append((t.step, NUMPY_RANDOM))
+    generator = Const(_GENERATOR, (lambda _: _GENERATOR,))
+    generator.kind = Random
+    return _Legacy(t, generator)
+
+
+def _method(name: str, t: Trace, generator: Draws, /, *arguments: Value, **keywords: Value) -> Value:
+    try:
+        signature(draw := getattr(generator, name)).bind(*arguments, **keywords)
+    except TypeError:
+        raise Unsupported(f"{name}() with these arguments") from None
+    drawn: Value = draw(*arguments, **keywords)
+    return drawn
+
+
+def _function(name: str) -> Callable[..., Value]:
+    return lambda t, /, *arguments, **keywords: _method(name, t, _shared_state(t), *arguments, **keywords)
 
 
 _GENERATOR = _AsRandom()
 
-
-def _entry(name: str) -> Callable[..., Value]:
-    return lambda t, *arguments, **keywords: getattr(_Draws(t), name)(*arguments, **keywords)
-
-
-for _name in vars(_Draws):
-    if not _name.startswith("_"):
-        function(getattr(np.random, _name))(_entry(_name))
+function(np.random.default_rng)(lambda t, seed=NONE: _Modern(t, seed))
+for _kind in (_Legacy, _Modern):
+    for _name in {*vars(_kind), *vars(Draws)}:
+        if not _name.startswith("_"):
+            method(_kind, _name)(partial(_method, _name))
+            if _kind is _Legacy:
+                function(getattr(np.random, _name))(_function(_name))

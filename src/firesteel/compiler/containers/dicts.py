@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from firesteel import columns
-from firesteel.compiler.captures import Path, capture
+from firesteel.compiler.captures import Path, capture, is_static
 from firesteel.compiler.containers.contents import MAX_NAMES, Fields, Name
 from firesteel.compiler.containers.mappings import (
     PLAIN,
@@ -319,8 +319,7 @@ class Captured(Stored):
         if is_name(key):
             is_present = key.known in self.known
             return capture(t, self.known[key.known], (*self._path, itemgetter(key.known))) if is_present else missing()
-        if len(self.known) <= MAX_NAMES and any(map(callable, self.known.values())):
-            # Functions have no column form.
+        if len(self.known) <= MAX_NAMES and any(map(is_static, self.known.values())):
             names = [capture(t, name, ()) for name in self.known]
             if all(map(is_name, names)):
                 return Record({name.known: self.get(t, name, missing) for name in names}, self.site).get(

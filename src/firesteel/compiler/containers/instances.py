@@ -11,23 +11,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
 from types import FunctionType, MemberDescriptorType
-from typing import Any
+from typing import Any, NoReturn
 
 from firesteel.columns import Column, ObjectColumn, Struct, StructColumn, simplified
 from firesteel.compiler.bytecode import operations
 from firesteel.compiler.calls import CapturedCell, Cell
 from firesteel.compiler.containers.mappings import PLAIN, Dict, DictType, Record
 from firesteel.compiler.containers.objects import declared_in, member_of_class
-from firesteel.compiler.dispatch import call, get_attribute, known, python_attribute
+from firesteel.compiler.dispatch import call, compare, get_attribute, known, python_attribute
 from firesteel.compiler.frames import UNBOUND, Frame
 from firesteel.compiler.hints import Site
 from firesteel.compiler.instructions import expression, instruction
 from firesteel.compiler.ir import PTR, Reg
 from firesteel.compiler.library.callables import Callback
 from firesteel.compiler.readers import STRUCTS, Reader
-from firesteel.compiler.tables import attribute, call_fallback, function
+from firesteel.compiler.tables import attribute, call_fallback, function, method
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Const, Dead, Instance, NoneType, Static, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, UNKNOWN, Const, Dead, Instance, NoneType, Static, Type, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output
 
 
@@ -79,7 +79,7 @@ class Changeable(Instance):
         return self.namespace.parts
 
 
-def _make_changeable(t: Trace, cls: Const) -> None:
+def _make_changeable(t: Trace, cls: Const) -> NoReturn:
     """Ends this path. The next trace will hold the instances of `cls` in the arena."""
     t.hints.mutate(_site_of(t, cls.known))
     raise Dead
@@ -133,6 +133,8 @@ def _construct(t: Trace, callee: Value, arguments: Sequence[Value], keywords: Ma
 def _assign(t: Trace, owner: Value, name: Value, value: Value, /) -> None:
     if not isinstance(owner, _Unfinished | Instance):
         raise Unsupported("assigning to an attribute")
+    if name.known is UNKNOWN and name.kind is str:
+        return _assign_any(t, owner, name, value)
     kind, text = owner.cls.known, known(name, "an attribute name")
     declared = declared_in(kind.__mro__, text)
     if not isinstance(declared, MemberDescriptorType) and (hasattr(declared, "__set__") or not kind.__dictoffset__):
@@ -145,16 +147,44 @@ def _assign(t: Trace, owner: Value, name: Value, value: Value, /) -> None:
         _make_changeable(t, owner.cls)
 
 
-@instruction
-def store_attr(f: Frame, name: str) -> None:
+def _assign_any(t: Trace, owner: _Unfinished | Instance, name: Value, value: Value) -> None:
+    """To an attribute whose name varies, as when fields are set in a loop."""
+    kind = owner.cls.known
+    if not kind.__dictoffset__:
+        raise Unsupported(f"assigning to any attribute of {kind.__name__}")
+    if not isinstance(owner, Changeable):
+        _make_changeable(t, owner.cls)
+    descriptors = {text for own in kind.__mro__ for text, found in vars(own).items() if hasattr(found, "__set__")}
+    for text in sorted(descriptors):
+        t.replay_if(compare(t, "==", name, t.constant(text)))
+    owner.namespace.mutable(t).put(t, name, value)
+
+
+@function(setattr, splits=False)
+def _setattr(t: Trace, owners: Value, name: Value, value: Value, /) -> Value:
     def store(owner: Value) -> Value:
         if isinstance(owner, _Unfinished | Instance) and _is_frozen(owner.cls.known):
             raise Dead
-        _assign(f.t, owner, f.t.constant(name), value)
+        _assign(t, owner, name, value)
         return NONE
 
-    value, owners = f.pop(2)
-    f.t.split(store, owners)
+    return t.split(store, owners)
+
+
+@instruction
+def store_attr(f: Frame, name: str) -> None:
+    value, owner = f.pop(2)
+    _setattr(f.t, owner, f.t.constant(name), value)
+
+
+@method(Instance, "__hasattr__")
+def _hasattr(t: Trace, owner: Instance, name: Value) -> Reg:
+    declared = [vars(own)[name.known] for own in owner.kind.__mro__ if name.known in vars(own)][:1]
+    if name.known in owner.attributes or any(isinstance(own, FunctionType) for own in declared):
+        return t.reg(True)
+    if any(hasattr(own, "__get__") for own in declared) or hasattr(owner.kind, "__getattr__"):
+        raise Unsupported(f"hasattr() of {owner.kind.__name__}")
+    return owner.namespace.has(t, name) | bool(declared) if isinstance(owner, Changeable) else t.reg(bool(declared))
 
 
 def _member(t: Trace, instance: _Unfinished | Instance, name: str) -> Value:

@@ -34,7 +34,7 @@ A handler may change only what the kernel itself made; anything else is an `effe
 """
 
 from firesteel.compiler.containers import dicts, instances, records, sets, special  # noqa: F401
-from firesteel.compiler.library import accumulators, callables, iteration, matching, numeric, sorting  # noqa: F401
+from firesteel.compiler.library import accumulators, callables, iteration, matching, numeric, printing, sorting  # noqa: F401
 from firesteel.compiler.tables import ON_DEMAND
 from firesteel.compiler.text import formatting, numerals  # noqa: F401
 
@@ -48,6 +48,7 @@ for _module, _packages in {
     "library.averages": "statistics",
     "library.chance": "random",
     "library.combinatorics": "itertools",
+    "library.copying": "copy",
     "library.jitted": "numba",
     "library.maths": "math",
     "text.documents": "json",

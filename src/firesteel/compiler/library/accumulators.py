@@ -51,6 +51,7 @@ class _Terms(Effect):
 @method(Accumulator, "add")
 def _add(t: Trace, target: Const, term: Value) -> None:
     accumulator = target.known
+    t.impurities += 1
     adding = type(accumulator.accum_param) is AddingAccumulatorParam
     is_count = adding and type(accumulator.accum_param.zero_value) is int and term.kind in INTS
     effect = t.once((Accumulator, accumulator.aid), lambda: (_Counter if is_count else _Terms)(t, accumulator))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import builtins
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial, reduce
 from operator import attrgetter, itemgetter, methodcaller
 from types import (
@@ -18,14 +17,27 @@ from types import (
 )
 from typing import Any
 
+import numpy as np
+
 from firesteel.compiler import dispatch, tables
 from firesteel.compiler.captures import Path, capture
 from firesteel.compiler.dispatch import binary, call, call_method, get_attribute, get_item, known, name_of, truth
+from firesteel.compiler.ir import Reg
 from firesteel.compiler.purity import Footprint
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NUMBERS, Const, Raised, Static, Tuple, Union, Unsupported, Value
-from firesteel.shared.accumulators import Accumulator
+from firesteel.compiler.values import (
+    NUMBERS,
+    UNKNOWN,
+    Const,
+    Instance,
+    Raised,
+    Static,
+    Tuple,
+    Union,
+    Unsupported,
+    Value,
+)
 from firesteel.shared.broadcast import Broadcast
 
 _BINARY = {
@@ -33,6 +45,7 @@ _BINARY = {
     "and_": "&", "or_": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
 }  # fmt: skip
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+_READING_ARGUMENTS = (OSError, UnicodeError, SyntaxError, ExceptionGroup)
 
 
 def _binary(symbol: str) -> Callable[..., Value]:
@@ -140,11 +153,9 @@ def _is_made_of(value: Value, kinds: tuple[type, ...]) -> bool:
 def _call_cached(t: Trace, cached: Const, /, *arguments: Value, **named: Value) -> Value:
     """Calls the function every time, where that can't show. To a cache, 1, 1.0 and True may be one key."""
     inner, keys = _part(t, cached, attrgetter("__wrapped__")), (int, str, bytes, NoneType)
-    footprint = Footprint(inner.known)
-    has_effects = footprint.changes or any(isinstance(own, Accumulator) for own in footprint.reached)
-    if not has_effects and _is_made_of(Tuple([*arguments, *named.values()]), keys):
-        result = call(t, inner, *arguments, **named)
-        if _is_made_of(result, (*keys, *NUMBERS)):
+    if not Footprint(inner.known).changes and _is_made_of(Tuple([*arguments, *named.values()]), keys):
+        impurities, result = t.impurities, call(t, inner, *arguments, **named)
+        if t.impurities == impurities and _is_made_of(result, (*keys, *NUMBERS)):
             return result
     raise Unsupported(f"the cache of {name_of(cached)}")
 
@@ -154,18 +165,15 @@ def _broadcast_value(t: Trace, broadcast: Const) -> Value:
     return _part(t, broadcast, attrgetter("value"))
 
 
-def _exception(error: type[BaseException]) -> Callable[..., Value]:
-    return lambda t, *arguments: Raised(error)
-
-
-for _error in vars(builtins).values():
-    # The others look at their arguments.
-    if (
-        isinstance(_error, type)
-        and issubclass(_error, Exception)
-        and not issubclass(_error, (OSError, UnicodeError, SyntaxError, ExceptionGroup))
-    ):
-        function(_error, splits=False)(_exception(_error))
+@tables.call_fallback
+def _exception(t: Trace, callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value | None:
+    """Of a class that does nothing with its arguments."""
+    error = callee.known
+    if type(error) is not type or not issubclass(error, Exception) or keywords:
+        return None
+    own = [vars(base) for base in error.__mro__ if base.__module__ != "builtins"]
+    is_plain = not any(hook in names for names in own for hook in ("__init__", "__new__", "__del__"))
+    return Raised(error) if is_plain and not issubclass(error, _READING_ARGUMENTS) else None
 
 
 def _class_of(value: Value) -> type:
@@ -195,12 +203,25 @@ def _isinstance(t: Trace, value: Value, classes: Value, /) -> Value:
 
 
 @function(getattr)
-def _getattr(t: Trace, owner: Value, name: Value, /) -> Value:
-    return get_attribute(t, owner, known(name, "an attribute name"))
+def _getattr(t: Trace, owner: Value, name: Value, default: Value | None = None, /) -> Value:
+    found = partial(get_attribute, t, owner, known(name, "an attribute name"))
+    if default is None:
+        return found()
+    with t.uncaught():
+        return t.choose(_hasattr(t, owner, name), found, lambda: default)
 
 
 @function(hasattr)
-def _hasattr(t: Trace, owner: Value, name: Value, /) -> Value:
-    if owner.kind not in (*NUMBERS, str, bytes, NoneType, list, tuple, dict, set):
+def _hasattr(t: Trace, owner: Value, name: Value, /) -> Reg:
+    text, kind = known(name, "an attribute name"), owner.kind
+    if isinstance(owner, Instance):
+        return truth(t, call_method(t, owner, "__hasattr__", name))
+    if isinstance(owner, Tuple) and text in owner.names:
+        return t.reg(True)
+    if kind not in (*NUMBERS, str, bytes, NoneType, list, dict, set, np.ndarray) and not issubclass(kind, tuple):
         raise Unsupported(f"hasattr() of {name_of(owner)}")
-    return t.constant(any(known(name, "an attribute name") in vars(own) for own in owner.kind.__mro__))
+    declared = next((vars(own)[text] for own in kind.__mro__ if text in vars(own)), UNKNOWN)
+    # A property may raise, as may an array's `mT`, and a Row keeps its `__fields__` by itself.
+    if isinstance(declared, property) or text in ("__fields__", "mT"):
+        raise Unsupported(f"hasattr() of {name_of(owner)}")
+    return t.reg(declared is not UNKNOWN)

@@ -104,13 +104,12 @@ class _Spare(Effect):
         follow(functions, self._path).gauss_next = None if bits == NO_SPARE else float(bits.view(np.float64))
 
 
-class _Local(Static):
+class Local(Static):
     """A generator that the function has made itself. It ends with the row, so nothing need be undone."""
 
-    def __init__(self, t: Trace, seed: Value) -> None:
+    def __init__(self, t: Trace) -> None:
         self.kind, self._address = Random, t.allocate(4 * (_OUTPUTS + _WORDS))
         self._position, self.spare = t.slot(I64), t.slot(I64)
-        _seed(t, self, seed)
 
     def seed(self, t: Trace, number: Reg, routine: str = "twister.seed") -> None:
         t.native(routine, VOID, self._address, number)
@@ -125,7 +124,11 @@ class _Local(Static):
         return [self._address.load(I32, first + (_OUTPUTS + offset)).to(I64) for offset in range(count)]
 
 
-function(Random)(lambda t, seed, /: _Local(t, seed))
+@function(Random)
+def _own_generator(t: Trace, seed: Value, /) -> Value:
+    made = Local(t)
+    _seed(t, made, seed)
+    return made
 
 
 @attribute(Random, "__getattr__")
@@ -137,8 +140,8 @@ def _member(t: Trace, generator: Value, name: str) -> Value:
     )
 
 
-def twister_of(t: Trace, generator: Value) -> _Local | _Twister:
-    if isinstance(generator, _Local):
+def twister_of(t: Trace, generator: Value) -> Local | _Twister:
+    if isinstance(generator, Local):
         return generator
     if not isinstance(generator, Const) or generator.kind is not Random or not generator.path:
         raise Unsupported("this random generator")
@@ -151,7 +154,7 @@ def _words(t: Trace, generator: Value, count: int) -> list[Reg]:
 
 
 def spare_of(t: Trace, generator: Value) -> Slot:
-    if isinstance(generator, _Local):
+    if isinstance(generator, Local):
         return generator.spare
     assert isinstance(generator, Const)
     return t.once((_Spare, id(generator.known)), lambda: _Spare(t, generator)).count

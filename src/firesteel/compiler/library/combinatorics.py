@@ -16,10 +16,12 @@ from firesteel.compiler.dispatch import (
     same_item,
     truth,
 )
-from firesteel.compiler.instructions import spread, unpack
+from firesteel.compiler.instructions import unpack
 from firesteel.compiler.ir import I64, Block, Reg, Slot
+from firesteel.compiler.library.callables import Callback
 from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
 from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected
+from firesteel.compiler.starred import call_starred
 from firesteel.compiler.tables import function
 from firesteel.compiler.trace import Merge, Trace, Variable
 from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Unsupported, Value
@@ -180,7 +182,8 @@ def _islice(t: Trace, iterable: Value, first: Value, second: Value | None = None
 @function(itertools.starmap, splits=False)
 def _starmap(t: Trace, action: Value, iterable: Value, /) -> Iter:
     items = iterate(t, iterable)
-    return Stepper(lambda done: callback(t, action, *spread(t, action, items.next(t, done))))
+    starred = Callback(lambda arguments: call_starred(t, action, arguments, {}))
+    return Stepper(lambda done: callback(t, starred, items.next(t, done)))
 
 
 @function(itertools.accumulate, splits=False)

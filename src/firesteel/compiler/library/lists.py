@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from firesteel.columns import Grouped
-from firesteel.compiler.captures import Path, capture
+from firesteel.compiler.captures import Path, capture, is_static
 from firesteel.compiler.dispatch import binary, integer, same_item
 from firesteel.compiler.ir import I64, Reg
 from firesteel.compiler.library.arithmetic import COMPARISONS, checked
@@ -33,8 +33,7 @@ def plain_kind(value: Value) -> type:
 
 @captured(list, tuple)
 def _captured(t: Trace, value: Any, path: Path) -> Value:
-    # Functions and the like have no column form, so a short list of them keeps a Value for each item.
-    if len(value) <= _MAX_FIXED and (type(value) is tuple or any(map(callable, value))):
+    if len(value) <= _MAX_FIXED and (type(value) is tuple or any(map(is_static, value))):
         items = [capture(t, item, (*path, lambda whole, at=at: whole[at])) for at, item in enumerate(value)]  # type: ignore[misc]
         found: Value = Tuple(items) if type(value) is tuple else Literal(items, t.hints.site(id(value)))
     else:

@@ -26,9 +26,9 @@ from firesteel.compiler.dispatch import (
     number,
 )
 from firesteel.compiler.folding import folded
-from firesteel.compiler.ir import I64, Block
+from firesteel.compiler.ir import I64, Block, Reg
 from firesteel.compiler.library.arithmetic import is_finite
-from firesteel.compiler.sequences import Literal, as_seq
+from firesteel.compiler.sequences import List, Literal, as_seq
 from firesteel.compiler.tables import function
 from firesteel.compiler.text import views
 from firesteel.compiler.text.buffers import Buffer
@@ -37,11 +37,13 @@ from firesteel.compiler.text.formatting import listed, quoted
 from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Dead, NoneType, Static, Text, Unsupported, Value
 
+_AS_TEXT = (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONE)
+
 
 @function(json.dumps)
 def _dumps(t: Trace, obj: Value, **options: Value) -> Value:
     given = {name: known(value, name) for name, value in options.items()}
-    if not given.keys() <= {"ensure_ascii", "separators", "sort_keys"}:
+    if not given.keys() <= {"default", "ensure_ascii", "separators", "sort_keys"}:
         raise Unsupported("json.dumps() with these arguments")
     encoder = json.JSONEncoder(**given)
     in_python = partial(call_python, t, encoder.encode, str)
@@ -97,19 +99,39 @@ def _text_file(t: Trace, text: Value | None = None, /) -> Value:
 
 
 @function(csv.reader)
-def _reader(t: Trace, source: Value, /, *, delimiter: Value | None = None, quotechar: Value | None = None) -> Value:
-    marks = [
-        usual if mark is None else known(mark, "a CSV dialect") for mark, usual in [(delimiter, ","), (quotechar, '"')]
-    ]
-    if marks[0] == marks[1] or not all(mark in [*string.punctuation, "\t"] for mark in marks):
+def _reader(t: Trace, source: Value, /, dialect: Value | None = None, **options: Value) -> Value:
+    if dialect is not None:
+        options["dialect"] = dialect
+    try:
+        rules = csv.reader([], **{name: known(value, "a CSV dialect") for name, value in options.items()}).dialect
+    except (TypeError, ValueError, csv.Error):
+        raise Unsupported("this CSV dialect") from None
+    delimiter, quote, skips = rules.delimiter, rules.quotechar or '"', rules.skipinitialspace
+    marks = [*string.punctuation, "\t", *" " * (not skips)]
+    if delimiter == quote or delimiter not in marks or quote not in string.punctuation or rules.quoting not in _AS_TEXT:
         raise Unsupported("this CSV dialect")
+    # The splitter knows only Excel's rules, so a line replays if it has a character for which those differ.
+    is_usual = rules.quoting != csv.QUOTE_NONE and rules.doublequote and not rules.strict
+    unusual = [own for own in (rules.escapechar, None if is_usual else quote) if own]
     lines = Stepper(partial(source.read_line, t)) if isinstance(source, TextFile) else iterate(t, source)
+
+    def has(line: Text, mark: str) -> Reg:
+        return views.find(t, line, views.literal(t, mark)) >= 0
 
     def fields(line: Value) -> Value:
         if not isinstance(line, Text) or line.kind is not str:
             raise Dead
         t.guard(line.size < t.argument(I64, csv.field_size_limit()))
-        return views.texts(t, *views.allocated(t, "splitting.split_csv", *line.parts, *map(ord, marks)))
+        for mark in unusual:
+            t.replay_if(has(line, mark))
+        found = views.texts(t, *views.allocated(t, "splitting.split_csv", *line.parts, ord(delimiter), ord(quote)))
+        if not skips:
+            return found
+        with t.when(has(line, quote)):
+            t.replay_if(has(line, f" {quote}") | has(line, f"{quote} "))
+        stripped, space = List.empty(t), views.literal(t, " ")
+        t.each(found.iterate(t), lambda field: stripped.append(t, call_method(t, field, "lstrip", space)))
+        return stripped
 
     return Stepper(lambda done: t.split(fields, lines.next(t, done)))
 

@@ -6,7 +6,8 @@ import codecs
 from functools import partial
 from typing import Any
 
-from firesteel.compiler.dispatch import call_method, for_each, integer, known, truth
+from firesteel.compiler.containers.mappings import Record
+from firesteel.compiler.dispatch import builtin, call_method, for_each, integer, known, truth
 from firesteel.compiler.ir import I8, I64, PTR, Reg
 from firesteel.compiler.sequences import Literal, as_seq
 from firesteel.compiler.tables import function, method
@@ -15,7 +16,7 @@ from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.text.operators import TEXT, window
 from firesteel.compiler.text.views import alike, content_of, made
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Const, Text, Tuple, Unsupported, Value
+from firesteel.compiler.values import NONE, UNKNOWN, Const, Text, Tuple, Unsupported, Value
 
 _LEFT, _RIGHT = 1, 2  # as in ext/text.pxd
 _DELETED = 0xFF  # as in ext/building.pxd
@@ -256,7 +257,12 @@ class Translation(dict[int, Any]):
 
 @function(str.maketrans)
 def _make_translation(t: Trace, *arguments: Value) -> Value:
-    given = [known(argument, "a translation table") for argument in arguments]
+    given = [
+        {key: known(own, "a translation table") for key, own in argument.values.items()}
+        if isinstance(argument, Record)
+        else known(argument, "a translation table")
+        for argument in arguments
+    ]
     try:
         table = Translation(str.maketrans(*given))
     except (TypeError, ValueError):
@@ -264,8 +270,16 @@ def _make_translation(t: Trace, *arguments: Value) -> Value:
     return Const(t.hints.cache.setdefault(("translation", repr(table)), table))
 
 
+def _looked_up(text: str, table: dict[int, Any]) -> str:
+    images = (table.get(ord(own), own) for own in text)
+    return "".join(chr(image) if isinstance(image, int) else image for image in images if image is not None)
+
+
 @method(str, "translate")
 def _translate(t: Trace, text: Text, table: Value, /) -> Value:
+    if table.known is UNKNOWN and table.kind is dict:
+        with t.uncaught():
+            return builtin(t, _looked_up, text, table)
     if type(mapping := known(table, "a translation table")) not in (dict, Translation):
         raise Unsupported("a translation table that isn't a dict")
     t.reads.append((t.step, id(mapping)))

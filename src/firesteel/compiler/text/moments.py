@@ -14,12 +14,12 @@ from firesteel.columns.moments import KINDS, NAIVE, NAMES, zoned
 from firesteel.compiler.captures import Path
 from firesteel.compiler.dispatch import binary, integer, number
 from firesteel.compiler.ir import F64, I64, Reg
-from firesteel.compiler.library.arithmetic import magnitude
+from firesteel.compiler.library.arithmetic import checked, magnitude
 from firesteel.compiler.readers import STRUCTS, Reader
 from firesteel.compiler.tables import attribute, captured, function, method, operator
 from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, Number, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, NoneType, Number, Type, Unsupported, Value
 from firesteel.compiler.writers import WRITERS, Finish, Output
 
 SECOND = 10**6
@@ -167,6 +167,7 @@ def _timestamp(t: Trace, moment: Moment, /) -> Value:
 
 def _from_fields(kind: type, t: Trace, *arguments: Value, **keywords: Value) -> Moment:
     names = [*_CALENDAR, *(_CLOCK if kind is datetime else ())]
+    zone = _given_zone(t, keywords.pop("tzinfo")) if kind is datetime and "tzinfo" in keywords else None
     given = dict(zip(names, arguments, strict=False)) | keywords
     if len(given) != len(arguments) + len(keywords) or not set(_CALENDAR) <= set(given) <= set(names):
         raise Unsupported(f"{kind.__name__}() with these arguments")
@@ -179,7 +180,7 @@ def _from_fields(kind: type, t: Trace, *arguments: Value, **keywords: Value) -> 
         is_valid &= field.below(_CLOCK[name][1])
         ticks += field * _CLOCK[name][0]
     t.raise_if(~is_valid, ValueError)
-    return Moment(ticks, kind)
+    return Moment(ticks, kind, zone)
 
 
 function(datetime)(partial(_from_fields, datetime))
@@ -189,9 +190,8 @@ function(date)(partial(_from_fields, date))
 @method(DATES, "replace")
 def _replace(t: Trace, moment: Moment, /, **changes: Value) -> Moment:
     names = [*_CALENDAR, *(_CLOCK if moment.kind is datetime else ())]
-    zone = _given_zone(t, changes.pop("tzinfo")) if moment.kind is datetime and "tzinfo" in changes else moment.zone
     changed = _from_fields(moment.kind, t, **{name: Number(field_of(name, t, moment)) for name in names} | changes)
-    return Moment(changed.ticks, moment.kind, zone)
+    return changed if "tzinfo" in changes else Moment(changed.ticks, moment.kind, moment.zone)
 
 
 def _given_zone(t: Trace, zone: Value) -> Reg:
@@ -274,3 +274,16 @@ for _kind in (*DATES, timedelta):
 operator("+ -", (*DATES, timedelta), timedelta)(_shift)
 operator("+", timedelta, DATES)(_shift)
 operator("/ //", timedelta, timedelta)(lambda t, symbol, a, b: binary(t, symbol, Number(a.ticks), Number(b.ticks)))
+operator("==", KINDS, (NoneType, str))(lambda t, *_: t.reg(False))
+operator("==", (NoneType, str), KINDS)(lambda t, *_: t.reg(False))
+
+
+@operator("*", timedelta, int)
+@operator("*", int, timedelta)
+def _multiple(t: Trace, symbol: str, left: Value, right: Value) -> Moment:
+    return _moment(t, checked(t, "mul", left.parts[0], right.parts[0]), timedelta)
+
+
+@function(date.fromordinal)
+def _from_ordinal(t: Trace, day: Value, /) -> Moment:
+    return _moment(t, checked(t, "mul", integer(t, day), DAY), date)

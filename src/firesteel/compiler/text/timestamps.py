@@ -12,10 +12,12 @@ from datetime import date, datetime
 from functools import partial
 from typing import Any
 
+from firesteel._ext import dates
 from firesteel.compiler.dispatch import builtin, call_method, get_item, integer, number
 from firesteel.compiler.ir import I64, Reg
 from firesteel.compiler.tables import attribute, function, method
 from firesteel.compiler.text import views
+from firesteel.compiler.text.foreign import call_python
 from firesteel.compiler.text.moments import (
     DATES,
     DAY,
@@ -32,18 +34,15 @@ from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Const, Number, Static, Text, Tuple, Unsupported, Value
 
 
-def _directives(layout: Value, allowed: str) -> list[str] | None:
-    """The directives of a layout, if ext/dates.pyx knows them all."""
-    if not isinstance(layout.known, str) or not re.fullmatch(f"(?:%(?:{allowed})|[ -$&-~])*", layout.known):
-        return None
-    found = re.findall("%(.)", layout.known)
-    return None if set(found) & set("aAbBp") and locale.setlocale(locale.LC_TIME) != "C" else found
+def _is_in_english() -> bool:
+    return locale.setlocale(locale.LC_TIME) in ("C", "C.UTF-8")
 
 
-def _repeats_a_field(directives: list[str]) -> bool:
-    """Where two directives set one field, strptime has rules of its own."""
-    fields = {{"y": "Y", "b": "m", "B": "m", "I": "H"}.get(directive, directive) for directive in directives}
-    return len(fields) < len(directives)
+def _has_only(layout: Value, directives: str) -> bool:
+    """Whether a layout is constant, and has no other directives."""
+    if not isinstance(layout.known, str) or not re.fullmatch(f"(?:%[{directives}]|[ -$&-~])*", layout.known):
+        return False
+    return _is_in_english() or not re.search("%[aAbBp]", layout.known)
 
 
 def _parse(t: Trace, symbol: str, kind: type, otherwise: Callable[[], Value], *operands: Reg) -> Value:
@@ -55,10 +54,21 @@ def _parse(t: Trace, symbol: str, kind: type, otherwise: Callable[[], Value], *o
 @function(datetime.strptime)
 def _strptime(t: Trace, text: Value, layout: Value, /) -> Value:
     in_python = partial(from_python, t, datetime.strptime, datetime, text, layout)
-    found = _directives(layout, "[YymdHIMSfbBaAp]|z$")
-    if text.kind is not str or found is None or _repeats_a_field(found):
+    if text.kind is not str or layout.kind is not str or not (_is_in_english() or _has_only(layout, "YymdHIMSfz")):
         return in_python()
-    return _parse(t, "dates.parse_moment", datetime, in_python, *text.parts, *layout.parts)
+
+    def refused() -> Value:
+        t.raise_if(t.native("dates.is_misfit", I64, *text.parts, *layout.parts, pure=True).ne(0), ValueError)
+        return in_python()
+
+    natively = partial(_parse, t, "dates.parse_moment", datetime, refused, *text.parts, *layout.parts)
+    return t.choose(_can_parse(t, layout), natively, in_python)
+
+
+def _can_parse(t: Trace, layout: Value) -> Reg:
+    if isinstance(layout.known, str):
+        return t.reg(dates.parses(layout.known.encode()))
+    return t.native("dates.can_parse", I64, *layout.parts, pure=True).ne(0)
 
 
 def _from_iso(kind: Any, t: Trace, text: Value, /) -> Value:
@@ -75,7 +85,7 @@ function(date.fromisoformat)(partial(_from_iso, date))
 
 @method(DATES, "strftime", "__format__")
 def _strftime(t: Trace, moment: Moment, layout: Value, /) -> Value:
-    if _directives(layout, "[YymdHIMSfbBaApjw]") is None:
+    if not _has_only(layout, "YymdHIMSfbBaApjwUW"):
         t.guard(layout.parts[-1] > 0 if isinstance(layout, Text) else t.reg(False))  # format(x, "") is str(x)
         return ask(t, moment.kind.strftime, str, moment, layout)  # type: ignore[attr-defined]
     return views.made(t, "dates.print_moment", moment.ticks, *layout.parts)
@@ -159,8 +169,7 @@ def _moment_of(fields: Value) -> Moment:
 @function(time.strptime)
 def _parse_time(t: Trace, text: Value, layout: Value, /) -> Fields:
     # Replaying all else spares leap seconds, and weekdays that contradict their dates, which only `time` keeps.
-    found = _directives(layout, "[YymdHIMSbBp]")
-    if text.kind is not str or found is None or _repeats_a_field(found):
+    if text.kind is not str or not _has_only(layout, "YymdHIMSbBp") or not _can_parse(t, layout).literal:
         raise Unsupported("time.strptime() with this layout")
     ticks = t.native("dates.parse_moment", I64, *text.parts, *layout.parts, t.stack(8))
     t.guard(ticks >= 0)
@@ -175,7 +184,7 @@ def _utc_time(t: Trace, seconds: Value, /) -> Fields:
 
 @function(time.strftime)
 def _print_time(t: Trace, layout: Value, fields: Value, /) -> Value:
-    if _directives(layout, "[YymdHIMSbBaApjw]") is None:
+    if not _has_only(layout, "YymdHIMSbBaApjwUW"):
         raise Unsupported("time.strftime() with this layout")
     return _strftime(t, _moment_of(fields), layout)
 
@@ -192,3 +201,15 @@ function(calendar.timegm)(lambda t, fields, /: _moment_of(fields).ticks / SECOND
 @method((type(calendar.day_name), type(calendar.month_name)), "__getitem__")
 def _calendar_name(t: Trace, names: Const, index: Value) -> Value:
     return get_item(t, t.constant(tuple(names.known)), Number(integer(t, index)))
+
+
+def _read_clock(clock: Callable[[], Any], kind: type, t: Trace) -> Value:
+    """A row that is replayed reads the clock again, which nobody can tell."""
+    t.impurities += 1
+    return call_python(t, clock, float) if kind is float else from_python(t, clock, kind)
+
+
+_CLOCKS: dict[Callable[[], Any], type] = {datetime.now: datetime, datetime.today: datetime, date.today: date}
+_CLOCKS |= dict.fromkeys([time.time, time.perf_counter, time.monotonic, time.process_time], float)
+for _clock, _kind in _CLOCKS.items():
+    function(_clock)(partial(_read_clock, _clock, _kind))
