@@ -189,3 +189,8 @@ def test_any_bytecode_can_be_followed():
     functions = [own for holder in (heapq, *classes) for own in vars(holder).values() if isinstance(own, FunctionType)]
     copies = [FunctionType(own.__code__, {"__name__": "job"}) for own in functions if not own.__closure__]
     assert sum(Footprint(function).mutates for function in copies) > 50
+
+
+def test_a_large_package_changes_only_what_it_is_given():
+    assert not are_entangled([lambda x: PRICES[pytest.approx(x)]], [lambda a, b: len(PRICES)])
+    assert are_entangled([lambda x: pytest.main(HEAP)], [lambda a, b: len(HEAP)])

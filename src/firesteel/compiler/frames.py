@@ -51,7 +51,7 @@ class Frame:
         self.on_yield: Callable[[Value], None] | None = None
         self.line = code.co_firstlineno
         self.block = self.blocks[0]
-        self.has_recursed = False
+        self.has_recursed, self.catches = False, 0
         self._arrivals: dict[int, Merge] = {}
         self._loops: dict[int, tuple[Block, dict[str, Variable]]] = {}
         self._open_loops: dict[int, int] = {}
@@ -63,7 +63,7 @@ class Frame:
         """Emits the body. The paths that return are left in `returned`."""
         t = self.t
         self._limit_recursion()
-        where = t.where
+        where, reads, catches = t.where, len(t.reads), self._outer_catches()
         t.scopes.append(self)
         try:
             self.go_to(0)
@@ -76,8 +76,13 @@ class Frame:
         finally:
             t.scopes.pop()
             t.where = where
+        if not (self.returned.paths or self.on_yield) and catches == self._outer_catches():
+            del t.reads[reads:]  # every row that comes here is replayed, whatever it read
         if any(len(t.gaps) > gaps for gaps in self._open_loops.values()):
             t.doomed.add(t.step)
+
+    def _outer_catches(self) -> int:
+        return sum([scope.catches for scope in self.t.scopes])
 
     def _limit_recursion(self) -> None:
         """A function that calls itself in one place is inlined to some depth. Rows that go deeper are replayed."""
@@ -127,6 +132,7 @@ class Frame:
     def catch(self, exception: Value) -> bool:
         handler = self.block.handler
         if handler is not None:
+            self.catches += 1
             self.go_to(handler.target, [*self.stack[: handler.depth], *[NULL] * handler.lasti, exception])
         return handler is not None
 

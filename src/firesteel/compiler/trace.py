@@ -49,6 +49,8 @@ class TooComplex(Exception):
 class Scope(Protocol):
     """A call that is being inlined."""
 
+    catches: int  # how many places jump to its handlers
+
     def catch(self, exception: Value) -> bool:
         """Sends the current block to the handler for this point, if there is one."""
 

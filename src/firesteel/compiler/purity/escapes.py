@@ -40,7 +40,7 @@ NUMPY_RANDOM, DEFAULT_KEYS = "numpy.random", "defaultdict keys"
 
 # Data is searched this far for code.
 _MAX_OBJECTS, _MAX_ITEMS = 2000, 32
-# So many functions of installed packages are read. If there are more, all that was reached counts as changed.
+# So many functions of installed packages are read. The rest may change whatever they are given.
 _MAX_INSTALLED = 60
 # Libraries' functions that neither keep nor return any part of their arguments.
 _READERS = {"dot", "isinstance", "len", "norm", "print", "repr"}
@@ -79,7 +79,8 @@ class Heap:
         functions = [own for own in self._reached(FunctionType) if not is_from_library(own)]
         installed = [own for own in functions if "-packages/" in own.__code__.co_filename]
         if unread := set(installed[_MAX_INSTALLED:]):
-            self.give_up()
+            self.change(UNKNOWN)
+            self.escape(*[value for (function, _), value in self.locals.items() if function in unread])
         return [own for own in functions if own not in unread]
 
     def _exactly(self, value: Iterable[Source]) -> list[Any]:
