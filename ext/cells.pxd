@@ -3,10 +3,10 @@
 # A kernel takes the number of rows, then a `Texts` or `Ints` for each argument. text.pxd says what a string is.
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .text cimport text_length, text_offset
-from .utf8 cimport Text, append
+from .utf8 cimport Text, append, encode
 
 
 @cython.final
@@ -73,10 +73,12 @@ cdef class Writer:
     cdef char* next
     cdef char* end
     cdef int64_t[::1] offsets
+    cdef uint8_t[::1] failed
     cdef int64_t count
 
     cdef int grow(self, int64_t size) except -1
     cdef tuple result(self)
+    cdef object failures(self)
 
     cdef inline char* room(self, int64_t size) except NULL:
         """For `size` bytes, and 64 more. The caller moves `next` past what it writes."""
@@ -88,6 +90,21 @@ cdef class Writer:
         self.next = append(self.room(size), p, size)
         return 0
 
+    cdef inline int put(self, char byte) except -1:
+        self.room(1)[0] = byte
+        self.next += 1
+        return 0
+
+    cdef inline int put_code(self, uint32_t code) except -1:
+        cdef int size = encode(code, self.room(4))
+        self.next += size
+        return 0
+
     cdef inline void end_value(self) noexcept:
         self.count += 1
         self.offsets[self.count] = self.next - self.first
+
+    cdef inline void end_or_fail(self, bint is_good) noexcept:
+        """A loop that ends any value with this ends them all so, and gives the `failures` too."""
+        self.failed[self.count] = not is_good
+        self.end_value()

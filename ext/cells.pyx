@@ -51,7 +51,7 @@ cdef object doubled(int64_t[::1] values):
 @cython.final
 cdef class Writer:
     def __cinit__(self, int64_t rows):
-        self.offsets = np.empty(rows + 1, np.int64)
+        self.offsets, self.failed = np.empty(rows + 1, np.int64), np.empty(rows, np.uint8)
         self.offsets[0] = 0
         self.grow(min(16 * rows, 1 << 20))
 
@@ -72,3 +72,6 @@ cdef class Writer:
     cdef tuple result(self):
         offsets = self.offsets.base
         return self.data[:self.next - self.first + PADDING], offsets[:self.count], offsets[1:]
+
+    cdef object failures(self):
+        return self.failed.base.view(bool)

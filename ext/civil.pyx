@@ -4,31 +4,24 @@ from libc.stdint cimport int64_t, uint8_t
 
 import numpy as np
 
+cpdef enum Field:
+    YEAR
+    MONTH
+    DAY_OF_MONTH
+    MONTH_NUMBER  # since the year 0
 
-def years(const int64_t[:] days):
+
+def field(Field wanted, const int64_t[:] days):
     result = np.empty(len(days), np.int64)
     cdef int64_t[::1] out = result
     cdef Py_ssize_t row
+    cdef Civil date
     for row in range(days.shape[0]):
-        out[row] = civil_of(days[row]).year
-    return result
-
-
-def months(const int64_t[:] days):
-    result = np.empty(len(days), np.int64)
-    cdef int64_t[::1] out = result
-    cdef Py_ssize_t row
-    for row in range(days.shape[0]):
-        out[row] = civil_of(days[row]).month
-    return result
-
-
-def days_of_month(const int64_t[:] days):
-    result = np.empty(len(days), np.int64)
-    cdef int64_t[::1] out = result
-    cdef Py_ssize_t row
-    for row in range(days.shape[0]):
-        out[row] = civil_of(days[row]).day
+        date = civil_of(days[row])
+        if wanted == MONTH_NUMBER:
+            out[row] = 12 * date.year + date.month - 1
+        else:
+            out[row] = date.year if wanted == YEAR else date.month if wanted == MONTH else date.day
     return result
 
 

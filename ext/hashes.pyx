@@ -1,10 +1,8 @@
-"""Murmur3, XXH64 and MD5. To mix is to hash each item in turn into `hashes[owners[item]]`, which is its seed."""
+"""Murmur3 and XXH64. To mix is to hash each item in turn into `hashes[owners[item]]`, which is its seed."""
 
-from libc.math cimport fabs, sin
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
 
-from .cells cimport Texts, Writer
+from .cells cimport Texts
 from .simd cimport load_word
 from .utf8 cimport Text
 
@@ -107,70 +105,3 @@ def mix_texts(Algorithm algorithm, int64_t[::1] hashes, const int64_t[::1] owner
     for item in range(owners.shape[0]):
         value = values.at(item)
         hashes[owners[item]] = hashed(algorithm, value.data, value.size, hashes[owners[item]])
-
-
-cdef uint32_t[64] SINES
-for index in range(64):
-    SINES[index] = <uint32_t>(fabs(sin(index + 1)) * 4294967296.0)
-
-
-cdef inline uint32_t md5_step(
-    int step, uint32_t a, uint32_t b, uint32_t c, uint32_t d, int bits, const char* p
-) noexcept:
-    cdef uint32_t mixed
-    cdef int word
-    if step < 16:
-        mixed, word = d ^ b & (c ^ d), step
-    elif step < 32:
-        mixed, word = (d & b) + (~d & c), 5 * step + 1
-    elif step < 48:
-        mixed, word = b ^ (c ^ d), 3 * step + 5
-    else:
-        mixed, word = c ^ (b | ~d), 7 * step
-    return b + rotated32(a + SINES[step] + <uint32_t>load_word(p + 4 * (word & 15)) + mixed, bits)
-
-
-cdef inline void md5_round(uint32_t* s, int first, int w, int x, int y, int z, const char* p) noexcept:
-    cdef int step
-    for step in range(first, first + 16, 4):
-        s[0] = md5_step(step, s[0], s[1], s[2], s[3], w, p)
-        s[3] = md5_step(step + 1, s[3], s[0], s[1], s[2], x, p)
-        s[2] = md5_step(step + 2, s[2], s[3], s[0], s[1], y, p)
-        s[1] = md5_step(step + 3, s[1], s[2], s[3], s[0], z, p)
-
-
-cdef void md5_blocks(uint32_t* state, const char* p, int64_t n) noexcept:
-    cdef uint32_t[4] s
-    cdef int64_t at, i
-    for at in range(0, n, 64):
-        memcpy(s, state, 16)
-        md5_round(s, 0, 7, 12, 17, 22, p + at)
-        md5_round(s, 16, 5, 9, 14, 20, p + at)
-        md5_round(s, 32, 4, 11, 16, 23, p + at)
-        md5_round(s, 48, 6, 10, 15, 21, p + at)
-        for i in range(4):
-            state[i] += s[i]
-
-
-def md5(int64_t rows, Texts values):
-    """RFC 1321, as bytes. For short values, a call of hashlib costs several times the digest."""
-    cdef Writer out = Writer(rows)
-    cdef uint32_t[4] state
-    cdef char[136] tail
-    cdef int64_t row, rest, size, bits
-    cdef Text value
-    for row in range(rows):
-        value = values.at(row)
-        rest, bits = value.size & 63, 8 * value.size
-        size = 64 if rest < 56 else 128
-        memcpy(tail, value.data + value.size - rest, 64)
-        memset(tail + rest, 0, 64)
-        tail[rest] = <char>0x80
-        memcpy(tail + size - 8, &bits, 8)
-        state[0], state[1], state[2], state[3] = 0x67452301U, 0xEFCDAB89U, 0x98BADCFEU, 0x10325476U
-        md5_blocks(state, value.data, value.size - rest)
-        md5_blocks(state, tail, size)
-        memcpy(out.room(16), state, 16)
-        out.next += 16
-        out.end_value()
-    return out.result()

@@ -62,17 +62,6 @@ cdef inline bint read_integer(const char* p, const char* end, int64_t* value) no
     return number < (1ULL << 63) + negative
 
 
-def read_integers(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends):
-    result, failed = np.zeros(len(starts), np.int64), np.empty(len(starts), bool)
-    cdef int64_t[::1] out = result
-    cdef uint8_t[::1] bad = failed
-    cdef const char* text = <const char*>&data[0]
-    cdef Py_ssize_t row
-    for row in range(starts.shape[0]):
-        bad[row] = not read_integer(text + starts[row], text + ends[row], &out[row])
-    return result, failed
-
-
 cdef int read_decimal(const char* p, const char* end, int64_t scale, int64_t* value) noexcept nogil:
     trim(&p, &end)
     cdef bint negative = read_sign(&p, end)
@@ -143,14 +132,58 @@ cdef inline bint read_double(const char* p, const char* end, double* value) noex
     return parse_float(p, end - p, value) == PARSED
 
 
-def read_doubles(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends):
-    result, failed = np.zeros(len(starts), np.float64), np.empty(len(starts), bool)
-    cdef double[::1] out = result
+def read_numbers(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, bint are_reals):
+    result, failed = np.zeros(len(starts), np.int64), np.empty(len(starts), bool)
+    cdef int64_t[::1] out = result
     cdef uint8_t[::1] bad = failed
     cdef const char* text = <const char*>&data[0]
     cdef Py_ssize_t row
     for row in range(starts.shape[0]):
-        bad[row] = not read_double(text + starts[row], text + ends[row], &out[row])
+        if are_reals:
+            bad[row] = not read_double(text + starts[row], text + ends[row], <double*>&out[row])
+        else:
+            bad[row] = not read_integer(text + starts[row], text + ends[row], &out[row])
+    return result.view(np.float64) if are_reals else result, failed
+
+
+cdef inline bint read_span(
+    const char* p, const char* end, const int64_t[::1] units, const char* separators, int64_t* value
+) noexcept:
+    trim(&p, &end)
+    cdef bint negative = read_sign(&p, end)
+    cdef uint64_t total = 0, count = 0, unit = 0
+    cdef const char* start
+    cdef Py_ssize_t field
+    for field in range(units.shape[0]):
+        if field and (p == end or p[0] != separators[field - 1]):
+            return False
+        p += field > 0
+        start, count, unit = p, 0, units[field]
+        while p < end and is_digit(p[0]) and p - start < (2 if field else 19):
+            count, p = 10 * count + p[0] - c"0", p + 1
+        if p == start or product_overflows(count, unit, &count) or add_overflows(total, count, &total):
+            return False
+        if total >> 63 or field and count >= <uint64_t>units[field - 1]:
+            return False
+    if unit == 1_000_000 and end - p > 1 and p[0] == c".":
+        start = p = p + 1
+        while p < end and is_digit(p[0]) and p - start < 9:
+            unit //= 10
+            total, p = total + unit * (p[0] - c"0"), p + 1
+    value[0] = -total if negative else total
+    return p == end and not total >> 63
+
+
+def read_spans(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, units, bytes separators):
+    """Such as `-1 02:03`: a count of each of the `units`, added up. Seconds may have a fraction."""
+    result, failed = np.zeros(len(starts), np.int64), np.empty(len(starts), bool)
+    cdef const int64_t[::1] sizes = np.array(units, np.int64)
+    cdef int64_t[::1] out = result
+    cdef uint8_t[::1] bad = failed
+    cdef const char* text = <const char*>&data[0]
+    cdef Py_ssize_t row
+    for row in range(starts.shape[0]):
+        bad[row] = not read_span(text + starts[row], text + ends[row], sizes, separators, &out[row])
     return result, failed
 
 

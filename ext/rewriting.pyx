@@ -60,6 +60,11 @@ def initcap(int64_t rows, Texts values):
     cdef int64_t size, word
     for row in range(rows):
         rest = values.at(row)
+        if write_ascii(out, rest, False):
+            start = out.next - rest.size
+            for at in range(rest.size):
+                start[at] ^= 32 * ((<uint8_t>(start[at] - c"a") < 26) & (at == 0 or rest.data[at - 1] == c" "))
+            rest.size = 0
         while rest.size:
             space = <const char*>memchr(rest.data, c" ", rest.size)
             word = space + 1 - rest.data if space else rest.size
@@ -175,8 +180,7 @@ def of_codes(int64_t rows, Ints codes):
     cdef Writer out = Writer(rows)
     for row in range(rows):
         if codes.at(row) >= 0:
-            size = encode(codes.at(row) & 0xFF, out.room(2))
-            out.next += size
+            out.put_code(codes.at(row))
         out.end_value()
     return out.result()
 
@@ -202,26 +206,35 @@ def translate(int64_t rows, Texts values, Texts olds, Texts news):
             p += char_size(p[0])
             code = narrow[code] if code < 128 else table.get(code, code) if has_wide else code
             if code != DELETED:
-                size = encode(code, out.room(4))
-                out.next += size
+                out.put_code(code)
         out.end_value()
     return out.result()
+
+
+cdef inline uint32_t masked(uint32_t code, const int64_t* masks) noexcept:
+    cdef int kind = 0 if Py_UNICODE_ISUPPER(code) else 1 if Py_UNICODE_ISLOWER(code) else 3 - Py_UNICODE_ISDECIMAL(code)
+    return code if masks[kind] < 0 else masks[kind]
 
 
 def mask(tuple masks, int64_t rows, Texts values):
     """`masks` has the code for upper case, lower case, digits and the rest; or -1 to keep them."""
     cdef Writer out = Writer(rows)
     cdef int64_t[4] codes = masks
-    cdef int kind
+    cdef uint32_t[128] narrow
+    cdef uint32_t code
+    for code in range(128):
+        narrow[code] = masked(code, codes)
     for row in range(rows):
         value = values.at(row)
-        p, end = value.data, value.data + value.size
+        p, end, to = value.data, value.data + value.size, out.room(value.size)
         while p < end:
-            code = decode(p)
-            p += char_size(p[0])
-            kind = 0 if Py_UNICODE_ISUPPER(code) else 1 if Py_UNICODE_ISLOWER(code) else 3 - Py_UNICODE_ISDECIMAL(code)
-            size = encode(code if codes[kind] < 0 else codes[kind], out.room(4))
-            out.next += size
+            code, p = decode(p), p + char_size(p[0])
+            code = narrow[code] if code < 128 else masked(code, codes)
+            if code >= 128:
+                out.next = to
+                to = out.room(end - p + 4)
+            to += encode(code, to)
+        out.next = to
         out.end_value()
     return out.result()
 
@@ -249,35 +262,5 @@ def soundex(int64_t rows, Texts values):
                         code[count], count = kind, count + 1
                     last = kind
             out.next += 4
-        out.end_value()
-    return out.result()
-
-
-def hexadecimal(bytes digits, int64_t rows, Texts values):
-    cdef Writer out = Writer(rows)
-    cdef const char* table = digits
-    for row in range(rows):
-        value = values.at(row)
-        p = out.room(2 * value.size)
-        for at in range(value.size):
-            p[2 * at], p[2 * at + 1] = table[<uint8_t>value.data[at] >> 4], table[value.data[at] & 15]
-        out.next += 2 * value.size
-        out.end_value()
-    return out.result()
-
-
-def group_digits(int64_t size, int64_t rows, Texts numbers):
-    """Puts commas among the digits that a number starts with."""
-    cdef Writer out = Writer(rows)
-    cdef int64_t whole, at, step
-    for row in range(rows):
-        number, whole, at = numbers.at(row), 0, 0
-        while whole < number.size and c"0" <= number.data[whole] <= c"9":
-            whole += 1
-        while whole - at > size:
-            step = (whole - at - 1) % size + 1
-            out.write(number.data + at, step + 1)
-            (out.next - 1)[0], at = c",", at + step
-        out.write(number.data + at, number.size - at)
         out.end_value()
     return out.result()

@@ -13,7 +13,7 @@ ROWS, PARTITIONS = 1_000_000, 4
 # The best of several runs counts, as far as they fit in this time.
 MOST_RUNS, ENOUGH_SECONDS = 3, 0.5
 
-FIRST_NAMES = "Ada Björn Chidi Dana Emeka Farah Grace Hiro Ines José Kofi Lena Mateo Noor Olga Priya Quinn Rosa Sam 美咲"
+FIRST_NAMES = "Ada Björn Chidi Dana Emeka Farah Grace Hiro Ines José Kofi Lena Mateo Noor Olga Priya Rosa Sam 美咲"
 LAST_NAMES = "Adams Brown Chen Diaz Evans Fischer Garcia Haddad Ito Jones Khan Lopez Müller Nguyen Okafor Patel Rossi"
 WORDS = """the a of and to order parcel arrived late early box was damaged fine great thanks please call before delivery
 leave at door refund never again quick service café price too high would buy size small large colour wrong gift"""
@@ -71,6 +71,7 @@ EXPRESSIONS = {
     "in": "status in ('paid', 'lost', 'held')",
     "greatest": "greatest(price, quantity * 100, 50)",
     "least of strings": "least(name, status)",
+    "comparison of structs": "struct(status, quantity) > struct('paid', 10)",
     "integer to string": "cast(id as string)",
     "double to string": "cast(price as string)",
     "timestamp to string": "cast(placed as string)",
@@ -191,7 +192,7 @@ EXPRESSIONS = {
     "sort_array": "sort_array(scores)",
     "sort_array of strings": "sort_array(tags)",
     "array_sort by a lambda": "array_sort(scores, (a, b) -> b - a)",
-    "arrays_zip": "arrays_zip(tags, scores)",
+    "arrays_zip": "arrays_zip(tags, scores).tags",
     "flatten": "flatten(array(scores, scores))",
     "sequence": "sequence(1, quantity, 5)",
     "transform": "transform(scores, x -> x * quantity)",
@@ -228,7 +229,7 @@ def summary(table, expression):
     """One row that depends on every value. Doubles may differ in the last bit, so they aren't hashed."""
     values = table.selectExpr(f"{expression} as value")
     kind = values.schema[0].dataType.typeName()
-    term = {"double": "value", "map": "hash(map_entries(value))"}.get(kind, "hash(value)")
+    term = {"double": "value", "map": "hash(map_keys(value), map_values(value))"}.get(kind, "hash(value)")
     return values.selectExpr(f"sum({term})")
 
 

@@ -17,7 +17,7 @@ from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import TRUE, Expr, Lambda, Order, Reduce, attribute_for, literal, order
 from firesteel.sql.runtime.accumulators import Groups, folded
 from firesteel.sql.runtime.adapters import takes_constants
-from firesteel.sql.runtime.items import Items, first_occurrences, numbering
+from firesteel.sql.runtime.items import Items
 from firesteel.sql.runtime.values import full, nulled, of_numbers, truths
 from firesteel.sql.types import BOOLEAN, LONG, ArrayType, DataType
 
@@ -115,8 +115,7 @@ def _array_distinct(array: Expr) -> Expr:
 
 
 def _distinct(kind: DataType, arrays: SeqColumn) -> Column:
-    items = Items(arrays)
-    return items.only(first_occurrences(items.keys(kind)))
+    return Items(arrays).distinct(kind)
 
 
 @builtin("array_union")
@@ -134,7 +133,7 @@ def _compared(name: str, left: Expr, right: Expr) -> Expr:
 
 def _shared(kind: DataType, left: Items, right: Items) -> Array:
     """Whether each item on the left is in its row on the right."""
-    return np.greater_equal(numbering(right.keys(kind))[0].find(left.keys(kind)), 0)
+    return np.greater_equal(right.find(left, kind), 0)
 
 
 def _filtered_by(keeps_shared: bool, kind: DataType, left: SeqColumn, right: SeqColumn) -> Column:

@@ -26,6 +26,7 @@ from firesteel.sql.runtime.items import (
     lengths_of,
     of_columns,
     offsets_of,
+    owners_in,
     picked,
     positions_in,
     side_by_side,
@@ -157,7 +158,7 @@ def _array_insert(array: Expr, index: Expr, item: Expr) -> Expr:
 def _inserted(arrays: SeqColumn, indices: NumberColumn, boxed: SeqColumn) -> Column:
     """An index past either end pads the array with nulls."""
     old, lengths = Items(arrays), allowed(np.maximum(lengths_of(arrays) + 1, abs(indices.values)))
-    owners = np.repeat(np.arange(arrays.length), lengths)
+    owners = owners_in(lengths)
     place = _from_one(indices.values, old.lengths + 1)[owners]
     position = positions_in(lengths) + np.minimum(place, 0)
     is_new, source = position == place, position - (position > place)

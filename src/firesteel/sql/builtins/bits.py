@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from functools import partial
 
 import numpy as np
 
-from firesteel.columns import PADDING, STR, Column, TextColumn
+from firesteel._ext import formatting
 from firesteel.columns.column import Array
-from firesteel.errors import ArithmeticException, IllegalArgumentException
+from firesteel.errors import IllegalArgumentException
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, expect, unified
-from firesteel.sql.builtins.registry import builtin, call, scalar
+from firesteel.sql.builtins.registry import apply, builtin, call, scalar
 from firesteel.sql.logical.expressions import Expr
-from firesteel.sql.runtime.adapters import OnNumbers, OnRows
-from firesteel.sql.runtime.values import numbers
+from firesteel.sql.runtime.adapters import OnNumbers
+from firesteel.sql.runtime.text import Fallible, OnText
 from firesteel.sql.types import BOOLEAN, BYTE, INTEGER, LONG, NULL, STRING, IntegralType
-
-_DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
 def _integer(value: Expr) -> tuple[Expr, int]:
@@ -84,27 +81,10 @@ def _bits_at(bits: int, values: Array, positions: Array) -> Array:
     return result
 
 
-def _binary_digits(column: Column) -> Column:
-    bits = np.unpackbits(numbers(column).astype(">i8").view(np.uint8))
-    data = np.pad(bits + ord("0"), (0, PADDING))
-    bits[63::64] = 1
-    starts = np.arange(0, len(bits), 64)
-    return TextColumn(STR, data, starts + bits.reshape(-1, 64).argmax(1), starts + 64)
+@builtin("conv")
+def _conv(text: Expr, base: Expr, new_base: Expr) -> Expr:
+    args = [apply("trim", text), coerced(base, INTEGER), coerced(new_base, INTEGER)]
+    return call("conv", Fallible(formatting.rebased, STRING), args, STRING, nullable=True)
 
 
-def _conv(text: str, base: int, new_base: int) -> str | None:
-    """Reads as far as the digits go. Negative numbers wrap to 64 bits, unless the new base is negative."""
-    if not (2 <= base <= 36 and 2 <= abs(new_base) <= 36 and (text := text.strip(" ").upper())):
-        return None
-    is_negative, digits = text[0] == "-", re.split(f"[^{_DIGITS[:base]}]", text.removeprefix("-"))[0].lstrip("0")
-    if len(digits) > 64 or (value := int(digits or "0", base)) >= 2**64:
-        raise ArithmeticException(f"[ARITHMETIC_OVERFLOW] {text} needs more than 64 bits in conv")
-    if is_negative and new_base > 0:
-        value = 2**64 - 1 if value >= 2**63 else -value % 2**64
-    elif new_base < 0 and value >= 2**63:
-        is_negative, value = True, 2**64 - value
-    return "-" * (is_negative and new_base < 0) + np.base_repr(value, abs(new_base))
-
-
-scalar("bin", [LONG], STRING, _binary_digits)
-scalar("conv", [STRING, INTEGER, INTEGER], STRING, OnRows(_conv), nullable=True)
+scalar("bin", [LONG], STRING, OnText(partial(formatting.in_base, 2)))

@@ -62,9 +62,20 @@ def _compare(symbol: str, ascending: Order, left: Column, right: Column) -> Colu
     elif isinstance(first, NumberColumn | ObjectColumn):
         result = _compare_numbers(symbol, numbers(first), numbers(second))
     else:
-        keys = [sort_keys([full(side)], [ascending]).to_list() for side in (left, right)]
-        result = np.fromiter(map(test, *keys), bool, left.length)
+        result = test(_signs(*[sort_keys([full(side)], [ascending]) for side in (left, right)]), 0)
     return of_numbers(result)
+
+
+def _signs(left: Column, right: Column) -> Array:
+    """Negative, zero or positive, as a sort key on the left comes before, with or after that on the right."""
+    signs = np.zeros(left.length, np.int64)
+    for first, second in zip(left.children, right.children, strict=True):
+        if isinstance(first, TextColumn):
+            own = vectors.compare_texts(first, second)
+        else:
+            own = (numbers(first) > numbers(second)).astype(np.int64) - (numbers(first) < numbers(second))
+        signs = np.where(signs == 0, own, signs)
+    return signs
 
 
 def _compare_numbers(symbol: str, left: Array, right: Array) -> Array:

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from firesteel.columns import Column, SeqColumn, StructColumn, TextColumn
+from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn, TextColumn
 from firesteel.errors import AnalysisException
 from firesteel.sql.builtins.coercion import coerced, expect
-from firesteel.sql.builtins.formatting import by_value
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, scalar
 from firesteel.sql.formats import json_paths
 from firesteel.sql.formats.csv_records import CsvParser, CsvPrinter
@@ -21,9 +20,9 @@ from firesteel.sql.formats.json_printer import JsonPrinter
 from firesteel.sql.formats.json_records import JsonParser
 from firesteel.sql.formats.options import Options
 from firesteel.sql.logical.expressions import Expr, literal
-from firesteel.sql.runtime.adapters import takes_constants
+from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.printing import texts_of
-from firesteel.sql.runtime.values import dense, filled, full, interleaved
+from firesteel.sql.runtime.values import filled
 from firesteel.sql.types import INTEGER, NULL, STRING, ArrayType, DataType, MapType, StructField, StructType, from_json
 
 Made = TypeVar("Made")
@@ -32,17 +31,12 @@ scalar("json_array_length", [STRING], INTEGER, json_paths.array_lengths, nullabl
 scalar("json_object_keys", [STRING], ArrayType(STRING), json_paths.object_keys, nullable=True)
 
 
-@takes_constants
-def _extracted(texts: Column, paths: Column) -> Column:
-    parts = [
-        (rows, json_paths.extracted(steps, dense(full(texts.take(rows)), STRING)))
-        for path, rows in by_value(paths)
-        if (steps := json_paths.steps_of(str(path))) is not None
-    ]
-    return interleaved(parts, texts.length)
+def _extracted(texts: TextColumn, path: str) -> Column:
+    steps = json_paths.steps_of(path)
+    return NoneColumn(texts.length) if steps is None else json_paths.extracted(steps, texts)
 
 
-scalar("get_json_object", [STRING, STRING], STRING, _extracted, nullable=True)
+scalar("get_json_object", [STRING, STRING], STRING, ByOption(_extracted), nullable=True)
 
 
 @builtin("json_tuple")

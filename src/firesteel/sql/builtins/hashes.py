@@ -1,23 +1,19 @@
-"""Hashes, checksums and digests, with the values that Spark gives."""
+"""`hash` and `xxhash64`, with the values that Spark gives."""
 
 from __future__ import annotations
 
-import hashlib
-import hmac
-import zlib
 from functools import partial
 
 import numpy as np
 
 from firesteel._ext import hashes
-from firesteel.columns import Column, SeqColumn, TextColumn
+from firesteel.columns import BYTES, PADDING, Column, SeqColumn, TextColumn
 from firesteel.columns.column import Array
-from firesteel.errors import AnalysisException, SparkRuntimeException
-from firesteel.sql.builtins.coercion import coerced
-from firesteel.sql.builtins.registry import apply, builtin, call, scalar
-from firesteel.sql.logical.expressions import Expr, literal
-from firesteel.sql.runtime.adapters import OnRows
-from firesteel.sql.runtime.text import OnText, cells
+from firesteel.errors import AnalysisException
+from firesteel.sql.builtins.registry import builtin, call
+from firesteel.sql.logical.expressions import Expr
+from firesteel.sql.runtime.items import owners_in
+from firesteel.sql.runtime.text import cells
 from firesteel.sql.runtime.values import numbers, of_numbers, of_values, present
 from firesteel.sql.types import (
     BINARY,
@@ -29,7 +25,6 @@ from firesteel.sql.types import (
     INTEGER,
     LONG,
     SHORT,
-    STRING,
     ArrayType,
     DataType,
     DecimalType,
@@ -39,8 +34,6 @@ from firesteel.sql.types import (
 )
 
 _SEED = 42
-_HMAC_DIGESTS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
-_SHA256 = literal("SHA-256", STRING)
 
 
 def _hash(name: str, algorithm: int, result: DataType, first: Expr, *others: Expr) -> Expr:
@@ -75,7 +68,7 @@ def mix(algorithm: int, states: Array, owners: Array, column: Column, kind: Data
     if isinstance(kind, ArrayType):
         assert isinstance(values, SeqColumn)
         items, offsets = values.flatten()
-        mix(algorithm, states, np.repeat(owners, np.diff(offsets)), items, kind.elementType)
+        mix(algorithm, states, owners[owners_in(np.diff(offsets))], items, kind.elementType)
     elif isinstance(kind, StructType):
         # All the fields of a row's first struct come before those of its second.
         turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
@@ -85,8 +78,7 @@ def mix(algorithm: int, states: Array, owners: Array, column: Column, kind: Data
     elif isinstance(values, TextColumn):
         hashes.mix_texts(algorithm, states, owners, cells(values))
     elif isinstance(kind, DecimalType) and kind.precision > 18:
-        octets = [n.to_bytes(max(n, ~n).bit_length() // 8 + 1, "big", signed=True) for n in values.to_list()]
-        mix(algorithm, states, owners, of_values(octets, BINARY), BINARY)
+        mix(algorithm, states, owners, _shortest_bytes(numbers(values)), BINARY)
     else:
         is_narrow = kind in (BOOLEAN, BYTE, SHORT, INTEGER, DATE, FLOAT) or isinstance(kind, YearMonthIntervalType)
         hashes.mix_integers(algorithm, states, owners, _bits(numbers(values), kind), 4 if is_narrow else 8)
@@ -99,41 +91,10 @@ def _bits(values: Array, kind: DataType) -> Array:
     return np.ascontiguousarray(values, np.int64)
 
 
-def _digests(algorithm: str, values: Column) -> Column:
-    digest = getattr(hashlib, algorithm)
-    return of_values([digest(value, usedforsecurity=False).hexdigest() for value in values.to_list()], STRING)
-
-
-scalar("sha1 sha", [BINARY], STRING, partial(_digests, "sha1"))
-scalar("crc32", [BINARY], LONG, OnRows(zlib.crc32))
-
-
-@builtin("md5")
-def _md5(value: Expr) -> Expr:
-    digest = call("md5", OnText(hashes.md5), [coerced(value, BINARY)], BINARY)
-    return apply("lower", apply("hex", digest))
-
-
-@builtin("sha2")
-def _sha2(value: Expr, bits: Expr) -> Expr:
-    """Null for any other number of bits."""
-    value, bits, branches = coerced(value, BINARY), coerced(bits, INTEGER), []
-    for size, algorithm in {256: "sha256", 0: "sha256", 224: "sha224", 384: "sha384", 512: "sha512"}.items():
-        digest = call(algorithm, partial(_digests, algorithm), [value], STRING)
-        branches += [apply("=", bits, literal(size, INTEGER)), digest]
-    return apply("when", *branches)
-
-
-@builtin("hmac")
-def _hmac(key: Expr, message: Expr, algorithm: Expr = _SHA256) -> Expr:
-    args = [coerced(key, BINARY), coerced(message, BINARY), coerced(algorithm, STRING)]
-    return call("hmac", OnRows(_authenticated), args, BINARY)
-
-
-def _authenticated(key: bytes, message: bytes, algorithm: str) -> bytes:
-    if (digest := algorithm.lower().replace("-", "")) not in _HMAC_DIGESTS:
-        known = ", ".join(_HMAC_DIGESTS)
-        raise SparkRuntimeException(f"[INVALID_PARAMETER_VALUE.HMAC_ALGORITHM] {algorithm!r} is none of {known}")
-    if not key:
-        raise SparkRuntimeException("[INVALID_PARAMETER_VALUE.HMAC_CRYPTO_ERROR] The key is empty")
-    return hmac.digest(key, message, digest)
+def _shortest_bytes(values: Array) -> Column:
+    """As Java's BigInteger gives them: big-endian, with just enough for the sign."""
+    if values.dtype == object:
+        return of_values([n.to_bytes(max(n, ~n).bit_length() // 8 + 1, "big", signed=True) for n in values], BINARY)
+    sizes = np.searchsorted(1 << np.arange(7, 63, 8), values ^ values >> 63, "right") + 1
+    ends = np.arange(1, len(values) + 1) * 8
+    return TextColumn(BYTES, np.pad(values.astype(">i8").view(np.uint8), (0, PADDING)), ends - sizes, ends)

@@ -16,7 +16,7 @@ from firesteel.sql.builtins.coercion import Mismatch, coerced, expect
 from firesteel.sql.builtins.registry import builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, attribute
 from firesteel.sql.runtime.batch import Batch, Task
-from firesteel.sql.runtime.items import Items, lengths_of, side_by_side
+from firesteel.sql.runtime.items import Items, lengths_of, owners_in, side_by_side
 from firesteel.sql.runtime.values import (
     all_present,
     field_of,
@@ -177,7 +177,7 @@ def _zip_with(left: Expr, right: Expr, function: Untyped) -> Expr:
 
 def _zipped(batch: Batch, left: SeqColumn, right: SeqColumn, function: Lambda) -> Column:
     values, offsets = side_by_side([left, right])
-    owners = np.repeat(np.arange(batch.length), np.diff(offsets))
+    owners = owners_in(np.diff(offsets))
     return SeqColumn.of_offsets(applied(function, batch, owners, *values), offsets)
 
 

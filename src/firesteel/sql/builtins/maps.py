@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from firesteel._ext import grouped
 from firesteel.columns import Column, SeqColumn, StructColumn
 from firesteel.errors import AnalysisException, SparkRuntimeException
 from firesteel.sql.builtins.access import fields_at, struct_of
@@ -29,7 +28,7 @@ from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, literal
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
-from firesteel.sql.runtime.items import Items, chained, first_occurrences, lengths_of, null_mask, numbering, picked
+from firesteel.sql.runtime.items import Items, chained, lengths_of, null_mask, numbering, picked
 from firesteel.sql.runtime.keys import as_key
 from firesteel.sql.runtime.values import Constant, dense, field_of, full, spread, takes_as_is, truths
 from firesteel.sql.settings import setting
@@ -56,17 +55,19 @@ def _as_maps(kind: MapType, last_wins: bool, entries: SeqColumn) -> Column:
     keys, values = pairs.fields
     if null_mask(keys).any():
         raise SparkRuntimeException("[NULL_MAP_KEY] Cannot use null as map key.")
-    table, ids = numbering(items.keys(kind.keyType, keys))
-    if table.count == keys.length:
+    own_keys = Items(items.replaced(keys))
+    earliest = own_keys.find(own_keys, kind.keyType)
+    if len(firsts := np.flatnonzero(earliest == np.arange(keys.length))) == keys.length:
         return items.replaced(pairs)
-    firsts, lasts = grouped.first_rows(ids, table.count), np.zeros(table.count, np.int64)
-    np.maximum.at(lasts, ids, np.arange(len(ids)))
+    lasts = np.zeros(keys.length, np.int64)
+    np.maximum.at(lasts, earliest, np.arange(keys.length))
+    lasts = lasts[firsts]
     if not last_wins:
         (key,) = keys.take(firsts[firsts != lasts][:1]).to_list()
         raise SparkRuntimeException(
             f"[DUPLICATED_MAP_KEY] Duplicate map key {key} was found. To keep the last, set {_POLICY} to LAST_WIN."
         )
-    kept = StructColumn([keys.take(firsts), values.take(lasts)], table.count)
+    kept = StructColumn([keys.take(firsts), values.take(lasts)], len(firsts))
     return SeqColumn.of_offsets(kept, np.searchsorted(firsts, items.offsets))
 
 
@@ -177,11 +178,10 @@ def _map_zip_with(left: Expr, right: Expr, function: Untyped) -> Expr:
 def _merged(kind: DataType, batch: Batch, left: SeqColumn, right: SeqColumn, function: Lambda) -> Column:
     sides = Items(left), Items(right)
     keys = [side.replaced(field_of(side.values, 0)) for side in sides]
-    both = Items(chained(*keys)) if batch.length else sides[0]
-    union = Items(both.only(first_occurrences(both.keys(kind))))
+    union = Items(Items(chained(*keys)).distinct(kind)) if batch.length else sides[0]
     values = []
     for side, own in zip(sides, keys, strict=True):
-        rows = numbering(side.keys(kind, own.items))[0].find(union.keys(kind))
+        rows = Items(own).find(union, kind)
         values.append(picked(field_of(side.values, 1), rows, rows < 0))
     results = applied(function, batch, union.owners, union.values, *values)
     return union.replaced(StructColumn([union.values, results], results.length))

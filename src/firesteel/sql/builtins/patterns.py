@@ -9,15 +9,17 @@ from typing import Any
 from firesteel._ext import matching, searching, slicing
 from firesteel.errors import AnalysisException, NotSupportedYet, SparkRuntimeException
 from firesteel.sql.builtins.coercion import coerced
+from firesteel.sql.builtins.lambdas import lambda_of
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, is_constant, scalar
 from firesteel.sql.builtins.strings import EMPTY, ONE, STRINGS, ZERO, on_text
 from firesteel.sql.logical.expressions import Expr, Literal, literal
-from firesteel.sql.runtime.adapters import OnRows
 from firesteel.sql.runtime.text import OnText
 from firesteel.sql.types import BOOLEAN, INTEGER, STRING, ArrayType, DataType
 
 _BACKSLASH, _NO_LIMIT = literal("\\", STRING), literal(-1, INTEGER)
 _PLAIN = r"(?:[^\\.\[\](){}|?*+^$]|\\[^A-Za-z0-9])*"
+_SENTENCE = literal(r"""(?s).+?(?:[!?。！？]+[)"']*[\s\p{Z}]*|\.[)"']*[\s\p{Z}]+(?![\s\p{Z}a-z0-9])|\z)""", STRING)
+_WORD = literal(r"(?U)[^\W_]+(?:(?:[-_'.’]|(?<=\d),(?=\d))[^\W_]+)*", STRING)
 
 
 def _like_shown(value: str, pattern: str, escape: str) -> str:
@@ -84,13 +86,9 @@ def _sentences(value: Expr, language: Expr = EMPTY, country: Expr = EMPTY) -> Ex
     """English's rules are used for every locale, as in Java, which has others for Thai only."""
     if is_constant(language) and constant(apply("lower", language), "The language") == "th":
         raise NotSupportedYet("sentences can't split Thai")
-    result = ArrayType(STRINGS, containsNull=False)
-    return call("sentences", OnRows(_sentences_of), [coerced(value, STRING)], result, nullable=True)
-
-
-def _sentences_of(text: str) -> list[list[str]]:
-    sentences = re.findall(r"""(?s).+?(?:[!?。！？]+[)"']*\s*|\.[)"']*\s+(?![\sa-z0-9])|\Z)""", text)
-    return [re.findall(r"[^\W_]+(?:(?:[-_'.’]|(?<=\d),(?=\d))[^\W_]+)*", sentence) for sentence in sentences]
+    sentences = _extract_all(value, _SENTENCE, ZERO)
+    words = apply("transform", sentences, lambda kind, _: lambda_of(lambda text: _extract_all(text, _WORD, ZERO), kind))
+    return words.but(type=ArrayType(STRINGS, containsNull=False), nullable=True)
 
 
 @builtin("regexp_extract")

@@ -40,6 +40,7 @@ _FAMILIES = [
     "strings",
     "patterns",
     "hashes",
+    "digests",
     "encodings",
     "formatting",
     "urls",

@@ -14,7 +14,7 @@ from firesteel.sql.builtins.coercion import TIMES, expect, unified
 from firesteel.sql.builtins.lambdas import computed, lambda_of
 from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, literal
-from firesteel.sql.runtime.items import Items, allowed, offsets_of, positions_in
+from firesteel.sql.runtime.items import Items, allowed, offsets_of, owners_in, positions_in
 from firesteel.sql.runtime.values import numbers, of_numbers
 from firesteel.sql.types import (
     DATE,
@@ -69,7 +69,7 @@ def _of_times(
 ) -> Column:
     """Months and days vary in length, so it makes enough times, and keeps those within the bounds."""
     lengths = _lengths(starts.values * unit, stops.values * unit, steps.values * shortest) + (steps.values != 0)
-    owners = np.repeat(np.arange(starts.length), lengths)
+    owners = owners_in(lengths)
     times = computed(nth, starts.take(owners), of_numbers(positions_in(lengths) * steps.values[owners]))
     is_within = (numbers(times) - stops.values[owners]) * np.sign(steps.values)[owners] <= 0
     return Items(SeqColumn.of_offsets(times, offsets_of(lengths))).only(is_within)

@@ -40,7 +40,6 @@ scalar("lower lcase", [STRING], STRING, OnText(partial(rewriting.change_case, Fa
 scalar("initcap", [STRING], STRING, OnText(rewriting.initcap))
 scalar("soundex", [STRING], STRING, OnText(rewriting.soundex))
 scalar("ascii", [STRING], INTEGER, OnText(searching.first_code))
-scalar("chr char", [LONG], STRING, OnText(rewriting.of_codes))
 scalar("repeat", [STRING, INTEGER], STRING, OnText(rewriting.repeat))
 scalar("translate", [STRING, STRING, STRING], STRING, OnText(rewriting.translate))
 scalar("find_in_set", [STRING, STRING], INTEGER, OnText(searching.find_in_set))
@@ -48,6 +47,16 @@ scalar("split_part", [STRING, STRING, INTEGER], STRING, OnText(slicing.split_par
 scalar("substring_index", [STRING, STRING, INTEGER], STRING, OnText(slicing.substring_index))
 scalar("jaro_winkler_similarity", [STRING, STRING], DOUBLE, OnText(distances.jaro_winkler))
 builtin("space")(lambda count: apply("repeat", SPACE, count))
+
+
+@builtin("chr", "char")
+def _chr(code: Expr) -> Expr:
+    low_byte = call("low_byte", OnNumbers(_low_bytes), [coerced(code, LONG)], LONG)
+    return call("chr", OnText(rewriting.of_codes), [low_byte], STRING)
+
+
+def _low_bytes(codes: Array) -> Array:
+    return np.where(codes < 0, codes, codes & 0xFF)
 
 
 @builtin("length", "len", "char_length", "character_length")

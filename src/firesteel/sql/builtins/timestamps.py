@@ -17,7 +17,7 @@ from firesteel.sql.builtins.registry import builtin, call, scalar
 from firesteel.sql.logical.expressions import Expr, Literal, literal
 from firesteel.sql.runtime import calendar, parsing, printing, zones
 from firesteel.sql.runtime.adapters import OnNumbers
-from firesteel.sql.runtime.casts import TIMES
+from firesteel.sql.runtime.casts import TIMES, truncated
 from firesteel.sql.runtime.datetime_patterns import letters_of
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.values import dense, nulled, numbers, of_numbers
@@ -98,7 +98,9 @@ def _from_unixtime(seconds: Expr, pattern: Expr = _USUAL_PATTERN) -> Expr:
 
 @builtin("unix_timestamp")
 def _unix_timestamp(value: Expr | None = None, pattern: Expr = _USUAL_PATTERN) -> Expr:
-    return cast(_from_text(TIMESTAMP, False, value or _now(), pattern), LONG)
+    """Unlike a cast, it rounds towards 1970."""
+    moment = _from_text(TIMESTAMP, False, value or _now(), pattern)
+    return call("unix_timestamp", OnNumbers(partial(truncated, divisor=SECOND)), [moment], LONG)
 
 
 @builtin("to_unix_timestamp")

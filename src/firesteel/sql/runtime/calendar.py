@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from firesteel.sql.runtime.casts import truncated
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND
 from firesteel.sql.types import INTEGER, LONG, DataType
 
-years: Callable[[Array], Array] = civil.years
-months: Callable[[Array], Array] = civil.months
-days_of_month: Callable[[Array], Array] = civil.days_of_month
+years: Callable[[Array], Array] = partial(civil.field, int(civil.Field.YEAR))
+months: Callable[[Array], Array] = partial(civil.field, int(civil.Field.MONTH))
+days_of_month: Callable[[Array], Array] = partial(civil.field, int(civil.Field.DAY_OF_MONTH))
+month_numbers: Callable[[Array], Array] = partial(civil.field, int(civil.Field.MONTH_NUMBER))
 
 # What a unit of fixed length counts in microseconds, and any other in months.
 FIXED_UNITS = {"microsecond": 1, "millisecond": 1000, "second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY}
@@ -59,11 +61,6 @@ def days_of_year(days: Array) -> Array:
     return result
 
 
-def month_numbers(days: Array) -> Array:
-    result: Array = years(days) * 12 + months(days) - 1
-    return result
-
-
 def dates(year: Array, month: Array, day: Array) -> tuple[Array, Array]:
     """Also where there is no such date."""
     result: tuple[Array, Array] = civil.dates(*np.broadcast_arrays(year, month, day))
@@ -92,14 +89,16 @@ def on_local_time(zone: str, moments: Array, change: Callable[[Array], Array]) -
 
 
 def shifted(zone: str, moments: Array, month_counts: Array, day_counts: Array, micros: Array) -> Array:
-    """Months and days move the local time; microseconds then pass."""
+    """Months move the local time, and then days do; microseconds then pass."""
 
-    def later(local: Array) -> Array:
-        days = local // DAY
-        more = months_later(days, month_counts) - days + day_counts if month_counts.any() else day_counts
-        return plus(local, times(more, DAY))
+    def months_on(local: Array) -> Array:
+        return plus(local, times(months_later(days := local // DAY, month_counts) - days, DAY))
 
-    return plus(on_local_time(zone, moments, later) if month_counts.any() or day_counts.any() else moments, micros)
+    if month_counts.any():
+        moments = on_local_time(zone, moments, months_on)
+    if day_counts.any():
+        moments = on_local_time(zone, moments, partial(plus, times(day_counts, DAY)))
+    return plus(moments, micros)
 
 
 def add_months(zone: str, moments: Array, counts: Array) -> Array:
@@ -129,10 +128,12 @@ def whole_units(unit: str, start: Array, end: Array) -> Array:
     """Between two local times."""
     if unit in FIXED_UNITS:
         return truncated(fitted(integers.exactly("-", end, start)), FIXED_UNITS[unit])
-    first, last = (
-        (month_numbers(days := local // DAY) * 32 + days_of_month(days) - days) * DAY + local for local in (start, end)
-    )
-    return truncated(last - first, 32 * DAY * MONTHLY_UNITS[unit])
+    first, last = start // DAY, end // DAY
+    # The last day counts only if it is whole.
+    clocks = end - last * DAY - (start - first * DAY)
+    last = last - ((last > first) & (clocks < 0)) + ((last < first) & (clocks > 0))
+    first, last = (month_numbers(days) * 32 + days_of_month(days) for days in (first, last))
+    return truncated(last - first, 32 * MONTHLY_UNITS[unit])
 
 
 def months_between(zone: str, end: Array, start: Array, is_rounded: Array) -> Array:

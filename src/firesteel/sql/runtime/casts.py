@@ -112,12 +112,11 @@ class Cast:
         if source in TIMES and target in TIMES:
             return convert_times(values, source, target, self.zone)
         if source == TIMESTAMP:
-            is_exact = isinstance(target, DecimalType) or target in (FLOAT, DOUBLE)
-            return (
-                convert_numbers(values, _SECONDS, target)
-                if is_exact
-                else convert_numbers(values // SECOND, LONG, target)
-            )
+            if isinstance(target, DecimalType):
+                return convert_numbers(values, _SECONDS, target)
+            if target in (FLOAT, DOUBLE):
+                return convert_numbers(values / SECOND, DOUBLE, target)
+            return convert_numbers(values // SECOND, LONG, target)
         if target == TIMESTAMP:
             if source in (FLOAT, DOUBLE):
                 return convert_numbers(values * SECOND, DOUBLE, LONG)

@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import convert, grouped
-from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn, concat
+from firesteel._ext import items as loops
+from firesteel.columns import FLOAT, Column, NoneColumn, NumberColumn, SeqColumn, StructColumn, TextColumn, concat
 from firesteel.columns.column import Array
 from firesteel.errors import SparkRuntimeException
 from firesteel.operators.keys import KeyTable
 from firesteel.operators.sort import order_of
 from firesteel.sql.logical.expressions import Order
-from firesteel.sql.runtime.keys import as_key, sort_keys
-from firesteel.sql.runtime.values import nulled, nulls_of, of_numbers
+from firesteel.sql.runtime.keys import as_key, ordinals, sort_keys
+from firesteel.sql.runtime.text import cells
+from firesteel.sql.runtime.values import filled, nulled, nulls_of, of_numbers
 from firesteel.sql.types import DataType
 
 # In the arrays that one batch of rows makes.
 MOST_ITEMS = 1 << 28
+_SHORT = 24  # items in an array
 
 
 class Items:
@@ -38,7 +41,7 @@ class Items:
     @cached_property
     def owners(self) -> Array:
         """The row of each item."""
-        return np.repeat(np.arange(self.rows), self.lengths)
+        return owners_in(self.lengths)
 
     @property
     def positions(self) -> Array:
@@ -64,17 +67,41 @@ class Items:
         found = np.append(np.flatnonzero(chosen), len(chosen))[offsets_of(chosen)[self.offsets[:-1]]]
         return np.where(found < self.offsets[1:], found, -1)
 
-    def keys(self, kind: DataType, values: Column | None = None) -> Column:
-        """Equal just for equal items, or `values`, of one row."""
-        return StructColumn(
-            [of_numbers(self.owners), as_key(self.values if values is None else values, kind)], self.values.length
-        )
+    def find(self, wanted: Items, kind: DataType) -> Array:
+        """For each item of `wanted`, the first equal one in the same row here, as an index of `values`; or -1."""
+        if (own := self._short_keys(kind)) and (others := own if wanted is self else wanted._short_keys(kind)):
+            found: Array = own.find(others)
+            return found
+        table, ids = numbering(self._keys(kind))
+        firsts: Array = np.append(grouped.first_rows(ids, table.count), -1)
+        return firsts.take(ids if wanted is self else table.find(wanted._keys(kind)))
+
+    def distinct(self, kind: DataType) -> SeqColumn:
+        return self.only(self.find(self, kind) == np.arange(self.values.length))
 
     def sorted(self, order: Order) -> SeqColumn:
         if not self.values.length:
             return self.replaced(self.values)
+        if short := self._short_keys(order.type):
+            return self.replaced(self.values.take(short.order(order.descending, order.nulls_first)))
         keys = StructColumn([of_numbers(self.owners), sort_keys([self.values], [order])], self.values.length)
         return self.replaced(self.values.take(order_of(keys, False, keys.length)))
+
+    def _keys(self, kind: DataType) -> Column:
+        """Equal just for equal items of one row."""
+        return StructColumn([of_numbers(self.owners), as_key(self.values, kind)], self.values.length)
+
+    def _short_keys(self, kind: DataType) -> Any:
+        """For comparing each pair in a row; None unless the items are atoms, and that is quicker than a table."""
+        if np.square(self.lengths).sum() > _SHORT * self.values.length:
+            return None
+        values = filled(self.values, kind)[1]
+        if isinstance(values, TextColumn):
+            return loops.Keys(self.offsets, self.nulls, texts=cells(values))
+        if not isinstance(values, NumberColumn):
+            return None
+        integers = ordinals(values.values) if values.type is FLOAT else values.values.astype(np.int64, copy=False)
+        return loops.Keys(self.offsets, self.nulls, integers)
 
 
 def null_mask(column: Column) -> Array:
@@ -90,6 +117,12 @@ def offsets_of(lengths: Array) -> Array:
 
 def lengths_of(arrays: SeqColumn) -> Array:
     return np.subtract(arrays.ends, arrays.starts)
+
+
+def owners_in(lengths: Array) -> Array:
+    """Each row's number, as many times as its length."""
+    owners: Array = loops.owners(offsets_of(lengths))
+    return owners
 
 
 def positions_in(lengths: Array) -> Array:
@@ -143,7 +176,9 @@ def chained(*arrays: SeqColumn) -> SeqColumn:
 def side_by_side(arrays: Sequence[SeqColumn]) -> tuple[list[Column], Array]:
     """The items of each, with nulls to make a row's arrays equally long, and the offsets of the rows."""
     lengths = np.maximum.reduce([lengths_of(each) for each in arrays])
-    owners, positions = np.repeat(np.arange(len(lengths)), lengths), positions_in(lengths)
+    if all((lengths_of(each) == lengths).all() for each in arrays):
+        return [each.flatten()[0] for each in arrays], offsets_of(lengths)
+    owners, positions = owners_in(lengths), positions_in(lengths)
     return [at_positions(each.take(owners), positions) for each in arrays], offsets_of(lengths)
 
 

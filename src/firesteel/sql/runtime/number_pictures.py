@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
+import numpy as np
+
+from firesteel._ext import formatting
+from firesteel.columns import STR, Column, TextColumn
 from firesteel.errors import AnalysisException, IllegalArgumentException
+from firesteel.sql.runtime.parsing import parse_decimals
+from firesteel.sql.runtime.printing import print_decimals
+from firesteel.sql.runtime.text import run, strings
+from firesteel.sql.runtime.values import nulled, numbers, of_numbers
 from firesteel.sql.types import DecimalType
 
 _PICTURE = re.compile(r"(MI|S)?(\$?)((?:[09]+(?:,[09]+)*)?)(\.?)([09]*)(\$?)(PR|MI|S)?")
-_SIGNS = {"S": "[+-]?", "MI": "-?", "PR": ">?", "": ""}
+# For a positive number, and for a negative one.
+_SIGNS = {"S": ("+", "-"), "MI": (" ", "-"), "PR": ("  ", ">"), "": ("", "")}
 
 
 class Picture:
@@ -20,47 +30,24 @@ class Picture:
                 f"[INVALID_FORMAT] {format!r} is no number format. It may have S or MI, $, digits (0 or 9) with commas "
                 "and a point, and then S, MI or PR"
             )
-        self.leading, self.dollar, self.whole, self.point, fraction, _, self.trailing = match.groups("")
-        self.digits, self.scale = len(self.whole.replace(",", "")), len(fraction)
-        self.type = DecimalType(self.digits + self.scale, self.scale)
-        opening, point = "<?" * (self.trailing == "PR"), r"\.?" * bool(self.point)
-        self._shape = re.compile(
-            rf"{opening}{_SIGNS[self.leading]}{re.escape(self.dollar)}([0-9,]*){point}([0-9]*){_SIGNS[self.trailing]}"
-        )
+        leading, dollar, whole, point, fraction, _, trailing = match.groups("")
+        self.type = DecimalType(len(whole.replace(",", "") + fraction), len(fraction))
+        slots = ",".join([("0" if group.startswith("0") else " ") * len(group) for group in whole.split(",")])
+        brackets = "", "<" * (trailing == "PR")
+        before = [(bracket + sign + dollar).encode() for bracket, sign in zip(brackets, _SIGNS[leading], strict=True)]
+        self._parts = slots.encode(), bool(point), len(fraction), before, list(map(str.encode, _SIGNS[trailing]))
 
-    def parse(self, is_try: bool, text: str) -> int | None:
-        """The unscaled value."""
-        match = self._shape.fullmatch(bare := re.sub(r"\s", "", text))
-        whole, fraction = match.groups() if match and ("<" in bare) == (">" in bare) else ("", "")
-        if (digits := whole.replace(",", "") + fraction) and self._fits(whole) and len(fraction) <= self.scale:
-            sign = -1 if bare.count("-") % 2 or "<" in bare else 1
-            return sign * int(digits + "0" * (self.scale - len(fraction)))
-        if is_try:
-            return None
-        raise IllegalArgumentException(f"[INVALID_FORMAT.MISMATCH_INPUT] {text!r} doesn't match {self.format!r}")
+    @property
+    def _loops(self) -> Any:
+        return formatting.Picture(*self._parts)
 
-    def _fits(self, whole: str) -> bool:
-        found, wanted = whole.split(",")[::-1], self.whole.split(",")[::-1]
-        sizes = [len(group) for group in found] + [0] * (len(wanted) - len(found))
-        return len(found) <= len(wanted) and all(
-            size == len(group) if group.startswith("0") else size <= len(group)
-            for size, group in zip(sizes, wanted, strict=True)
-        )
+    def parse(self, is_try: bool, texts: Column) -> Column:
+        buffers, is_misshapen = run(self._loops.parse, texts.length, texts)
+        values, failed = parse_decimals(TextColumn(STR, *buffers), self.type)
+        if (failed := failed | is_misshapen).any() and not is_try:
+            (text,) = texts.take(np.flatnonzero(failed)[:1]).to_list()
+            raise IllegalArgumentException(f"[INVALID_FORMAT.MISMATCH_INPUT] {text!r} doesn't match {self.format!r}")
+        return nulled(of_numbers(values), failed)
 
-    def print(self, scale: int, unscaled: int) -> str:
-        units, rest = divmod(abs(unscaled), 10**scale)
-        whole, fraction = str(units or ""), f"{rest:0{scale}}".rstrip("0")
-        if len(whole) > self.digits or len(fraction) > self.scale:
-            whole, fraction = "#" * self.digits, "#" * self.scale
-        digits, text = (whole or "0" * bool(self.digits and self.point and not self.scale)).rjust(self.digits), ""
-        for group in self.whole.split(","):
-            part, digits = digits[: len(group)], digits[len(group) :]
-            text += ("," if text[-1:].isdigit() else " ") * bool(text)
-            text += part.replace(" ", "0") if group.startswith("0") else part
-        text += self.point + fraction.ljust(self.scale, "0") if self.scale else " " * len(self.point)
-        signs = {"S": "+-", "MI": " -", "PR": ["  ", ">"], "": ["", ""]}
-        opening = "<" * (self.trailing == "PR" and unscaled < 0) + signs[self.leading][unscaled < 0] + self.dollar
-        if not self.dollar:  # a sign clings to the digits
-            opening, text = " " * (len(text) - len(text.lstrip())) + opening, text.lstrip()
-        text = (opening + text).replace(" .", "0.")
-        return text.rstrip() + signs[self.trailing][unscaled < 0] + text[len(text.rstrip()) :]
+    def print(self, scale: int, unscaled: Column) -> Column:
+        return strings(self._loops.print, unscaled.length, print_decimals(numbers(unscaled), scale))

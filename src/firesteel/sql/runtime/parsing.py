@@ -17,12 +17,16 @@ from firesteel.errors import DateTimeException
 from firesteel.sql.runtime import integers, zones
 from firesteel.sql.runtime.datetime_patterns import letters_of, reader_of
 from firesteel.sql.runtime.durations import parse_duration
+from firesteel.sql.runtime.options import rows_by_value
+from firesteel.sql.runtime.values import dense, of_values
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND
 from firesteel.sql.types import (
     BOOLEAN,
     DATE,
     FLOAT,
+    INTEGER,
     LONG,
+    STRING,
     TIMESTAMP,
     TIMESTAMP_NTZ,
     AnsiIntervalType,
@@ -49,7 +53,7 @@ def parse(
     if isinstance(kind, DecimalType):
         return parse_decimals(texts, kind)
     if isinstance(kind, AnsiIntervalType):
-        return _one_by_one(partial(parse_interval, kind=kind), texts, np.int64)
+        return parse_intervals(texts, kind)
     if isinstance(kind, CalendarIntervalType):
         return _one_by_one(parse_duration, texts, object)
     if kind == BOOLEAN:
@@ -64,11 +68,11 @@ def parse(
 
 
 def parse_integers(texts: TextColumn, kind: DataType = LONG) -> Parsed:
-    return _within(kind, *numerals.read_integers(texts.data, texts.starts, texts.ends))
+    return _within(kind, *numerals.read_numbers(texts.data, texts.starts, texts.ends, are_reals=False))
 
 
 def parse_doubles(texts: TextColumn) -> Parsed:
-    parsed: Parsed = numerals.read_doubles(texts.data, texts.starts, texts.ends)
+    parsed: Parsed = numerals.read_numbers(texts.data, texts.starts, texts.ends, are_reals=True)
     return parsed
 
 
@@ -131,20 +135,12 @@ def parse_timestamps(
     rows = np.flatnonzero(own >= timetext.NAMED)
     regions = zones.ABBREVIATED if "z" in letters_of(pattern or "") else {}
     starts, sizes = np.divmod(own[rows] - timetext.NAMED, 64)
-    for name, some in distinct_texts(TextColumn(texts.type, texts.data, starts, starts + sizes)):
+    for name, some in rows_by_value(TextColumn(texts.type, texts.data, starts, starts + sizes)):
         try:
             moments[rows[some]] = zones.to_utc(regions.get(name, name), local[rows[some]])
         except DateTimeException:
             failed[rows[some]] = True
     return local if zone is None else moments, failed
-
-
-def distinct_texts(texts: TextColumn) -> list[tuple[str, Array]]:
-    """Each text, and the rows that have it."""
-    codes: dict[str, int] = {}
-    found = np.array([codes.setdefault(text, len(codes)) for text in texts.to_list()], np.int64)
-    groups = np.split(np.argsort(found, kind="stable"), np.cumsum(np.bincount(found))[:-1])
-    return list(zip(codes, groups, strict=False))
 
 
 def interval_units(kind: AnsiIntervalType) -> tuple[int, ...]:
@@ -162,24 +158,27 @@ def _one_by_one(read: Callable[[str], int | None], texts: TextColumn, dtype: typ
     return np.array([value or 0 for value in values], dtype), np.array([value is None for value in values], bool)
 
 
-def parse_interval(text: str, kind: AnsiIntervalType) -> int | None:
+def parse_intervals(texts: TextColumn, kind: AnsiIntervalType) -> Parsed:
     """Such as `1 02:03`, or `INTERVAL '1 02:03' DAY TO MINUTE`."""
-    sign, units = 1, interval_units(kind)
-    if whole := re.fullmatch(r"\s*INTERVAL\s+([+-]?)'(.*)'\s+(\w+)(?:\s+TO\s+(\w+))?\s*", text, re.IGNORECASE):
-        names = [name.lower() for name in (whole[3], whole[4] or whole[3])]
-        if not set(names) <= set(kind._units) or (fields := list(map(kind._units.index, names))) != sorted(fields):
-            return None
-        if (value := parse_interval(whole[2], type(kind)(*fields))) is None:
-            return None
-        sign, value = -1 if (whole[1] == "-") != (value < 0) else 1, abs(value)
-        return sign * (value - value % units[-1] * (units[-1] != SECOND))
-    rest = "".join(rf"{separator}(\d\d?)" for separator in interval_separators(kind))
-    fraction = r"(?:\.(\d{1,9}))?" if units[-1] == SECOND else "()"
-    if not (match := re.fullmatch(rf"\s*([+-]?)(\d{{1,19}}){rest}{fraction}\s*", text, re.ASCII)):
+    values, failed = _plain_intervals(texts, kind)
+    rows = np.flatnonzero(failed)
+    values[rows], failed[rows] = _one_by_one(partial(parse_interval, kind=kind), texts.take(rows), np.int64)
+    return values, failed
+
+
+def _plain_intervals(texts: TextColumn, kind: AnsiIntervalType) -> Parsed:
+    units, separators = interval_units(kind), interval_separators(kind).encode()
+    parsed = numerals.read_spans(texts.data, texts.starts, texts.ends, units, separators)
+    return _within(LONG if isinstance(kind, DayTimeIntervalType) else INTEGER, *parsed)
+
+
+def parse_interval(text: str, kind: AnsiIntervalType) -> int | None:
+    """Such as `INTERVAL '1 02:03' DAY TO MINUTE`, whose fields needn't be those of `kind`."""
+    if not (whole := re.fullmatch(r"(?i)\s*INTERVAL\s+([+-]?)'(.*)'\s+(\w+)(?:\s+TO\s+(\w+))?\s*", text)):
         return None
-    parts = [int(part) * unit for part, unit in zip(match.groups()[1:], units, strict=False)]
-    value = sum(parts) + int((match.groups()[-1] or "").ljust(6, "0")[:6])
-    limit = 2**63 if isinstance(kind, DayTimeIntervalType) else 2**31
-    if value >= limit or any(part >= unit for part, unit in zip(parts[1:], units, strict=False)):
+    names = [name.lower() for name in (whole[3], whole[4] or whole[3])]
+    if not set(names) <= set(kind._units) or (fields := list(map(kind._units.index, names))) != sorted(fields):
         return None
-    return -value if match[1] == "-" else value
+    (value,), (failed,) = _plain_intervals(dense(of_values([whole[2]], STRING), STRING), type(kind)(*fields))
+    sign, size, unit = -1 if (whole[1] == "-") != (value < 0) else 1, abs(int(value)), interval_units(kind)[-1]
+    return None if failed else sign * (size - size % unit * (unit != SECOND))

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from firesteel._ext import numerals, rewriting, timetext
-from firesteel._ext.cells import Texts
-from firesteel.columns import PADDING, STR, Column, SeqColumn, TextColumn, concat
+from firesteel._ext import numerals, rewriting, slicing, timetext, transcoding
+from firesteel.columns import STR, Column, SeqColumn, TextColumn, concat
 from firesteel.columns.column import Array
 from firesteel.sql.runtime import zones
 from firesteel.sql.runtime.datetime_patterns import letters_of, program_of
 from firesteel.sql.runtime.durations import print_duration
 from firesteel.sql.runtime.parsing import interval_separators, interval_units
+from firesteel.sql.runtime.text import run, strings
 from firesteel.sql.runtime.values import dense, full, interleaved, item_type, numbers, of_values, present
 from firesteel.sql.runtime.zones import DAY, SECOND
 from firesteel.sql.types import (
@@ -40,6 +41,10 @@ def texts_of(values: Sequence[str]) -> TextColumn:
     return texts
 
 
+def either(chosen: Array, yes: str, no: str) -> TextColumn:
+    return texts_of([no, yes]).take(chosen.astype(np.int64))
+
+
 def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = False) -> TextColumn:
     """A dense column as text. If it `is_shown`, nulls within it are in capitals, and bytes are in hexadecimal."""
     if isinstance(kind, UserDefinedType):
@@ -50,7 +55,7 @@ def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = 
             return column
         if is_shown:
             return texts_of([f"[{value.hex(' ').upper()}]" for value in column.to_list()])
-        return _decoded(column)
+        return TextColumn(STR, *run(transcoding.from_utf8, column.length, column)[0])
     if isinstance(kind, StructType):
         return _structs(column, kind, ("{", ", ", "}"), zone, is_shown)
     if isinstance(column, SeqColumn):
@@ -64,7 +69,7 @@ def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = 
         )
     values = numbers(column)
     if kind == BOOLEAN:
-        return texts_of(["false", "true"]).take(values.astype(np.int64))
+        return either(values, "true", "false")
     if kind in (FLOAT, DOUBLE):
         return print_reals(values, kind == FLOAT)
     if kind == DATE:
@@ -72,7 +77,7 @@ def printed(column: Column, kind: DataType, zone: str = "UTC", is_shown: bool = 
     if kind in (TIMESTAMP, TIMESTAMP_NTZ):
         return print_timestamps(values, zone if kind == TIMESTAMP else "UTC")
     if isinstance(kind, AnsiIntervalType):
-        return texts_of([print_interval(value, kind) for value in values.tolist()])
+        return print_intervals(values, kind)
     if isinstance(kind, CalendarIntervalType):
         return texts_of(list(map(print_duration, values.tolist())))
     return print_decimals(values, getattr(kind, "scale", 0))
@@ -94,13 +99,6 @@ def with_nulls(texts: TextColumn, rows: Array | None, length: int, null: str) ->
     return _stacked([texts, texts_of([null])]).take(positions)
 
 
-def _decoded(column: TextColumn) -> TextColumn:
-    column = column.compact()
-    if column.data[:-PADDING].max(initial=0) < 0x80:
-        return TextColumn(STR, column.data, column.starts, column.ends)
-    return texts_of([value.decode(errors="replace") for value in column.to_list()])
-
-
 def _stacked(parts: Sequence[Column]) -> TextColumn:
     stacked: TextColumn = dense(concat(list(parts)), STRING)
     return stacked
@@ -108,8 +106,7 @@ def _stacked(parts: Sequence[Column]) -> TextColumn:
 
 def joined(parts: Sequence[TextColumn | str], length: int) -> TextColumn:
     """Each row's parts, end to end."""
-    columns = [texts_of([part]) if isinstance(part, str) else part for part in parts]
-    return TextColumn(STR, *rewriting.concat(length, *[Texts(column, False) for column in columns]))
+    return strings(rewriting.concat, length, *parts)
 
 
 def _structs(column: Column, kind: StructType, marks: tuple[str, str, str], zone: str, is_shown: bool) -> TextColumn:
@@ -166,10 +163,16 @@ def _times(moments: Array, offsets: Array, program: bytes) -> TextColumn:
     return TextColumn.of_offsets(STR, *timetext.print_times(days, local - days * DAY, seconds, program))
 
 
-def print_interval(value: int, kind: AnsiIntervalType) -> str:
-    text, rest = "-" * (value < 0), abs(value)
+def print_intervals(values: Array, kind: AnsiIntervalType) -> TextColumn:
+    parts: list[TextColumn | str] = [either(values < 0, "INTERVAL '-", "INTERVAL '")]
+    rest = abs(values).view(np.uint64)
     for separator, unit in zip(["", *interval_separators(kind)], interval_units(kind), strict=True):
-        count, rest = divmod(rest, unit)
-        text += f"{separator}{count:0{2 if SECOND <= unit < DAY else 1}}"
-    fraction = f".{rest:06}".rstrip("0") if rest and unit == SECOND else ""
-    return f"INTERVAL '{text}{fraction}' {kind._sql().removeprefix('INTERVAL ')}"
+        count = rest // unit
+        rest = rest - count * unit
+        has_zero = (count < 10) & (SECOND <= unit < DAY)
+        parts += [either(has_zero, f"{separator}0", separator), print_decimals(count.view(np.int64))]
+    if unit == SECOND:
+        # Trimming leaves ".25" of "0.250000", and a lone point of "0.000000".
+        fractions = strings(partial(slicing.trim, 3), len(values), print_decimals(rest.view(np.int64), 6), "0")
+        parts.append(TextColumn(STR, fractions.data, fractions.starts, fractions.ends - (rest == 0)))
+    return joined([*parts, f"' {kind._sql().removeprefix('INTERVAL ')}"], len(values))
