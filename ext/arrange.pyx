@@ -240,24 +240,3 @@ def by_key(list fields, Py_ssize_t rows, bint descending, Py_ssize_t wanted):
                 if tie.start + start >= wanted:
                     break
     return order[:wanted]
-
-
-def not_after(list fields, Py_ssize_t rows, bint descending):
-    """The rows that may come before the last one, or tie with it. It looks only at the leading digits of each field."""
-    result = np.arange(rows)
-    cdef int64_t[::1] members = result, chosen = np.empty(rows, np.int64)
-    cdef uint64_t[::1] words = np.empty(rows, np.uint64)
-    cdef uint64_t bound, word, flip = <uint64_t>-1 if descending else 0
-    cdef Py_ssize_t at, tied, count = rows, found = 0
-    for field in fields:
-        (<Field>field).digits(&members[0], count, &words[0])
-        bound, tied = words[count - 1] ^ flip, 0
-        for at in range(count):
-            word = words[at] ^ flip
-            chosen[found] = members[tied] = members[at]
-            found += word < bound
-            tied += word == bound
-        count = tied
-        if isinstance(field, TextField):
-            break  # Equal digits don't make equal texts.
-    return np.sort(np.concatenate([chosen[:found], result[:count - 1]]))

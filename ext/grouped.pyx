@@ -1,6 +1,7 @@
 """Folding a column of numbers into an array of states, by group id."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from .text cimport text_compare
 
@@ -11,6 +12,10 @@ cdef extern from *:
     ctypedef long long int128 "__int128"
     bint wide_add_overflow "__builtin_add_overflow"(int128, int128, int128*) noexcept nogil
     bint unlikely(bint) noexcept nogil
+
+cdef enum:
+    FEW_GROUPS = 16
+    LANES = 4
 
 
 def count(const int32_t[::1] ids, int64_t[::1] counts):
@@ -40,6 +45,33 @@ def add_reals(const int32_t[::1] ids, const double[::1] values, double[::1] sums
         seen[groups[row]] = True
 
 
+cdef bint _add_in_lanes(
+    const int32_t* groups, const int64_t* terms, Py_ssize_t rows, int64_t* states, uint8_t* seen, Py_ssize_t count
+) noexcept nogil:
+    """Neighbours of one group don't wait for each other's sums. Does nothing, and says so, if any could overflow."""
+    cdef uint64_t[LANES * FEW_GROUPS] sums
+    cdef uint64_t sizes = 0
+    cdef Py_ssize_t row, group
+    memset(sums, 0, sizeof(sums))
+    for group in range(count):
+        sizes |= (states[group] ^ states[group] >> 63) >> 62 << 62
+    for row in range(rows):
+        sizes |= terms[row] ^ terms[row] >> 63
+    if sizes >= (1ULL << 62) // (rows + 1):
+        return False
+    if count == 1:
+        for row in range(rows):
+            sums[0] += terms[row]
+        seen[0] |= rows > 0
+    else:
+        for row in range(rows):
+            sums[groups[row] * LANES + (row & LANES - 1)] += terms[row]
+            seen[groups[row]] = True
+    for row in range(count * LANES):
+        states[row // LANES] += sums[row]
+    return True
+
+
 def add_integers(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1] sums, seen_array, dict carried):
     """A sum that would overflow is moved to `carried`, and starts again."""
     cdef uint8_t* seen = _flags(seen_array)
@@ -49,6 +81,8 @@ def add_integers(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1]
     cdef Py_ssize_t row, rows = ids.shape[0]
     cdef int64_t total = 0
     cdef int32_t group
+    if sums.shape[0] <= FEW_GROUPS and _add_in_lanes(groups, terms, rows, states, seen, sums.shape[0]):
+        return
     for row in range(rows):
         group = groups[row]
         if unlikely(__builtin_add_overflow(states[group], terms[row], &total)):

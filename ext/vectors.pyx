@@ -1,5 +1,6 @@
 """Loops over whole columns for SQL's operators. An operand of one item stands for a constant."""
 
+from libc.math cimport NAN
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -9,6 +10,7 @@ cdef extern from *:
     bint __builtin_add_overflow(int64_t, int64_t, int64_t*) noexcept nogil
     bint __builtin_sub_overflow(int64_t, int64_t, int64_t*) noexcept nogil
     bint __builtin_mul_overflow(int64_t, int64_t, int64_t*) noexcept nogil
+    uint64_t swapped "__builtin_bswap64"(uint64_t) noexcept nogil
     ctypedef long long int128 "__int128"
     bint wide_mul_overflow "__builtin_mul_overflow"(int128, int128, int128*) noexcept nogil
 
@@ -101,6 +103,21 @@ def narrowed(const int64_t[::1] halves):
     return None if lost else result
 
 
+def ordinals(const double[::1] reals):
+    result = np.empty(reals.shape[0], np.int64)
+    cdef int64_t[::1] view = result
+    cdef const double* values = &reals[0] if reals.shape[0] else NULL
+    cdef int64_t* out = &view[0] if reals.shape[0] else NULL
+    cdef Py_ssize_t row
+    cdef double value
+    cdef int64_t bits = 0
+    for row in range(reals.shape[0]):
+        value = values[row] + 0.0 if values[row] == values[row] else NAN
+        memcpy(&bits, &value, 8)
+        out[row] = bits ^ <int64_t>(<uint64_t>(bits >> 63) >> 1)
+    return result
+
+
 cdef class _Texts:
     cdef const uint8_t[::1] data
     cdef const int64_t[::1] starts, ends
@@ -165,11 +182,18 @@ def compare_texts(left, right):
     cdef Py_ssize_t row, rows = max(left.length, right.length)
     result = np.empty(rows, np.int8)
     cdef int8_t[::1] out = result
-    cdef int64_t first, second, order
+    cdef const uint8_t* first
+    cdef const uint8_t* second
+    cdef int64_t length, other_length, order
+    cdef uint64_t head, other_head
     for row in range(rows):
-        first, second = a.ends[row * a.step] - a.starts[row * a.step], b.ends[row * b.step] - b.starts[row * b.step]
-        order = memcmp(&a.data[a.starts[row * a.step]], &b.data[b.starts[row * b.step]], min(first, second))
-        order = order or first - second
+        first, length = &a.data[a.starts[row * a.step]], a.ends[row * a.step] - a.starts[row * a.step]
+        second, other_length = &b.data[b.starts[row * b.step]], b.ends[row * b.step] - b.starts[row * b.step]
+        head, other_head = swapped(_head(first, length)), swapped(_head(second, other_length))
+        order = (head > other_head) - (head < other_head)
+        if not order and min(length, other_length) > 8:
+            order = memcmp(first, second, min(length, other_length))
+        order = order or length - other_length
         out[row] = (order > 0) - (order < 0)
     return result
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from firesteel.columns import Column, NoneColumn
 from firesteel.columns.column import Array
-from firesteel.columns.stream import sliced
+from firesteel.columns.stream import BATCH_BYTES, BATCH_ROWS, sliced
+from firesteel.operators.buckets import gathered
 from firesteel.operators.chunks import Input, chunks
 from firesteel.operators.keys import KeyTable, paired, unpair
 from firesteel.operators.store import Store
@@ -80,7 +81,11 @@ class Combiner:
 
     def _finish(self, table: KeyTable, states: States) -> Iterator[Column]:
         self._last_count = min(table.count, self._store.room // 128)
-        return sliced(paired(table.keys(), states.finish())) if table.count else iter(())
+        if not table.count:
+            return
+        values, first = states.finish(), 0
+        for keys in gathered(table.pieces(), BATCH_ROWS // 2, BATCH_BYTES):
+            yield from sliced(paired(keys, values.slice(first, first := first + keys.length)))
 
 
 def _add(batch: Column, table: KeyTable, states: States) -> None:

@@ -84,20 +84,20 @@ class Buckets:
 
     def batches(self) -> Iterator[Column]:
         if self.count == 1:
-            yield from self._run_by_run()
+            yield from self.run_by_run()
             return
         for low, high in spans(*self.sizes(), CHUNK_ROWS, CHUNK_BYTES):
             part = self.part(low, high)
-            yield from part._run_by_run() if part.count == 1 else sliced(part.column())
+            yield from part.run_by_run() if part.count == 1 else sliced(part.column())
 
     def rows(self) -> Iterator[Any]:
         return Stream.of_batches(self.batches()).rows()
 
-    def _run_by_run(self) -> Iterator[Column]:
+    def run_by_run(self, most_rows: int = BATCH_ROWS, most_bytes: int = 2 * BATCH_BYTES) -> Iterator[Column]:
         pending: list[tuple[Block, int, int]] = []
         share = 0.0
         for block, start, stop in self.ranges():
-            most = max(1, int(min(BATCH_ROWS, 2 * BATCH_BYTES / max(1.0, block.row_bytes))))
+            most = max(1, int(min(most_rows, most_bytes / max(1.0, block.row_bytes))))
             for first in range(start, stop, most):
                 last = min(stop, first + most)
                 pending.append((block, first, last))

@@ -78,8 +78,10 @@ class KeyTable:
         ids: Array
         ids, new_rows = self._table.ids(_native(column, self._surrogates, True), True)
         if self._keys is not None and len(new_rows):
-            self._keys.append((column if len(new_rows) == column.length else column.take(new_rows)).compact())
-            self._key_bytes += self._keys[-1].nbytes
+            fresh = column if len(new_rows) == column.length else column.take(new_rows)
+            nbytes = fresh.nbytes
+            self._keys.append(fresh if isinstance(fresh, TextColumn) and fresh.footprint <= nbytes else fresh.compact())
+            self._key_bytes += nbytes
         return ids
 
     def find(self, column: Column) -> Array:
@@ -89,8 +91,12 @@ class KeyTable:
 
     def keys(self) -> Column:
         """By id. Of equal keys, such as 1 and 1.0, the first stands for all."""
+        return concat(self.pieces())
+
+    def pieces(self) -> list[Column]:
+        """The same keys, not yet copied into one column."""
         assert self._keys is not None
-        return concat(self._keys)
+        return self._keys
 
 
 def buckets_of(column: Column, partitions: int, fan: int, salt: int = 0) -> Array:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from firesteel._ext import arrange
+from firesteel._ext import arrange, vectors
 from firesteel.columns import Column, NoneColumn, NumberColumn, StructColumn, TextColumn, concat, simplified
 from firesteel.columns.column import Array
 from firesteel.columns.frozen import freeze
@@ -27,11 +27,14 @@ from firesteel.operators.store import Block, Store
 # Of very long keys, a task samples fewer.
 _LONG_KEY_BYTES, _LONG_KEYS = 1 << 13, 8
 
+# One part of a sort key.
+Leaf = Array | TextColumn
+
 
 def order_of(keys: Column, descending: bool, wanted: int) -> Array:
     """The first `wanted` rows in the order of Python's stable sort."""
-    fields = None if isinstance(keys, NoneColumn) else _fields(simplified(keys))
-    if fields is not None:
+    if (leaves := None if isinstance(keys, NoneColumn) else _leaves(simplified(keys))) is not None:
+        fields = [_field(leaf) for leaf in leaves if not _is_one_flag(leaf)]
         order: Array = arrange.by_key(fields, keys.length, descending, min(wanted, keys.length))
         return order
     values = keys.to_list()
@@ -40,22 +43,47 @@ def order_of(keys: Column, descending: bool, wanted: int) -> Array:
     return np.array(first(wanted, range(len(values)), key=values.__getitem__), np.int64)
 
 
-def _fields(keys: Column) -> list[Any] | None:
+def _leaves(keys: Column) -> list[Leaf] | None:
     """The native form of the keys, if they have one."""
     if isinstance(keys, NoneColumn):
         return []
     if isinstance(keys, TextColumn):
-        return [arrange.TextField(keys.data, keys.starts, keys.ends)]
+        return [keys]
     if isinstance(keys, NumberColumn):
-        if keys.values.dtype != np.float64:
-            return [arrange.IntegerField(np.asarray(keys.values, np.int64))]
-        return None if np.isnan(keys.values).any() else [arrange.RealField(keys.values)]
+        return None if keys.values.dtype == np.float64 and np.isnan(keys.values).any() else [keys.values]
     if (ticks := plain_ticks(keys)) is not None:
-        return [arrange.IntegerField(ticks)]
+        return [ticks]
     if isinstance(keys, StructColumn) and getattr(keys.type.kind, "__lt__", None) is tuple.__lt__:
-        parts = [_fields(field) for field in keys.fields]
-        return None if None in parts else [field for part in parts for field in part or ()]
+        parts = [_leaves(field) for field in keys.fields]
+        return None if any(part is None for part in parts) else [leaf for part in parts for leaf in part or ()]
     return None
+
+
+def _is_one_flag(leaf: Leaf) -> bool:
+    """As is the part of a query's key that says which rows are null, when none is."""
+    return not isinstance(leaf, TextColumn) and leaf.dtype == bool and bool(leaf.all() or not leaf.any())
+
+
+def _field(leaf: Leaf) -> Any:
+    if isinstance(leaf, TextColumn):
+        return arrange.TextField(leaf.data, leaf.starts, leaf.ends)
+    return arrange.RealField(leaf) if leaf.dtype == np.float64 else arrange.IntegerField(np.asarray(leaf, np.int64))
+
+
+def _rows_before(keys: Column, last: Column, descending: bool) -> Array | None:
+    """Those that come before the one key in `last`; None if they can't be compared natively."""
+    keys, last = simplified(keys), simplified(last)
+    leaves, bounds = _leaves(keys), _leaves(last)
+    if keys.type != last.type or not leaves or not bounds:
+        return None
+    before, tied = np.zeros(keys.length, bool), np.ones(keys.length, bool)
+    for leaf, bound in zip(leaves, bounds, strict=True):
+        values, limit = (vectors.compare_texts(leaf, bound), 0) if isinstance(leaf, TextColumn) else (leaf, bound)
+        before |= tied & (operator.gt if descending else operator.lt)(values, limit)
+        tied &= values == limit
+        if not tied.any():
+            break
+    return np.flatnonzero(before)
 
 
 def _sorted(pairs: Column, descending: bool, wanted: int) -> Column:
@@ -65,19 +93,19 @@ def _sorted(pairs: Column, descending: bool, wanted: int) -> Column:
 
 def top(batches: Iterable[Column], count: int, descending: bool) -> Iterator[Column]:
     """The first `count` pairs in sorted order."""
-    best = concat([])
+    best, few = concat([]), max(2 * count, 1 << 12)
 
     def contenders() -> Iterator[Column]:
         for batch in batches:
-            keys, values = unpair(batch)
-            if best.length == count > 0:
-                last = unpair(best)[0].slice(count - 1, count)
-                if (fields := _fields(simplified(concat([keys, last])))) is not None:
-                    rows = arrange.not_after(fields, keys.length + 1, descending)
-                    keys, values = keys.take(rows), values.take(rows)
-            yield paired(keys, values)
+            # The first few set a bar for the rest.
+            cut = 0 if best.length else min(few, batch.length)
+            for keys, values in map(unpair, filter(None, [batch.slice(0, cut), batch.slice(cut, batch.length)])):
+                last = unpair(best)[0].slice(count - 1, count) if best.length == count > 0 else None
+                rows = None if last is None else _rows_before(keys, last, descending)
+                if rows is None or len(rows):
+                    yield paired(keys, values) if rows is None else paired(keys, values).take(rows)
 
-    for column in gathered(contenders(), max(2 * count, 1 << 12), max(CHUNK_BYTES, 1000 * count)):
+    for column in gathered(contenders(), few, max(CHUNK_BYTES, 1000 * count)):
         best = _sorted(concat([best, column]), descending, count).compact()
     return sliced(best)
 

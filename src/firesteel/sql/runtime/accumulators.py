@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import arrange, grouped
+from firesteel._ext.moving import pick
 from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, TextColumn, concat, simplified
 from firesteel.columns.column import Array
 from firesteel.operators.sort import order_of
@@ -23,9 +24,21 @@ class Groups:
 
     def __init__(self, ids: Array, count: int) -> None:
         self.ids, self.count = ids, count
+        self._present: dict[tuple[Column, ...], tuple[Groups, list[Any]]] = {}
 
     def take(self, rows: Array | None) -> Groups:
-        return self if rows is None else Groups(self.ids.take(rows), self.count)
+        if rows is None:
+            return self
+        return Groups(np.zeros(len(rows), np.int32) if self.count == 1 else pick(self.ids, rows), self.count)
+
+    def present(self, columns: Sequence[Column], kinds: Sequence[DataType]) -> tuple[Groups, list[Any]]:
+        """As `all_present`. Aggregates of the same columns share the work."""
+        if (key := tuple(columns)) not in self._present:
+            rows, values = all_present(columns, kinds)
+            if rows is None:
+                return self, values
+            self._present[key] = self.take(rows), values
+        return self._present[key]
 
     @cached_property
     def sizes(self) -> Array:
@@ -51,8 +64,7 @@ def feed(
 ) -> None:
     """Updates the reducer's accumulator with the rows that it takes."""
     if reducer.skips_nulls:
-        rows, columns = all_present(columns, kinds)
-        groups = groups.take(rows)
+        groups, columns = groups.present(columns, kinds)
     if len(groups.ids):
         accumulator.update(groups, *columns)
 

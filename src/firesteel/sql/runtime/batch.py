@@ -20,6 +20,7 @@ from firesteel.sql.runtime.values import (
     field_of,
     full,
     nulled,
+    nulls_of,
     of_values,
     spread,
     truths,
@@ -84,6 +85,8 @@ class Batch:
     def passing(self, conditions: Sequence[Expr]) -> Array | None:
         batch, rows = self, None
         for condition in conditions:
+            if is_call(condition, "isnotnull") and nulls_of(batch.evaluate(condition.args[0])) is None:
+                continue
             if not (passed := truths(batch.evaluate(condition))).all():
                 some = np.flatnonzero(passed)
                 batch, rows = batch.take(some), some if rows is None else pick(rows, some)

@@ -39,8 +39,8 @@ _NOT_SIGN = np.int64(2**63 - 1)
 
 def ordinals(reals: Array) -> Array:
     """Integers in the order of the floats, in which -0.0 is 0.0, and NaN is one value, the greatest."""
-    bits: Array = np.where(np.isnan(reals), np.nan, reals + 0.0).view(np.int64)
-    return _flip(bits)
+    bits: Array = vectors.ordinals(np.ascontiguousarray(reals, np.float64))
+    return bits
 
 
 def _flip(bits: Array) -> Array:

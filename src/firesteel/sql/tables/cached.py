@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from firesteel.columns import Column
+from firesteel.operators.buckets import CHUNK_BYTES, CHUNK_ROWS, Buckets
 from firesteel.plan.steps import Operator
 from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
@@ -22,7 +23,6 @@ from firesteel.sql.tables.table import Table
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
-    from firesteel.operators.buckets import Buckets
 
 
 class Cached(Table):
@@ -61,8 +61,10 @@ class Cached(Table):
         return "InMemoryRelation"
 
 
-def _scan(fields: Sequence[int], _setting: Setting) -> Callable[[int, Buckets], Iterable[Column]]:
-    return lambda _, stored: stored.only_fields(fields).batches()
+def _scan(fields: Sequence[int], setting: Setting) -> Callable[[int, Buckets], Iterable[Column]]:
+    """Batches are long, as each costs a query's steps much Python."""
+    most_bytes = min(CHUNK_BYTES, setting.store.room)
+    return lambda _, stored: stored.only_fields(fields).run_by_run(CHUNK_ROWS, most_bytes)
 
 
 class Caches:
