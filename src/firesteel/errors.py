@@ -1,5 +1,7 @@
 """The errors that Firesteel itself raises. An exception in a user's function keeps its own class."""
 
+__path__: list[str] = []  # In PySpark it is a package, whose modules `aliases` leads back here.
+
 
 class FiresteelError(Exception):
     """The base of all of Firesteel's errors."""

@@ -116,3 +116,11 @@ def test_the_example_counts_words(box):
     text = box.write("to be or\nnot to be\n", "text")
     output = box.output(*SUBMIT, "-n", "2", str(ROOT / "examples/wordcount.py"), text)
     assert output.split() == ["2", "to", "2", "be", "1", "or", "1", "not"]
+
+
+@pytest.mark.parametrize("mistake", ["frame.select('di')", "frame.rdd.map(lambda row: 1 / row.id).sum()"])
+def test_a_traceback_has_only_the_users_lines(box, mistake):
+    job = f"from pyspark.sql import SparkSession\nframe = SparkSession.builder.getOrCreate().range(3)\n{mistake}"
+    done = box.run(*SUBMIT, "-n", "0", box.write(job))
+    files = [line for line in done.stderr.splitlines() if line.startswith("  File")]
+    assert done.returncode == 1 and files and all('job.py", line 3' in line for line in files)

@@ -221,3 +221,24 @@ def test_settings_and_variables(sql):
     sql("reset least")
     assert sql("set least") == [("least", "<undefined>")]
     assert "Physical Plan" in sql("explain extended select 1")[0][0]
+
+
+def test_write_to(spark, sql):
+    writer = spark.sql("select 1 as a, 'x' as b").writeTo("t").using("json").partitionedBy("b")
+    for change in writer.append, writer.replace:
+        with fails("NOT_FOUND"):
+            change()
+    writer.create()
+    writer.append()
+    assert sql("select * from t") == [(1, "x")] * 2
+    with fails("ALREADY_EXISTS"):
+        writer.create()
+    writer.replace()
+    spark.sql("select 2, 'y'").write.option("partitionOverwriteMode", "dynamic").insertInto("t", overwrite=True)
+    assert sql("select * from t") == [(1, "x"), (2, "y")]
+
+
+def test_a_clustered_table_holds_rows(sql):
+    sql("create table t (a int) clustered by (a) sorted by (a desc) into 4 buckets stored as orc")
+    sql("insert into t values (1), (2)")
+    assert sql("select * from t") == [(1,), (2,)]

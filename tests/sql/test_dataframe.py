@@ -61,6 +61,11 @@ CASES = {
         "N part b a",
         [(5, "nut", 1, 2)],
     ),
+    "a window beside a generator": (
+        lambda d: d.limit(1).selectExpr("count(*) over () as rows", "explode(array(n, 1)) as item"),
+        "rows item",
+        [(2, 4), (2, 1)],
+    ),
     "unpivot": (
         lambda d: d.drop("metal").limit(1).unpivot("part", None, "k", "v"),
         "part k v",

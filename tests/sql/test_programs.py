@@ -115,6 +115,8 @@ def test_a_cache_keeps_its_rows_until_its_path_is_refreshed(spark, tmp_path):
         (lambda d: d.withColumnRenamed(d.id, "n"), "must be a str"),
         (lambda d: d.toDF(["n"]), "must be a str"),
         (lambda d: d.agg({"id": ["min", "max"]}), "must be a str"),
+        (lambda d: F.max([1, 2]), "call builtins.max"),
+        (lambda d: F.round(2.5, 1), "call builtins.round"),
         (lambda d: F.sum("id").over("id"), "Expected a window"),
         (lambda d: d.select(F.udf(lambda n: F.upper(str(n)))("id")).collect(), "plain Python"),
     ],
@@ -122,3 +124,9 @@ def test_a_cache_keeps_its_rows_until_its_path_is_refreshed(spark, tmp_path):
 def test_common_mistakes_are_explained(spark, mistake, message):
     with pytest.raises(PySparkTypeError, match=message):
         mistake(spark.range(1))
+
+
+def test_a_lenient_setting_is_accepted_with_a_notice(spark, capsys):
+    for _ in range(2):
+        spark.conf.set("spark.sql.files.ignoreMissingFiles", True)
+    assert capsys.readouterr().err.count("is still an error") == 1

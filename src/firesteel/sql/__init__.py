@@ -9,6 +9,7 @@ _EXPORTS = {
     "DataFrame": "firesteel.sql.dataframe",
     "DataFrameReader": "firesteel.sql.readwriter",
     "DataFrameWriter": "firesteel.sql.readwriter",
+    "DataFrameWriterV2": "firesteel.sql.table_writer",
     "GroupedData": "firesteel.sql.group",
     "Catalog": "firesteel.sql.catalog",
     "DataFrameNaFunctions": "firesteel.sql.dataframe",
@@ -24,12 +25,13 @@ _EXPORTS = {
     "Window": "firesteel.sql.window",
     "WindowSpec": "firesteel.sql.window",
 }
+_MODULES = ("catalog", "column", "dataframe", "functions", "group", "session", "streaming", "types", "utils", "window")
 
 __all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("functions", "streaming", "types", "window"):
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

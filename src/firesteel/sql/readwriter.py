@@ -236,12 +236,12 @@ class DataFrameWriter(_Configurable):
         frame.sparkSession.catalog.save_table(frame, name, self._format, self._mode, self._partition_by, self._options)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
-        if self._partition_by or self._buckets or self._options:
+        if self._partition_by or self._buckets or set(map(str.lower, self._options)) - {"partitionoverwritemode"}:
             raise AnalysisException(
                 f"insertInto uses the layout and options that {tableName} has, and can't be given others"
             )
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
-        self._frame.sparkSession.catalog.insert_into(self._frame, tableName, replaces)
+        self._frame.sparkSession.catalog.insert_into(self._frame, tableName, replaces, **self._options)
 
     def _save_as(self, format: str, path: Location, more: Sequence[Any], options: dict[str, Any]) -> None:
         self.save(path, format, **_named(_WRITE_POSITIONS[format], more), **options)

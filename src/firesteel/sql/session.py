@@ -25,17 +25,11 @@ if TYPE_CHECKING:
     from firesteel.sql.udtf import UDTFRegistration
 
 _NO_DEFAULT: Any = object()
-
-
-class _Partial:
-    """A class of Spark's of which only some members exist."""
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in ("_jvm", "_jsc", "_jsparkSession", "_jdf"):
-            raise NeedsJvm(f"There is no JVM, so no {name}; use the Python API")
-        if name.startswith("_"):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        raise NotSupportedYet(f"{type(self).__name__}.{name} is not supported yet")
+_UNSUPPORTED = (
+    *("addArtifact", "addArtifacts", "client", "copyFromLocalToFs", "dataSource", "profile"),
+    *("addTag", "clearTags", "getTags", "removeTag", "interruptAll", "interruptOperation", "interruptTag"),
+    *("clearProgressHandlers", "registerProgressHandler", "removeProgressHandler"),
+)
 
 
 def _as_text(value: Any) -> str:
@@ -113,7 +107,7 @@ class _NewBuilder:
         return Builder()
 
 
-class SparkSession(_Partial):
+class SparkSession:
     Builder = Builder
     builder = _NewBuilder()
     _active: ClassVar[SparkSession | None] = None
@@ -236,6 +230,17 @@ class SparkSession(_Partial):
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    @property
+    def _jsc(self) -> Any:
+        return self.sparkContext._jsc
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in ("_jvm", "_jsparkSession"):
+            raise NeedsJvm(f"There is no JVM, so no {name}; use the Python API")
+        if name in _UNSUPPORTED:
+            raise NotSupportedYet(f"SparkSession.{name} is not supported yet")
+        raise AttributeError(f"'SparkSession' object has no attribute {name!r}", name=name, obj=self)
 
     def __reduce__(self) -> NoReturn:
         raise FiresteelError("a SparkSession can be used only on the driver")

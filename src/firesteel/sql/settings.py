@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
+from functools import cache
 
 from firesteel.errors import NotSupportedYet
 from firesteel.rdd.context_base import ContextBase
@@ -14,8 +16,6 @@ _FIXED = {
     "ansi.doubleQuotedIdentifiers": "false",
     "caseSensitive": "false",
     "decimalOperations.allowPrecisionLoss": "true",
-    "files.ignoreCorruptFiles": "false",
-    "files.ignoreMissingFiles": "false",
     "groupByAliases": "true",
     "groupByOrdinal": "true",
     "orderByOrdinal": "true",
@@ -23,20 +23,44 @@ _FIXED = {
     "parser.escapedStringLiterals": "false",
     "parser.quotedRegexColumnNames": "false",
     "retainGroupColumns": "true",
-    "storeAssignmentPolicy": "ansi",
     "timestampType": "timestamp_ltz",
 }
 _ADVICE = {"ansi.enabled": " Where a bad value should give NULL, use try_cast, try_divide or another try_ function."}
+# With these, Spark lets something pass that is an error here. A program that never meets it gives the same results.
+_LENIENT = {
+    ("files.ignoreCorruptFiles", "true"): "a corrupt file",
+    ("files.ignoreMissingFiles", "true"): "a file that has gone",
+    ("legacy.allowCreatingManagedTableUsingNonemptyLocation", "true"): "a new table whose directory has files",
+    ("legacy.allowNonEmptyLocationInCTAS", "true"): "a new table whose directory has files",
+    ("storeAssignmentPolicy", "legacy"): "inserting a value that doesn't fit its column",
+}
+# The old behaviours that are Firesteel's in any case, or that concern only the JVM.
+_HARMLESS = ("legacy.allowUntypedScalaUDF", "legacy.charVarcharAsString")
 _OTHER_DEFAULTS = {
+    "adaptive.coalescePartitions.enabled": "true",
     "adaptive.enabled": "true",
+    "adaptive.skewJoin.enabled": "true",
     "autoBroadcastJoinThreshold": "10485760b",
+    "broadcastTimeout": "300000ms",
+    "catalogImplementation": "in-memory",
+    "cbo.enabled": "false",
+    "crossJoin.enabled": "true",
+    "execution.arrow.maxRecordsPerBatch": "10000",
     "execution.arrow.pyspark.enabled": "true",
+    "files.ignoreCorruptFiles": "false",
+    "files.ignoreMissingFiles": "false",
     "files.maxPartitionBytes": "134217728b",
     "files.maxRecordsPerFile": "0",
+    "legacy.timeParserPolicy": "CORRECTED",
     "mapKeyDedupPolicy": "EXCEPTION",
+    "parquet.compression.codec": "snappy",
+    "parquet.mergeSchema": "false",
+    "pivotMaxValues": "10000",
+    "repl.eagerEval.enabled": "false",
     "shuffle.partitions": "200",
     "sources.default": "parquet",
     "sources.partitionOverwriteMode": "STATIC",
+    "storeAssignmentPolicy": "ANSI",
 }
 _PREFIX = "spark.sql."
 WAREHOUSE = "spark-warehouse"
@@ -65,6 +89,13 @@ def spark_default(key: str) -> str | None:
 def refuse_unsupported(settings: Mapping[str, str]) -> None:
     for key, value in settings.items():
         name = key.removeprefix(_PREFIX) if key.startswith(_PREFIX) else ""
-        is_legacy = name.startswith("legacy.") and value.lower() == "true"
-        if is_legacy or value.lower() != _FIXED.get(name, value.lower()):
+        is_legacy = name.startswith("legacy.") and value.lower() == "true" and name not in _HARMLESS
+        if fault := _LENIENT.get((name, value.lower())):
+            _say_once(f"{key}={value} has no effect here: {fault} is still an error")
+        elif is_legacy or value.lower() != _FIXED.get(name, value.lower()):
             raise NotSupportedYet(f"{key}={value} is not supported.{_ADVICE.get(name, '')}")
+
+
+@cache
+def _say_once(remark: str) -> None:
+    print(f"firesteel: {remark}", file=sys.stderr)

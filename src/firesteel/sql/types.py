@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from firesteel.errors import PySparkValueError
@@ -16,29 +14,9 @@ if TYPE_CHECKING:
     from firesteel.columns import Column
 
 __all__ = [
-    "ArrayType",
-    "BinaryType",
-    "BooleanType",
-    "ByteType",
-    "CharType",
-    "DataType",
-    "DateType",
-    "DayTimeIntervalType",
-    "DecimalType",
-    "DoubleType",
-    "FloatType",
-    "IntegerType",
-    "LongType",
-    "MapType",
-    "NullType",
-    "Row",
-    "ShortType",
-    "StringType",
-    "StructField",
-    "StructType",
-    "TimestampNTZType",
-    "TimestampType",
-    "VarcharType",
+    "ArrayType", "BinaryType", "BooleanType", "ByteType", "CharType", "DataType", "DateType", "DayTimeIntervalType",
+    "DecimalType", "DoubleType", "FloatType", "IntegerType", "LongType", "MapType", "NullType", "Row", "ShortType",
+    "StringType", "StructField", "StructType", "TimestampNTZType", "TimestampType", "VarcharType",
     "YearMonthIntervalType",
 ]  # fmt: skip
 
@@ -256,11 +234,7 @@ class MapType(DataType):
 
     def _entry(self) -> StructType:
         """A map is stored as an array of these."""
-        key, value = (
-            StructField("key", self.keyType, False),
-            StructField("value", self.valueType, self.valueContainsNull),
-        )
-        return StructType([key, value])
+        return StructType().add("key", self.keyType, False).add("value", self.valueType, self.valueContainsNull)
 
 
 class StructField(DataType):
@@ -283,6 +257,8 @@ class StructField(DataType):
 
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> StructField:
+        from firesteel.sql.schemas import from_json
+
         return cls(json["name"], from_json(json["type"]), json.get("nullable", True), json.get("metadata"))
 
     def _declaration(self, separator: str) -> str:
@@ -313,9 +289,8 @@ class StructType(DataType):
         if not isinstance(field, StructField):
             if data_type is None:
                 raise PySparkValueError(f"The field {field!r} needs a type")
-            field = StructField(
-                field, from_json(data_type) if isinstance(data_type, str) else data_type, nullable, metadata
-            )
+            kind = DataType.fromDDL(data_type) if isinstance(data_type, str) else data_type
+            field = StructField(field, kind, nullable, metadata)
         self.fields.append(field)
         return self
 
@@ -351,7 +326,9 @@ class StructType(DataType):
     _as_nullable = toNullable
 
     def treeString(self, maxDepth: int | None = None) -> str:
-        return "root\n" + "".join(_tree_lines(self, " |", maxDepth if maxDepth and maxDepth > 0 else -1))
+        from firesteel.sql.schemas import tree_lines
+
+        return "root\n" + "".join(tree_lines(self, " |", maxDepth if maxDepth and maxDepth > 0 else -1))
 
     def _sql(self) -> str:
         return f"STRUCT<{', '.join(field._declaration(': ') for field in self.fields)}>"
@@ -437,24 +414,6 @@ def _checked(kind: DataType) -> DataType:
     return kind
 
 
-def _tree_lines(kind: DataType, lead: str, depth: int) -> Iterator[str]:
-    parts: list[tuple[str, DataType, str]] = []
-    if isinstance(kind, StructType):
-        parts = [(field.name, field.dataType, f" (nullable = {field.nullable})") for field in kind.fields]
-    elif isinstance(kind, ArrayType):
-        parts = [("element", kind.elementType, f" (containsNull = {kind.containsNull})")]
-    elif isinstance(kind, MapType):
-        parts = [
-            ("key", kind.keyType, ""),
-            ("value", kind.valueType, f" (valueContainsNull = {kind.valueContainsNull})"),
-        ]
-    for name, part, remark in parts if depth else ():
-        shown = part.jsonValue() if isinstance(part, AtomicType) else part.typeName()
-        shown = part.simpleString() if isinstance(part, UserDefinedType) else shown
-        yield f"{lead}-- {name}: {shown}{remark.replace('True', 'true').replace('False', 'false')}\n"
-        yield from _tree_lines(part, lead + "    |", depth - 1)
-
-
 def as_type(kind: DataType | str) -> DataType:
     """For an argument that may be a type's name, or a schema in DDL."""
     return DataType.fromDDL(kind) if isinstance(kind, str) else _unsized(_checked(kind))
@@ -470,35 +429,7 @@ def as_schema(schema: DataType | str) -> StructType:
     return kind
 
 
-def from_json(value: Any) -> DataType:
-    """The inverse of `jsonValue`."""
-    if isinstance(value, str):
-        return DataType.fromDDL(value)
-    if value["type"] == "array":
-        return ArrayType(from_json(value["elementType"]), value["containsNull"])
-    if value["type"] == "map":
-        return MapType(from_json(value["keyType"]), from_json(value["valueType"]), value["valueContainsNull"])
-    if value["type"] == "struct":
-        return StructType.fromJson(value)
-    if value["type"] == "udt":
-        # The name may come from a file, so it must not make anyone else's code be imported.
-        module, _, name = (value["pyClass"] or "").rpartition(".")
-        is_ours = module in ("pyspark.ml.linalg", "pyspark.mllib.linalg")
-        home = import_module(module.replace("pyspark", "firesteel")) if is_ours else sys.modules.get(module)
-        found = getattr(home, name, None)
-        return (
-            found() if isinstance(found, type) and issubclass(found, UserDefinedType) else from_json(value["sqlType"])
-        )
-    raise PySparkValueError(f"Unknown type {value['type']!r}")
-
-
 NULL, STRING, BINARY, BOOLEAN = NullType(), StringType(), BinaryType(), BooleanType()
-BYTE, SHORT, INTEGER, LONG, FLOAT, DOUBLE = (
-    ByteType(),
-    ShortType(),
-    IntegerType(),
-    LongType(),
-    FloatType(),
-    DoubleType(),
-)
+BYTE, SHORT, INTEGER, LONG = ByteType(), ShortType(), IntegerType(), LongType()
+FLOAT, DOUBLE = FloatType(), DoubleType()
 DATE, TIMESTAMP, TIMESTAMP_NTZ = DateType(), TimestampType(), TimestampNTZType()

@@ -8,6 +8,7 @@ from firesteel.errors import (
     StreamingQueryException,
 )
 from firesteel.errors import PySparkException as CapturedException
+from firesteel.errors import SparkRuntimeException as QueryExecutionException
 
 __all__ = [
     "AnalysisException",
@@ -15,5 +16,6 @@ __all__ = [
     "IllegalArgumentException",
     "ParseException",
     "PythonException",
+    "QueryExecutionException",
     "StreamingQueryException",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, combinations, zip_longest
+from itertools import chain, combinations, compress, zip_longest
 
 from firesteel.errors import AnalysisException
 from firesteel.sql.analysis.expose import expose, is_grouped
@@ -115,6 +115,13 @@ def _projected(plan: Plan, selection: Sequence[Named]) -> Plan:
 
 def _defined(plan: Plan, selection: Sequence[Named]) -> tuple[Plan, list[list[tuple[Attribute, Expr]]]]:
     """The columns that each item gives, and the plan to compute them from."""
+    if any(isinstance(named.expr, Explode) and not _is_time_window(named.expr) for named in selection):
+        # A window function beside a generator sees the rows that it gives.
+        is_late = [named.expr.contains(Over) for named in selection]
+        if any(is_late) and not all(is_late):
+            plan, early = _defined(plan, list(compress(selection, [not late for late in is_late])))
+            plan, later = _defined(plan, list(compress(selection, is_late)))
+            return plan, [(later if late else early).pop(0) for late in is_late]
     plan, values = _computable(plan, [named.expr for named in selection], leaves_generators=True)
     definitions: list[list[tuple[Attribute, Expr]]] = []
     for named, value in zip(selection, values, strict=True):

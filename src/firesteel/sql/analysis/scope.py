@@ -87,6 +87,7 @@ class Scope:
         names = [".".join([*column.qualifier[-1:] * (len(parts) > 1), column.name]) for column in self.plan.output]
         names.sort(key=lambda other: -SequenceMatcher(None, name.lower(), other.lower()).ratio())
         hint = f" Did you mean one of {', '.join(f'`{other}`' for other in names[:5])}?" if names else ""
+        hint += " A name with a dot in it needs backticks." * (name.lower() in self.plan.by_name)
         return AnalysisException(f"[UNRESOLVED_COLUMN.WITH_SUGGESTION] There is no column named `{name}`.{hint}")
 
 

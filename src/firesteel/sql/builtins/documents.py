@@ -23,7 +23,8 @@ from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.printing import texts_of
 from firesteel.sql.runtime.values import filled
-from firesteel.sql.types import INTEGER, NULL, STRING, ArrayType, DataType, MapType, StructField, StructType, from_json
+from firesteel.sql.schemas import from_json
+from firesteel.sql.types import INTEGER, NULL, STRING, ArrayType, DataType, MapType, StructField, StructType
 
 Made = TypeVar("Made")
 

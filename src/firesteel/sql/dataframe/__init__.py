@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from firesteel.sql.context import SQLContext
 from firesteel.sql.dataframe.arranging import Arranging
 from firesteel.sql.dataframe.combining import Combining
 from firesteel.sql.dataframe.exporting import Exporting
@@ -37,6 +38,10 @@ class DataFrame(
     Streaming,
 ):
     """A lazy, immutable table. Make one with a `SparkSession`."""
+
+    @property
+    def sql_ctx(self) -> SQLContext:
+        return SQLContext(self.sparkSession.sparkContext, self.sparkSession)
 
     @property
     def na(self) -> DataFrameNaFunctions:

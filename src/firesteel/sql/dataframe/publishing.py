@@ -8,6 +8,7 @@ from firesteel.sql.dataframe.base import DataFrameBase
 
 if TYPE_CHECKING:
     from firesteel.sql.readwriter import DataFrameWriter
+    from firesteel.sql.table_writer import DataFrameWriterV2
 
 
 class Publishing(DataFrameBase):
@@ -16,6 +17,11 @@ class Publishing(DataFrameBase):
         from firesteel.sql.readwriter import DataFrameWriter
 
         return DataFrameWriter(self._frame)
+
+    def writeTo(self, table: str) -> DataFrameWriterV2:
+        from firesteel.sql.table_writer import DataFrameWriterV2
+
+        return DataFrameWriterV2(self._frame, table)
 
     def createTempView(self, name: str) -> None:
         self.sparkSession.catalog.register_view(name, self._plan, replace=False, is_global=False)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
     from firesteel.sql.udtf import TableArg
 
-_UNSUPPORTED = ("mergeInto", "metadataColumn", "pandas_api", "writeTo")
+_UNSUPPORTED = ("mergeInto", "metadataColumn", "pandas_api", "plot")
 
 
 class Selecting(DataFrameBase):

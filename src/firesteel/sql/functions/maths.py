@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from firesteel.errors import PySparkValueError
 from firesteel.sql.column import Column
-from firesteel.sql.functions.calling import ColumnOrName, call, lit, optional, unary
+from firesteel.sql.functions.calling import ColumnOrName, call, lit, not_for_python, optional, unary
 
 __all__ = [
     "abs",
@@ -119,7 +119,7 @@ def _of_sides(name: str) -> Callable[[ColumnOrName, ColumnOrName], Column]:
 
 
 def _rounding(name: str) -> Callable[..., Column]:
-    return lambda col, scale=None: call(name, col, scale)
+    return lambda col, scale=None: call(name, not_for_python(name, col), scale)
 
 
 def _shift(name: str) -> Callable[[ColumnOrName, int], Column]:

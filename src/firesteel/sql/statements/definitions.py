@@ -122,6 +122,8 @@ def with_storage(cursor: Cursor, entry: Entry) -> tuple[Entry, list[StructField]
         elif cursor.accept("PARTITIONED BY"):
             keys = cursor.listed(cursor.column)
             entry = replace(entry, partitions=[key.name for key in keys])
+        elif cursor.accept("CLUSTERED BY"):
+            _skip_buckets(cursor)
         elif cursor.accept("STORED AS"):
             stored_as = cursor.expect(*map(str.upper, _HIVE_FORMATS))
         elif cursor.accept("ROW FORMAT"):
@@ -131,6 +133,17 @@ def with_storage(cursor: Cursor, entry: Entry) -> tuple[Entry, list[StructField]
     if stored_as or delimiters is not None or entry.format.lower() == "hive":
         entry = _as_hive(entry, stored_as, delimiters or {})
     return entry, [key for key in keys if key.dataType != NULL]
+
+
+def _skip_buckets(cursor: Cursor) -> None:
+    """They only tune Spark's joins."""
+    cursor.listed(cursor.identifier)
+    if cursor.accept("SORTED BY"):
+        cursor.listed(lambda: (cursor.identifier(), cursor.accept("ASC", "DESC")))
+    cursor.expect("INTO")
+    if not cursor.identifier().isdecimal():
+        raise AnalysisException("[INVALID_BUCKET_COUNT] INTO takes a number of buckets")
+    cursor.expect("BUCKETS")
 
 
 def _row_format(cursor: Cursor) -> dict[str, str]:
