@@ -118,3 +118,12 @@ def test_repeated_concatenation_takes_linear_memory():
     state.update(None, from_list([[i] for i in range(30_000)]), 1)
     assert state.nbytes < 8 << 20
     assert state.finish().to_list() == [list(range(30_000))]
+
+
+def test_a_zero_that_holds_one_list_twice():
+    def add(rows, value):
+        rows[value % 2][0] += value
+        return rows
+
+    check_fold(add, FromZero([[0]] * 2, add), list(range(40)), native=False)
+    check_fold(add, FromZero([[0], [0]], add), list(range(40)))

@@ -103,6 +103,8 @@ def test_copies():
     check(changing_copies, [{"n": 1, "tags": ["a"]}, {"n": 2, "tags": []}], replays=0)
     check(lambda rows: copy.deepcopy(rows), [[[1], [2, 3]], []], replays=0)
     check(copying_one_list_twice, [1], compiles=False)
+    grid = [[0]] * 2
+    check(lambda n: ((own := copy.deepcopy(grid))[0].append(n), own), [1], compiles=False)
 
 
 @pytest.mark.parametrize(
@@ -229,3 +231,28 @@ def test_arrays(function):
 def test_fromstring(separator):
     texts = ["1 2.5", " 1  -2e3\t4 ", "1,2", "1 , 2", "1,", "", " ", "1_0", "1 x", "inf -nan", "1\x1c2", "+.5", "1\v2"]
     check(lambda text: np.fromstring(text, sep=separator), texts)
+
+
+def abandoning(limit):
+    trail = []
+
+    def numbers():
+        try:
+            yield from range(3)
+        finally:
+            trail.append("closed")
+
+    return any(n >= limit for n in numbers()), len(trail)
+
+
+def test_a_generator_that_is_dropped_runs_its_finally():
+    check(abandoning, [0, 9, 2, 9], replays=2)
+
+
+def sorting_by_count(items):
+    items.sort(key=lambda x: items.count(x) * -10 + x)
+    return items
+
+
+def test_a_list_looks_empty_while_it_is_sorted():
+    check(sorting_by_count, [[3, 1, 3, 2], []], replays=0)

@@ -10,11 +10,13 @@ from types import CodeType, FunctionType
 from firesteel.compiler.bytecode import operations
 from firesteel.compiler.captures import capture
 from firesteel.compiler.dispatch import builtin
+from firesteel.compiler.effects import Effect
 from firesteel.compiler.frames import NULL, UNBOUND, Frame, Function
-from firesteel.compiler.ir import Block
+from firesteel.compiler.ir import Block, Slot
 from firesteel.compiler.tables import method
-from firesteel.compiler.trace import Merge, Place, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Const, Iter, Static, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Merge, Place
 
 _COROUTINE = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -149,10 +151,15 @@ class Generator(Iter):
         resumptions, yielded = [done, t.new_block()], Merge(t)
 
         def suspend(value: Value) -> None:
+            guarded = _in_try(t) if frame.is_in_try else None
             self._state.set(len(resumptions))
+            if guarded:
+                guarded.set(guarded.get() + 1)
             yielded.add(value)
             t.block = t.new_block()
             resumptions.append(t.block)
+            if guarded:
+                guarded.set(guarded.get() - 1)
 
         frame.on_yield, t.block = suspend, resumptions[self._FRESH]
         with t.stepping():
@@ -162,6 +169,14 @@ class Generator(Iter):
         t.block = switch
         t.switch(state, resumptions)
         return yielded.finish()[0]
+
+
+def _in_try(t: Trace) -> Slot:
+    """Counts the generators that wait inside a `try`, whose handlers CPython would run on dropping them."""
+    if t.source is None:
+        raise Unsupported("a yield inside a try, in a reducer")
+    t.waiting = t.once(_in_try, lambda: Effect(t)).count
+    return t.waiting
 
 
 def called(values: Sequence[Value]) -> list[Value]:

@@ -325,6 +325,19 @@ class Stepper(Iter):
         return self._step(done)
 
 
+def indexed(t: Trace, count: Reg, item: Callable[[Reg], Value]) -> Iter:
+    """An iterator over `item` of each index below `count`."""
+    taken = t.slot(0)
+
+    def step(done: Block) -> Value:
+        index = taken.get()
+        t.jump_if(index >= count, done)
+        taken.set(index + 1)
+        return item(index)
+
+    return Stepper(step)
+
+
 def iterate(t: Trace, value: Value) -> Iter:
     iterator = t.split(lambda own: own if own.kind is Iterator else call_method(t, own, "__iter__"), value)
     if isinstance(iterator, Iter):

@@ -20,10 +20,12 @@ from firesteel.compiler.dispatch import call
 from firesteel.compiler.effects import Effect
 from firesteel.compiler.ir import I32, I64, PTR, Reg
 from firesteel.compiler.kernel import Refused, RowLoop, refuse_changing_captures, refuse_unless, surviving, traced
+from firesteel.compiler.purity.objects import has_repeats
 from firesteel.compiler.readers import COLUMN_TYPES, Reader
 from firesteel.compiler.steps import FromZero
-from firesteel.compiler.trace import Place, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import ScalarType, Tuple, TupleType, Type, Unsupported, Value
+from firesteel.compiler.variables import Place
 from firesteel.compiler.writers import Output
 
 _PREFETCH_ROWS = 16
@@ -133,6 +135,8 @@ class FoldKernel:
         start = self._functions[1]
         if isinstance(start, FromZero):
             t.step = 1
+            if has_repeats(start.zero):
+                raise Unsupported("a zero value that holds one container twice")
             return call(t, capture(t, start.function, ()), _fresh(t, start.zero), value)
         return value if start is None else call(t, step_function(t, self._functions, 1), value)
 

@@ -12,8 +12,9 @@ from types import CodeType
 
 from firesteel.compiler.bytecode import BasicBlock, flow_graph
 from firesteel.compiler.ir import Block
-from firesteel.compiler.trace import Merge, Trace, Variable
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Const, Dead, Static, Unsupported, Value
+from firesteel.compiler.variables import Merge, Variable
 
 # What a local holds before it is assigned, and what fills the stack where CPython keeps a NULL.
 UNBOUND, NULL = Const(inspect.Parameter.empty), Const(object())
@@ -58,6 +59,11 @@ class Frame:
 
     def describe(self) -> str:
         return f"line {self.line} of {basename(self.function.code.co_filename)}"
+
+    @property
+    def is_in_try(self) -> bool:
+        handler = self.block.handler
+        return handler is not None and self.blocks[handler.target].ops[0].name != "stopiteration_error"
 
     def run(self) -> None:
         """Emits the body. The paths that return are left in `returned`."""

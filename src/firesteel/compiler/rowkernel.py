@@ -99,6 +99,8 @@ class RowKernel:
         t.collector = collector = Collector(t) if self._takes_lots else None
         with surviving(t):
             self._emit_steps(t, 0, self._source.read(t, loop.row))
+            if t.waiting:
+                t.guard(t.waiting.get().eq(0))
             loop.next_row()
         t.collector = None
         refuse_unless(t, self._finish is not None, self._furthest)

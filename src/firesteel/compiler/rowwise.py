@@ -26,7 +26,8 @@ def is_rowwise(function: Any, type: columns.Type) -> bool:
     """True only for `map`, `filter` and generators with one plain loop over the records, nested in any way."""
 
     def emit(t: Trace) -> bool:
-        source = _Source(Reader.of(t, "input", type), Footprint(function).mutates)
+        t.source = Reader.of(t, "input", type)
+        source = _Source(t.source, Footprint(function).mutates)
         with surviving(t):
             result = call(t, step_function(t, [function], 0), source)
             if isinstance(result, Iter) and source.passes_on(t, result) and not t.gaps:

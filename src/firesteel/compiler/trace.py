@@ -27,6 +27,7 @@ from firesteel.compiler.values import (
     Unsupported,
     Value,
 )
+from firesteel.compiler.variables import Merge
 
 if TYPE_CHECKING:
     from firesteel.columns.column import Array
@@ -82,6 +83,7 @@ class Trace(Code):
         self.source: Reader | None = None  # of the kernel's input
         self.yielded: Yielded | None = None  # while a row expands into many
         self.collector: Collector | None = None  # if a row may be a whole partition
+        self.waiting: Slot | None = None  # how many generators are suspended inside a `try`
         self.replay = self.entry
         self.status = self.slot(-1)  # the number of the Effect that stopped the kernel
         self.interrupted = self.new_block()
@@ -342,76 +344,6 @@ def encoded(text: str | bytes) -> bytes:
 
 def _options(type: Type) -> Sequence[Type]:
     return type.options if isinstance(type, UnionType) else (type,)
-
-
-class Place:
-    """Slots for a value of one type."""
-
-    def __init__(self, t: Trace, type: Type) -> None:
-        self.t, self.type, self.slots = t, type, [t.slot(part) for part in type.layout]
-
-    def get(self) -> Value:
-        return self.type.build(self.t, iter([slot.get() for slot in self.slots]))
-
-    def set(self, value: Value) -> None:
-        for slot, part in zip(self.slots, self.t.convert(value, self.type).parts, strict=True):
-            slot.set(part)
-
-
-class Variable(Place):
-    """A place for values whose types aren't all known yet, such as the running total of a loop."""
-
-    def __init__(self, t: Trace, initial: Value, site: Site | None = None) -> None:
-        self.site = t.site() if site is None else site
-        super().__init__(t, t.hints.widen(t, self.site, initial.type))
-        super().set(initial)
-
-    def set(self, value: Value) -> None:
-        if self.t.hints.widen(self.t, self.site, value.type) == self.type:
-            super().set(value)
-
-
-class Merge:
-    """Where paths meet, each bringing the same number of values."""
-
-    def __init__(self, t: Trace) -> None:
-        self.t = t
-        self.paths: list[tuple[Block, Sequence[Value]]] = []
-
-    def add(self, *values: Value) -> None:
-        """Ends the current block here."""
-        self.paths.append((self.t.block, values))
-
-    def leave(self, *values: Value) -> NoReturn:
-        """Ends the current path here, as `break` or `return` would."""
-        self.add(*values)
-        raise Dead
-
-    def finish(self) -> Sequence[Value]:
-        """Goes on from the meeting point."""
-        t, paths = self.t, self.paths
-        if not paths:
-            raise Dead
-        if len(paths) == 1:
-            t.block = paths[0][0]
-            return paths[0][1]
-        merged, places = list(paths[0][1]), {}
-        for at, (first, *others) in enumerate(zip(*[values for _, values in paths], strict=True)):
-            if any(other is not first for other in others):
-                type = first.type
-                for other in others:
-                    type = t.join(type, other.type)
-                places[at] = Place(t, type)
-        meeting = t.new_block()
-        for block, values in paths:
-            with t.inside(block):
-                for at, place in places.items():
-                    place.set(values[at])
-                t.jump(meeting)
-        t.block = meeting
-        for at, place in places.items():
-            merged[at] = place.get()
-        return merged
 
 
 def settle(emit: Callable[[Trace], T]) -> T:

@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 from firesteel.compiler.containers.contents import Entries, Fields, Name, pair_type
 from firesteel.compiler.containers.hashing import quick_hash
 from firesteel.compiler.containers.searching import probe, search
-from firesteel.compiler.dispatch import Stepper, same_item
+from firesteel.compiler.dispatch import Stepper, indexed, same_item
 from firesteel.compiler.hints import Site
 from firesteel.compiler.ir import I64, PTR, Block, Reg
 from firesteel.compiler.readers import Reader, View
-from firesteel.compiler.trace import Merge, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Dead, Iter, Number, Text, Tuple, Type, Unsupported, Value
+from firesteel.compiler.variables import Merge
 
 
 def is_name(key: Value) -> bool:
@@ -84,15 +85,7 @@ class Mapping(Value):
         raise NotImplementedError
 
     def positions(self, t: Trace) -> Iter:
-        following, count = t.slot(0), self.length(t)
-
-        def step(done: Block) -> Value:
-            position = following.get()
-            t.jump_if(position >= count, done)
-            following.set(position + 1)
-            return Number(position)
-
-        return Stepper(step)
+        return indexed(t, self.length(t), Number)
 
     def entry_at(self, t: Trace, position: Reg) -> Tuple:
         return Tuple([self.part_at(t, position, 0), self.part_at(t, position, 1)])

@@ -18,8 +18,9 @@ from firesteel.compiler.library.arithmetic import COMPARISONS
 from firesteel.compiler.library.lists import contains_item
 from firesteel.compiler.readers import SEQS, View
 from firesteel.compiler.tables import captured, function, method, operator
-from firesteel.compiler.trace import Merge, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import Number, Text, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Merge
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
 
 SETS = (set, frozenset)

@@ -10,6 +10,7 @@ from firesteel.compiler.dispatch import (
     Stepper,
     binary,
     call,
+    indexed,
     integer,
     iterate,
     known,
@@ -19,12 +20,13 @@ from firesteel.compiler.dispatch import (
 from firesteel.compiler.instructions import unpack
 from firesteel.compiler.ir import I64, Block, Reg, Slot
 from firesteel.compiler.library.callables import Callback
-from firesteel.compiler.library.iteration import NOTHING, callback, indexed, is_nothing, something
+from firesteel.compiler.library.iteration import NOTHING, callback, is_nothing, something
 from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected
 from firesteel.compiler.starred import call_starred
 from firesteel.compiler.tables import function
-from firesteel.compiler.trace import Merge, Trace, Variable
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Dead, Iter, Number, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Merge, Variable
 
 
 @function(itertools.chain, splits=False)

@@ -9,6 +9,7 @@ from firesteel.columns.moments import KINDS
 from firesteel.compiler.containers.dicts import from_pairs
 from firesteel.compiler.containers.mappings import Dict, Mapping, Record, Stored
 from firesteel.compiler.dispatch import call_method, for_each, name_of
+from firesteel.compiler.purity.objects import has_repeats
 from firesteel.compiler.readers import View
 from firesteel.compiler.sequences import List, Literal, Seq, sequence
 from firesteel.compiler.tables import function
@@ -37,6 +38,12 @@ def _deepcopy(t: Trace, x: Value) -> Value:
     return _Copier(t).copied(x)
 
 
+def _has_repeats(t: Trace, captured: object) -> bool:
+    if (key := ("repeats", id(captured))) not in t.hints.cache:
+        t.hints.cache[key] = has_repeats(captured)
+    return bool(t.hints.cache[key])
+
+
 class _Copier:
     """CPython copies a container that occurs twice just once. So rows replay that may have such a one."""
 
@@ -44,8 +51,9 @@ class _Copier:
         self._t, self._containers = t, t.slot(0)
 
     def copied(self, value: Value, may_repeat: bool = False) -> Value:
-        # The rows of a column are all distinct.
-        t, is_column = self._t, isinstance(value, View | Stored)
+        # The rows of a column are all distinct, unless they stand for captured objects that weren't.
+        t, rows = self._t, value.rows if isinstance(value, Stored) else value
+        is_column = isinstance(rows, View) and not (rows.items.origin and _has_repeats(t, rows.items.origin[1]))
         inner = partial(t.split, partial(self.copied, may_repeat=not is_column))
         if _is_atom(value):
             return value

@@ -16,6 +16,7 @@ from firesteel.compiler.dispatch import (
     compare,
     for_each,
     get_item,
+    indexed,
     integer,
     iterate,
     known,
@@ -28,8 +29,9 @@ from firesteel.compiler.library.arithmetic import checked, is_finite, magnitude
 from firesteel.compiler.library.lists import position
 from firesteel.compiler.sequences import Literal, as_seq, collected
 from firesteel.compiler.tables import captured, function, method
-from firesteel.compiler.trace import Merge, Trace, Variable
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Const, Dead, Iter, Number, Raised, Tuple, Union, Unsupported, Value
+from firesteel.compiler.variables import Merge, Variable
 
 NOTHING = Const(object())
 
@@ -78,18 +80,6 @@ def _in_range(t: Trace, numbers: Tuple, value: Value) -> Reg:
     offset = checked(t, "sub", integer(t, value), start)
     t.replay_if(offset.eq(-(2**63)))
     return ((offset / step) * step).eq(offset) & (offset / step).below(count)
-
-
-def indexed(t: Trace, count: Reg, item: Callable[[Reg], Value]) -> Iter:
-    taken = t.slot(0)
-
-    def step(done: Block) -> Value:
-        index = taken.get()
-        t.jump_if(index >= count, done)
-        taken.set(index + 1)
-        return item(index)
-
-    return Stepper(step)
 
 
 # Iterators

@@ -13,8 +13,9 @@ from firesteel.compiler.library.arithmetic import COMPARISONS, checked
 from firesteel.compiler.readers import View, captured_column
 from firesteel.compiler.sequences import List, Literal, Seq, as_seq, collected, sequence
 from firesteel.compiler.tables import attribute, captured, function, method, operator
-from firesteel.compiler.trace import Merge, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, UNKNOWN, Number, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Merge
 
 SEQUENCES = (list, tuple)
 ITERABLES = (list, tuple, Grouped)

@@ -8,8 +8,9 @@ from typing import Any
 from firesteel.compiler.dispatch import builtin, contains, get_attribute, get_item, known, length, name_of
 from firesteel.compiler.frames import Frame
 from firesteel.compiler.instructions import expression, instruction
-from firesteel.compiler.trace import Merge, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import NONE, Const, Dead, Number, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Merge
 
 # A pattern such as `int(n)` binds the subject itself.
 _MATCH_THEMSELVES = (bool, int, float, str, bytes, list, tuple, dict, set, frozenset)

@@ -12,8 +12,9 @@ from firesteel.compiler.library.arithmetic import INFINITY, MIN_INT, checked, is
 from firesteel.compiler.library.numeric import truncated
 from firesteel.compiler.sequences import List, as_seq
 from firesteel.compiler.tables import function
-from firesteel.compiler.trace import Trace, Variable
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import SCALARS, Number, Tuple, Unsupported, Value
+from firesteel.compiler.variables import Variable
 
 _ONE_ARGUMENT = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log1p sin sinh tan tanh"
 

@@ -43,6 +43,8 @@ def _print(
 ) -> None:
     if file is not NONE and file.known is not sys.stdout and file.known is not sys.stderr:
         raise Unsupported("printing to a file")
+    if t.source is None:
+        raise Unsupported("printing in a reducer")
     between, ending = [
         views.literal(t, usual) if given is NONE else given for given, usual in [(sep, " "), (end, "\n")]
     ]

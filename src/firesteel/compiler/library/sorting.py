@@ -7,6 +7,7 @@ from collections.abc import Callable
 from firesteel.columns import moments
 from firesteel.compiler.dispatch import call, call_method, compare, get_item, truth
 from firesteel.compiler.ir import F64, PTR, Reg
+from firesteel.compiler.library.callables import Callback
 from firesteel.compiler.library.lists import reverse as reverse_list
 from firesteel.compiler.sequences import List, Seq, collected
 from firesteel.compiler.tables import function, method
@@ -123,4 +124,16 @@ def _sorted(t: Trace, iterable: Value, /, *, key: Value = NONE, reverse: Value |
 
 @method(list, "sort")
 def _sort(t: Trace, items: Seq, *, key: Value = NONE, reverse: Value | None = None) -> None:
-    sort(t, items.mutable(t), key, reverse or t.constant(False))
+    changed = items.mutable(t)
+
+    def key_of(item: Value) -> Value:
+        """A list looks empty while it is being sorted."""
+        count = changed.length(t)
+        changed.resize(0)
+        with t.uncaught():
+            found = call(t, key, item)
+        t.guard(changed.length(t).eq(0))
+        changed.resize(count)
+        return found
+
+    sort(t, changed, key if key is NONE else Callback(key_of), reverse or t.constant(False))

@@ -71,13 +71,25 @@ def members(value: Any) -> Iterable[Any]:
     return () if isinstance(value, CODE) else gc.get_referents(value)
 
 
-def mutable_parts(objects: Iterable[Any]) -> set[int]:
-    """The ids of those of `objects` that can change, and of all that can inside them. This takes time in proportion."""
+def _parts(objects: Iterable[Any]) -> Iterator[Any]:
+    """`objects` and all that is inside them, other than scalars and code, once for each place that holds it."""
     seen: dict[int, Any] = {}
     level = list(objects)
     while level:
         plain = {kind for kind in {*map(type, level)} if issubclass(kind, SCALARS + CODE)}
-        fresh = {id(own): own for own in level if type(own) not in plain and id(own) not in seen and not is_inert(own)}
+        level = [own for own in level if type(own) not in plain and not is_inert(own)]
+        yield from level
+        fresh = {id(own): own for own in level if id(own) not in seen}
         seen |= fresh
         level = [part for own in fresh.values() for part in members(own)]
-    return {key for key, own in seen.items() if not isinstance(own, tuple | frozenset)}
+
+
+def mutable_parts(objects: Iterable[Any]) -> set[int]:
+    """The ids of those of `objects` that can change, and of all that can inside them."""
+    return {id(own) for own in _parts(objects) if not isinstance(own, tuple | frozenset)}
+
+
+def has_repeats(whole: Any) -> bool:
+    """Whether `whole` holds something that can change in two places, as `[[0]] * 2` does. A column can't."""
+    ids = [id(own) for own in _parts([whole]) if not is_immutable(own)]
+    return len(set(ids)) < len(ids)

@@ -20,7 +20,7 @@ from firesteel.compiler.ir import I64, PTR, Reg
 from firesteel.compiler.sequences import Seq, SeqType
 from firesteel.compiler.tables import function, method
 from firesteel.compiler.text import numerals, views
-from firesteel.compiler.trace import Merge, Trace
+from firesteel.compiler.trace import Trace
 from firesteel.compiler.values import (
     NONE,
     SCALARS,
@@ -33,6 +33,7 @@ from firesteel.compiler.values import (
     Unsupported,
     Value,
 )
+from firesteel.compiler.variables import Merge
 from firesteel.compiler.writers import WRITERS, Finish, Output, write_items
 
 Kind = tape.Kind

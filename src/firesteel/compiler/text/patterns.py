@@ -11,15 +11,15 @@ from typing import Any
 from firesteel._ext import regex
 from firesteel.compiler.captures import Path
 from firesteel.compiler.containers.dicts import from_pairs
-from firesteel.compiler.dispatch import Stepper, call, call_method, integer, known
-from firesteel.compiler.ir import I64, PTR, Block, Reg
+from firesteel.compiler.dispatch import call, call_method, indexed, integer, known
+from firesteel.compiler.ir import I64, PTR, Reg
 from firesteel.compiler.sequences import List
 from firesteel.compiler.tables import captured, function, method, operator
 from firesteel.compiler.text import views
 from firesteel.compiler.text.foreign import Maybe, address_of, call_python
 from firesteel.compiler.text.regex_program import certain_groups, program_of
 from firesteel.compiler.trace import Trace
-from firesteel.compiler.values import NONE, UNKNOWN, Const, Dead, Number, Text, Tuple, Type, Unsupported, Value
+from firesteel.compiler.values import NONE, UNKNOWN, Const, Dead, Iter, Number, Text, Tuple, Type, Unsupported, Value
 
 _VIEW = 16  # bytes
 
@@ -154,19 +154,12 @@ for _mode in regex.Mode:
     method(re.Pattern, _mode.name.lower())(partial(_match, _mode))
 
 
-def _matches(t: Trace, pattern: Const, string: Value, limit: Reg) -> Stepper:
+def _matches(t: Trace, pattern: Const, string: Value, limit: Reg) -> Iter:
     if (program := _program(t, pattern, string)) is None:
         raise Unsupported("going over the matches of this pattern")
     found, count = views.allocated(t, "regex.regex_all", program, *string.parts, limit)
-    position = t.slot(0)
-
-    def step(done: Block) -> Value:
-        index = position.get()
-        t.jump_if(index >= count, done)
-        position.set(index + 1)
-        return Match(pattern.known, found + index * (_VIEW * (pattern.known.groups + 1)), string.parts[0])
-
-    return Stepper(step)
+    stride = _VIEW * (pattern.known.groups + 1)
+    return indexed(t, count, lambda index: Match(pattern.known, found + index * stride, string.parts[0]))
 
 
 method(re.Pattern, "finditer")(lambda t, pattern, /, string: _matches(t, pattern, string, t.reg(0)))
