@@ -4,16 +4,19 @@ import copy
 import csv
 import functools
 import itertools
+import logging
 import re
 import string
 import sys
 import time
 from collections import Counter, namedtuple
 from datetime import UTC, date, datetime, timedelta
+from datetime import time as time_of_day
 
 import numpy as np
 import pytest
 from differential import check
+from scipy.spatial import distance
 
 from firesteel.columns import Stream, from_list
 from firesteel.compiler.pipeline import Pipeline
@@ -58,7 +61,7 @@ def refusing(numbers):
     return None
 
 
-SPAN = Span(2, 9, 3)
+SPAN, NOON = Span(2, 9, 3), time_of_day(12)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +81,10 @@ SPAN = Span(2, 9, 3)
         lambda n: (hasattr(Row(a=1), "a"), hasattr(Pair(1, 2), "left"), hasattr(np.array(n, float), "toarray")),
         lambda n: [(timedelta(hours=5) * x, date.fromordinal(x), date.fromordinal(x) in (None, "")) for x in n],
         lambda n: (datetime.now() > datetime(2020, 1, 1), date.today().year > 2020, time.time() > len(n)),
+        lambda n: list(itertools.filterfalse(lambda x: x % 2, n)),
+        lambda n: (list(itertools.filterfalse(None, [*n, 0])), list(itertools.compress(n, [1, 0, 1]))),
+        lambda n: (datetime(*n).time() < time_of_day(4, 6), datetime(*n).time().minute, datetime(*n).time() >= NOON),
+        lambda n: datetime.combine(date(*n[:3]), time_of_day(n[1], second=n[2])),
         refusing,
     ],
 )
@@ -256,3 +263,23 @@ def sorting_by_count(items):
 
 def test_a_list_looks_empty_while_it_is_sorted():
     check(sorting_by_count, [[3, 1, 3, 2], []], replays=0)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"])
+def test_distances(name):
+    measure, centre = getattr(distance, name), np.array([1.0, -2.0, 0.5])
+    points = [[3.0, 4.0, 5.5], [-1.0, 2.0, 7.0], [0.0] * 3, [1.0], [], [1e200, 0.0, 0.0], [np.nan, 0.0, 0.0]]
+    check(lambda point: measure(point, centre), points, tolerance=1e-14)
+
+
+def logged(x):
+    logging.getLogger("job").debug("row %s", x)
+    logging.info("row")
+    return x
+
+
+def test_logging_is_free_until_it_is_on(caplog):
+    check(logged, [1, 2], replays=0)
+    with caplog.at_level(logging.DEBUG, "job"):
+        assert not check(logged, [1], compiles=False).compiled_rows
+    assert caplog.messages == ["row 1"] * 2

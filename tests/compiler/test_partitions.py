@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -229,3 +230,22 @@ def test_a_partition_of_lines(room, odd):
     )
     output = Pipeline(steps, Report(), "always", room=room).run(Stream.of_batches(batches), steps, 0)
     assert list(output.rows()) == list(enumerate(lines))
+
+
+def skipping_a_header(index, lines):
+    if index == 0:
+        next(lines)
+    for line in lines:
+        try:
+            yield int(line)
+        except ValueError as error:
+            yield len(str(error))
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_odd_records_take_few_others_with_them(index):
+    lines = ["x" if i % 50 == 7 else str(i) for i in range(5000)]
+    steps, report = [RowStep("mapPartitions", partial(skipping_a_header, index))], Report()
+    output = Pipeline(steps, report, "auto").run(Stream.of_batches([from_list(lines)] * 10), steps, 10**6)
+    assert list(output.rows()) == list(skipping_a_header(index, iter(lines * 10)))
+    assert index == 0 or report.compiled_rows > 40_000

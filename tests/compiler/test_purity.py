@@ -177,7 +177,7 @@ def test_a_rare_log_line_does_not_cost_a_function_its_table():
     def parse(line):
         fields = line.split(",")
         if len(fields) < 2:
-            LOG.debug("short")
+            LOG.warning("short")
         fields[0] = PRICES[fields[0]]
         return fields
 

@@ -65,6 +65,8 @@ def _singleton(t: Trace, value: Any, path: Path) -> Value:
 def _number(t: Trace, value: Any, path: Path) -> Value:
     if type(value) is int and not -(2**63) <= value < 2**63:
         return Const(value, path)
+    if t.fixes_captures:
+        return t.constant(value)
     number = Number(t.argument(SCALARS[type(value)].layout[0], value), type(value))
     number.known = value
     return number

@@ -13,6 +13,8 @@ from firesteel.columns import PADDING, STR, Column, SeqColumn, Stream, TextColum
 
 # One odd record sends this many to CPython; the function's set-up code runs once for this many.
 _LOT_ROWS = 64
+# Lots shrink by this factor once this many records, and this share, have been replayed.
+_SHRINKING, _MAX_REPLAYS, _MAX_REPLAY_SHARE = 8, 1024, 0.1
 
 
 class OnList:
@@ -27,9 +29,20 @@ def cut(batch: Column, rows: int) -> Column:
     return SeqColumn.of_offsets(batch, np.minimum(np.arange(0, batch.length + rows, rows), batch.length))
 
 
-def in_lots(stream: Stream) -> Stream:
-    """The records as short lists."""
-    return Stream.of_batches(cut(typed(batch), _LOT_ROWS) for batch in stream.batches())
+class Lots:
+    """Cuts records into short lists, which get shorter if odd records turn out to be common."""
+
+    def __init__(self) -> None:
+        self._rows = _LOT_ROWS
+
+    def of(self, stream: Stream) -> Stream:
+        return Stream.of_batches(cut(typed(batch), self._rows) for batch in stream.batches())
+
+    def shrink(self, replays: int, records: int) -> bool:
+        """Gives whether that was called for."""
+        if is_due := self._rows > 1 and replays > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * records):
+            self._rows //= _SHRINKING
+        return is_due
 
 
 def as_one_list(stream: Stream, room: int) -> tuple[bool, Stream]:

@@ -8,7 +8,7 @@ from time import thread_time
 from typing import TYPE_CHECKING, Any
 
 from firesteel._ext import convert
-from firesteel.columns import Column, Stream, Type, from_list, typed
+from firesteel.columns import Column, Seq, Stream, Type, from_list, typed
 from firesteel.columns.stream import sliced
 from firesteel.compiler import partitions, policy
 from firesteel.compiler.policy import label
@@ -47,7 +47,7 @@ class Pipeline:
         self._is_large = self.mode == "always" or any(policy.loops_long(step.function) for step in steps)
         self._spent = policy.stopwatch([step.function for step in steps])
         self._kernels: dict[tuple[int, int, Type], RowKernel | None] = {}
-        self._is_rowwise: dict[tuple[int, Type], bool] = {}
+        self._lots: dict[tuple[int, Type], partitions.Lots | None] = {}  # None for a function that keeps state
         self._given_up: set[int] = set()
 
     def run(self, stream: Stream, steps: Sequence[RowStep], expected_rows: int) -> Stream:
@@ -117,10 +117,10 @@ class Pipeline:
         type = sample.type
         if (kernel := self._kernel(first, stop, partitions.cut(sample, 1))) is None:
             return None, stream
-        if (first, type) not in self._is_rowwise:
-            self._is_rowwise[first, type] = is_rowwise(self.steps[first].function, type)
-        if self._is_rowwise[first, type]:
-            return kernel, partitions.in_lots(stream)
+        if (first, type) not in self._lots:
+            self._lots[first, type] = partitions.Lots() if is_rowwise(self.steps[first].function, type) else None
+        if lots := self._lots[first, type]:
+            return kernel, lots.of(stream)
         fits, stream = partitions.as_one_list(stream, self._room)
         if not fits:
             self._note(first, "it keeps state over a partition that is too large to hold")
@@ -169,9 +169,15 @@ class Pipeline:
                 self._kernels = {key: wider if own is kernel else own for key, own in self._kernels.items()}
                 kernel = wider
             if kernel and self.mode == "auto":
-                worst = max(kernel.replays)
-                if worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
-                    self._give_up(first + kernel.replays.index(worst), kernel.reason_for_replays())
+                self._review(kernel, first, batch.type)
+
+    def _review(self, kernel: RowKernel, first: int, type: Type) -> None:
+        """Acts on too many replays."""
+        lots, worst = self._lots.get((first, type.item)) if isinstance(type, Seq) else None, max(kernel.replays)
+        if lots and lots.shrink(worst, kernel.rows):
+            kernel.count_afresh()
+        elif worst > max(_MAX_REPLAYS, _MAX_REPLAY_SHARE * kernel.rows):
+            self._give_up(first + kernel.replays.index(worst), kernel.reason_for_replays())
 
     def _note(self, step: int, outcome: str) -> None:
         self.report.functions[label(self.steps[step].function)] = outcome

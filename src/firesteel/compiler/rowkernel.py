@@ -59,9 +59,12 @@ class RowKernel:
         traced(self._emit)
         refuse_changing_captures(self._loop.t, [step.function for step in self.steps], self._neighbours)
         self._loop.load()
+        self._missed: list[Any] = []
+        self.count_afresh()
+
+    def count_afresh(self) -> None:
         self.rows = 0
         self.replays = [0] * len(self.steps)  # by the step at which the row left the kernel
-        self._missed: list[Any] = []
 
     def respecialised(self) -> RowKernel:
         """A kernel that also expects the rows that were replayed, if they were many and that may help; or this one."""

@@ -26,6 +26,7 @@ def is_rowwise(function: Any, type: columns.Type) -> bool:
     """True only for `map`, `filter` and generators with one plain loop over the records, nested in any way."""
 
     def emit(t: Trace) -> bool:
+        t.fixes_captures = True  # so that `if index == 0: next(records)` counts against one partition alone
         t.source = Reader.of(t, "input", type)
         source = _Source(t.source, Footprint(function).mutates)
         with surviving(t):

@@ -74,6 +74,7 @@ class Trace(Code):
         self.bindings: list[tuple[int, Callable[[], Array]]] = []  # arguments that are the address of an array
         self.remembered: list[Slot] = []  # addresses that must be forgotten when the arena is reused
         self.sample: Callable[[], list[Any]] = list  # some first records, for guessing what types don't say
+        self.fixes_captures = False  # whether captured numbers are constants, in a trace that is only for study
         self.where: Hashable = None
         self._visits: dict[Hashable, int] = {}
         self._floor = self._stops_at = 0  # the outermost scopes that may catch an exception, and a StopIteration

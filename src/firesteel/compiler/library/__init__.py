@@ -41,6 +41,7 @@ from firesteel.compiler.text import formatting, numerals  # noqa: F401
 # Every millisecond of importing is paid by every job, so what stands for a Python package waits until that is used.
 for _module, _packages in {
     "arrays": "numpy",
+    "arrays.distances": "scipy.spatial",
     "arrays.sampling": "numpy.random",
     "containers.counters": "collections",
     "containers.heaps": "bisect heapq",
@@ -50,6 +51,7 @@ for _module, _packages in {
     "library.combinatorics": "itertools",
     "library.copying": "copy",
     "library.jitted": "numba",
+    "library.logs": "logging",
     "library.maths": "math",
     "text.documents": "json",
     "text.interchange": "csv io json",

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any
 
 from firesteel.compiler.dispatch import (
     Stepper,
     binary,
+    builtin,
     call,
     indexed,
     integer,
@@ -286,3 +289,15 @@ def _groupby(t: Trace, iterable: Value, key: Value = NONE) -> Iter:
         return Tuple([something(leader.get()), group.iterate(t)])
 
     return Stepper(step, is_reentrant=False)
+
+
+def _filterfalse(test: Callable[[Any], Any] | None, items: Iterable[Any], /) -> Iterator[Any]:
+    return filter(lambda item: not (item if test is None else test(item)), items)
+
+
+def _compress(data: Iterable[Any], selectors: Iterable[Any]) -> Iterator[Any]:
+    return map(itemgetter(0), filter(itemgetter(1), zip(data, selectors, strict=False)))
+
+
+function(itertools.filterfalse, splits=False)(lambda t, test, items, /: builtin(t, _filterfalse, test, items))
+function(itertools.compress, splits=False)(lambda t, data, selectors: builtin(t, _compress, data, selectors))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import partial
 from typing import Any
 
@@ -92,7 +92,16 @@ def _capture(t: Trace, value: Any, path: Path) -> Value:
     return Moment(t.argument(I64, _ticks(value)), type(value), t.reg(zone))
 
 
+@captured(time)
+def _capture_time(t: Trace, value: time, path: Path) -> Value:
+    if value.tzinfo is not None or value.fold:
+        raise Unsupported(f"the captured {value!r}")
+    return Moment(t.argument(I64, _ticks(datetime.combine(date.min, value))), time)
+
+
 def _write(t: Trace, output: Output, value: Moment, row: Reg) -> Finish:
+    if value.kind is time:
+        raise Unsupported("a result that is a time of day")
     written = output.numbers(value.ticks if value.kind is timedelta else value.ticks - EPOCH, row)
     zones = output.numbers(value.zone, row)
 
@@ -121,6 +130,11 @@ def remainder(t: Trace, ticks: Reg, unit: int) -> Reg:
     return ticks - _floor(t, ticks, unit) * unit
 
 
+def _time_of_day(t: Trace, ticks: Reg) -> Moment:
+    """It is held as that time on the calendar's first day."""
+    return Moment(remainder(t, ticks, DAY) + DAY, time)
+
+
 def field_of(name: str, t: Trace, moment: Moment) -> Reg:
     if name in _CLOCK:
         unit, count = _CLOCK[name]
@@ -130,12 +144,13 @@ def field_of(name: str, t: Trace, moment: Moment) -> Reg:
 
 
 for _name in (*_CALENDAR, *_CLOCK):
-    attribute(DATES if _name in _CALENDAR else datetime, _name)(partial(field_of, _name))
+    attribute(DATES if _name in _CALENDAR else (datetime, time), _name)(partial(field_of, _name))
 method(DATES, "toordinal")(lambda t, moment: moment.ticks / DAY)
 method(DATES, "weekday")(lambda t, moment: remainder(t, moment.ticks / DAY + 6, 7))
 method(DATES, "isoweekday")(lambda t, moment: remainder(t, moment.ticks / DAY + 6, 7) + 1)
 method(DATES, "__bool__")(lambda t, moment: t.reg(True))
 method(datetime, "date")(lambda t, moment: Moment(moment.ticks / DAY * DAY, date))
+method(datetime, "time")(lambda t, moment: _time_of_day(t, moment.ticks))
 method(timedelta, "__bool__")(lambda t, span: span.ticks.ne(0))
 method(timedelta, "__neg__")(lambda t, span: Moment(-span.ticks, timedelta))
 method(timedelta, "__abs__")(lambda t, span: Moment(t.most(span.ticks, -span.ticks), timedelta))
@@ -185,6 +200,20 @@ def _from_fields(kind: type, t: Trace, *arguments: Value, **keywords: Value) -> 
 
 function(datetime)(partial(_from_fields, datetime))
 function(date)(partial(_from_fields, date))
+
+
+@function(time)
+def _time(t: Trace, *arguments: Value, **keywords: Value) -> Moment:
+    if "tzinfo" in keywords:
+        raise Unsupported("a time of day in a zone")
+    return _time_of_day(t, _from_fields(datetime, t, *[t.constant(1)] * 3, *arguments, **keywords).ticks)
+
+
+@function(datetime.combine)
+def _combine(t: Trace, day: Value, clock: Value, /) -> Moment:
+    if day.kind not in DATES or clock.kind is not time:
+        raise Unsupported("combine() with these arguments")
+    return Moment(day.parts[0] / DAY * DAY + clock.parts[0] - DAY, datetime)
 
 
 @method(DATES, "replace")
@@ -271,6 +300,7 @@ def _shift(t: Trace, symbol: str, left: Moment, right: Moment) -> Moment:
 for _kind in (*DATES, timedelta):
     operator("== < <= > >=", _kind, _kind)(_compare)
     operator("-", _kind, _kind)(lambda t, _, left, right: _moment(t, _distance(t, left, right), timedelta))
+operator("== < <= > >=", time, time)(_compare)
 operator("+ -", (*DATES, timedelta), timedelta)(_shift)
 operator("+", timedelta, DATES)(_shift)
 operator("/ //", timedelta, timedelta)(lambda t, symbol, a, b: binary(t, symbol, Number(a.ticks), Number(b.ticks)))
