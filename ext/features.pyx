@@ -71,6 +71,22 @@ def row_sums(const int64_t[::1] offsets, const double[::1] values):
     return sums.base
 
 
+def add_products(
+    const int64_t[::1] offsets, const int64_t[::1] places, const double[::1] values, const double[::1] weights,
+    double[:, ::1] sums,
+):
+    """For sparse rows: adds the weighted product of each value with each earlier one, and half of that with itself."""
+    cdef int64_t row, at, other
+    cdef double weighted
+    cdef double *line
+    for row in range(weights.shape[0]):
+        for at in range(offsets[row], offsets[row + 1]):
+            line, weighted = &sums[places[at], 0], weights[row] * values[at]
+            for other in range(offsets[row], at):
+                line[places[other]] += weighted * values[other]
+            line[places[at]] += weighted * values[at] / 2
+
+
 # Of the values at one place that aren't zero. A group has one for each place, and then one whose `count`, `weight`
 # and `squares` are of its rows and their weights.
 cdef struct Moments:

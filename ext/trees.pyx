@@ -1,6 +1,6 @@
 """Takes rows down decision trees."""
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 ctypedef fused Value:
     double
@@ -95,3 +95,19 @@ def fill_bins(const double[:, ::1] rows, const int32_t[::1] features, const doub
                     step //= 2
                 for i in range(count):
                     bins[feature, first + i] = <Bin>below[i]
+
+
+def fill_stored_bins(
+    const int64_t[::1] offsets, const int64_t[::1] places, const double[::1] values, const double[:, ::1] bounds,
+    Bin[:, :] bins,
+):
+    """As `fill_bins`, for just the stored values of sparse rows, whose places are those of `bounds`."""
+    cdef Py_ssize_t row, at, below, step
+    with nogil:
+        for row in range(offsets.shape[0] - 1):
+            for at in range(offsets[row], offsets[row + 1]):
+                below, step = 0, bounds.shape[1] // 2
+                while step:
+                    below += step & -<Py_ssize_t>(bounds[places[at], below + step - 1] < values[at])
+                    step //= 2
+                bins[places[at], row] = <Bin>below

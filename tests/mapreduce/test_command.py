@@ -68,7 +68,9 @@ def test_a_killed_rank_changes_nothing(box, victim):
 def test_resume_keeps_the_mappers_work(box):
     box.write("b\t1\na\t2\n", "in")
     options = "--checkpoint-dir", "saved", "--conf", "firesteel.checkpoint.interval=0.01"
-    options += "-mapper", "sh -c 'echo ran >> log; sleep .2; cat'", "-reducer", "sh -c 'sleep .2; test -e ok && cat'"
+    # The first reducer fails, but not before the mapper's work is sealed.
+    box.write("test -e ok && exec cat; until find saved | grep -q 'sealed$'; do sleep .05; done; exit 1", "reduce")
+    options += "-mapper", "sh -c 'echo ran >> log; cat'", "-reducer", "sh reduce"
     assert box.run(*COMMAND, *options).returncode == 1
     box.write("", "ok")
     assert "Map input records=2" in box.run(*COMMAND, *options, "--resume").stderr

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 from firesteel.ml import evaluation
+from firesteel.ml.evaluation import MultilabelClassificationEvaluator, RankingEvaluator
 from firesteel.ml.functions import array_to_vector
 from firesteel.mllib import classification, regression
 from firesteel.mllib.evaluation import BinaryClassificationMetrics, MulticlassMetrics, MultilabelMetrics, RankingMetrics
@@ -87,3 +88,11 @@ def test_regression_of_points_read_from_text(spark, tmp_path):
     assert_allclose([*model.weights, model.intercept], [2, -1, 3], atol=1e-3)
     assert regression.LassoWithSGD.train(data, regParam=1.1).weights[1] == 0
     assert Vectors.parse(str(sparse := SparseVector(3, {1: 2.5}))) == sparse
+
+
+def test_metrics_of_lists_with_repeats_and_other_orders(spark):
+    rows = [([1.0, 2.0], [2.0, 1.0]), ([3.0, 3.0, 4.0], [3.0, 5.0, 5.0]), ([], [1.0]), ([1.0, 2.0], [1.0, 2.0])]
+    data = spark.createDataFrame(rows, "prediction array<double>, label array<double>")
+    for name, expected in {"subsetAccuracy": 1 / 4, "microRecall": 5 / 8, "precision": 7 / 12}.items():
+        assert MultilabelClassificationEvaluator(metricName=name).evaluate(data) == pytest.approx(expected)
+    assert RankingEvaluator(metricName="recallAtK", k=2).evaluate(data) == pytest.approx(3 / 4)

@@ -101,6 +101,21 @@ def test_linear_regression(spark, solver, ddof, l1_share, has_intercept, padding
     assert model.intercept == pytest.approx(expected.intercept_, abs=1e-4)
 
 
+def test_features_that_are_always_zero_change_nothing(spark):
+    narrow, wide = (LogisticRegression(**TIGHT).fit(frame(spark, CLASSES, padding=each)) for each in (0, 2000))
+    assert_allclose(
+        wide.coefficientMatrix.toArray(), np.pad(narrow.coefficientMatrix.toArray(), [(0, 0), (0, 2000)]), atol=1e-5
+    )
+
+
+def test_blocks_are_cut_by_their_values_wherever_batches_end(spark):
+    """The first vector is empty, and says nothing of the size of the rest."""
+    full, empty = Vectors.sparse(1000, range(1000), np.ones(1000)), Vectors.sparse(1000, [], [])
+    rows = spark.sparkContext.parallelize([(empty,), *[(full,)] * 700], 7).toDF(["features"])
+    for data in rows.coalesce(1), rows.coalesce(1).cache():
+        assert TrainingSet(data, "features").collect(lambda block: len(block.labels)) == [264, 262, 175]
+
+
 def test_regression_far_from_zero_has_the_usual_statistics(spark):
     summary = LinearRegression().fit(frame(spark, Y, X[:, :1] + 1e7)).summary
     expected = stats.linregress(X[:, 0] + 1e7, Y)

@@ -1,5 +1,6 @@
 """Vectors and labelled points in RDDs and UDFs, where they are typed columns that compiled functions read."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -40,13 +41,18 @@ def was_compiled(sc):
 def test_they_are_stored_without_pickle_and_come_back_alike(records):
     frozen = freeze(from_list(records))
     assert "object" not in str(frozen.type)
-    for copies in frozen.thaw().to_list(), pickle.loads(pickle.dumps(records)):
+    for copies in frozen.thaw().to_list(), pickle.loads(pickle.dumps(records)), copy.deepcopy(records):
         assert [(type(each), repr(each)) for each in copies] == [(type(each), repr(each)) for each in records]
 
 
 def test_indices_are_ints_and_a_subclass_stays_itself(spark):
     sparse, tagged = spark.sparkContext.parallelize([(SPARSE[1], Tagged([1, 2]))]).cache().first()
     assert sparse.indices.dtype == np.int32 and tagged.tag == "mine"
+
+
+def test_a_point_keeps_what_is_added_to_it():
+    (point := LabeledPoint(1, [2])).weight = 3
+    assert freeze(from_list([point])).thaw().to_list()[0].weight == 3
 
 
 def test_equal_vectors_are_one_key(any_spark):
@@ -56,8 +62,9 @@ def test_equal_vectors_are_one_key(any_spark):
 
 
 def test_anything_like_a_vector_will_do(spark):
-    records = [[1, 2], (1.0, 2.0), np.array([1, 2]), Tagged([1, 2]), Vectors.sparse(2, [0, 1], [1, 2])]
-    assert Statistics.colStats(spark.sparkContext.parallelize(records, 1)).mean().tolist() == [1, 2]
+    records = [[1, 2], (1, 2.0), np.array([1, 2]), Tagged([1, 2]), Vectors.sparse(2, [0, 1], [1, 2])]
+    for partitions in 1, len(records):
+        assert Statistics.colStats(spark.sparkContext.parallelize(records, partitions)).mean().tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

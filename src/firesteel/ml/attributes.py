@@ -28,13 +28,15 @@ class Feature(NamedTuple):
         return {_KEY: self._json() | ({} if self.kind == "numeric" else {"type": self.kind})}
 
     def _json(self) -> dict[str, Any]:
-        values = None if self.values is None else list(self.values)
-        entries = {"vals": values, "num_vals": self.size, "ord": self.is_ordinal, "name": self.name}
-        return {key: value for key, value in entries.items() if value is not None}
+        entries: dict[str, Any] = {} if self.values is None else {"vals": list(self.values)}
+        for key, value in ("num_vals", self.size), ("ord", self.is_ordinal), ("name", self.name):
+            if value is not None:
+                entries[key] = value
+        return entries
 
 
 def _feature(kind: Any, entries: dict[str, Any]) -> Feature:
-    return Feature(kind, *map(entries.get, ["name", "vals", "num_vals", "ord"]))
+    return Feature(kind, entries.get("name"), entries.get("vals"), entries.get("num_vals"), entries.get("ord"))
 
 
 def _described(column: Expr) -> dict[str, Any]:
@@ -69,7 +71,8 @@ def vector_metadata(features: int | Sequence[Feature]) -> dict[str, Any]:
     if isinstance(features, int):
         return {_KEY: {"num_attrs": features}}
     groups: dict[str, list[dict[str, Any]]] = {}
+    undescribed = Feature()
     for index, feature in enumerate(features):
-        if feature != Feature():
+        if feature != undescribed:
             groups.setdefault(feature.kind, []).append(feature._json() | {"idx": index})
     return {_KEY: {"num_attrs": len(features), "attrs": groups}}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
+from firesteel.ml.blocks import added
 from firesteel.ml.linalg import DenseMatrix, DenseVector
 from firesteel.ml.linalg.columns import Rows, densified
 from firesteel.ml.linear.moments import Moments
@@ -21,6 +23,7 @@ from firesteel.ml.util import Saved
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
+Merge = Callable[[Any, Any], Any]
 _FEATURES = {"multinomial": NOT_NEGATIVE, "complement": NOT_NEGATIVE, "bernoulli": BINARY, "gaussian": FINITE}
 # This much of the largest variance is added to each, so that none is 0.
 _VARIANCE_FLOOR = 1e-9
@@ -53,6 +56,10 @@ class NaiveBayesModel(ProbabilisticClassificationModel, _BayesParams, Saved):
     def _feature_rule(self) -> Rule:
         return _FEATURES[self._settings().modelType]
 
+    @cached_property
+    def _weights(self) -> Array:
+        return multinomial_weights(self.theta.toArray())
+
     def _raw(self, rows: Rows) -> Array:
         kind, pi, theta = self._settings().modelType, self.pi.array, self.theta.toArray()
         if kind == "gaussian":
@@ -65,10 +72,10 @@ class NaiveBayesModel(ProbabilisticClassificationModel, _BayesParams, Saved):
             absent = np.log1p(-np.exp(theta))
             raw = rows @ (theta - absent).T + (pi + absent.sum(axis=1))
         elif kind == "complement":
-            raw = rows @ theta.T
+            raw = rows @ self._weights
             raw -= np.logaddexp.reduce(raw, axis=1, keepdims=True)
         else:
-            raw = rows @ multinomial_weights(theta) + pi
+            raw = rows @ self._weights + pi
         return raw
 
     def _probabilities(self, raw: Array) -> Array:
@@ -98,28 +105,33 @@ class NaiveBayes(ProbabilisticClassifier[NaiveBayesModel], _BayesParams, Saved):
 
 
 def fit_bayes(data: TrainingSet, kind: str, smoothing: float) -> NaiveBayesModel:
-    found: dict[float, Moments] = data.reduce(_by_class, _merged)
-    if not found:
-        raise IllegalArgumentException("The weights of the training set are all zero")
-    labels = sorted(found)
-    weights, means = np.array([found[label].weight for label in labels]), np.array([found[k].mean for k in labels])
     if kind == "gaussian":
-        variances = np.array([found[label].deviation(is_unbiased=False) ** 2 for label in labels])
-        floor = _VARIANCE_FLOOR * (reduce(Moments.merged, found.values()).deviation(is_unbiased=False).max() or 1) ** 2
-        return NaiveBayesModel(np.array(labels), np.log(weights / weights.sum()), means, variances + floor)
-    sums = means.clip(min=0) * weights[:, None]
+        labels, moments = _by_class(data, Moments.of, Moments.merged)
+        weights, means = np.array([each.weight for each in moments]), np.array([each.mean for each in moments])
+        variances = np.array([each.deviation(is_unbiased=False) ** 2 for each in moments])
+        floor = _VARIANCE_FLOOR * (reduce(Moments.merged, moments).deviation(is_unbiased=False).max() or 1) ** 2
+        return NaiveBayesModel(labels, np.log(weights / weights.sum()), means, variances + floor)
+    labels, totals = _by_class(data, lambda rows, weights: (weights.sum(), weights @ rows), added)
+    weights, sums = map(np.array, zip(*totals, strict=True))
     counts = (sums.sum(axis=0) - sums if kind == "complement" else sums) + smoothing
-    totals = weights + 2 * smoothing if kind == "bernoulli" else counts.sum(axis=1)
+    wholes = weights + 2 * smoothing if kind == "bernoulli" else counts.sum(axis=1)
     with np.errstate(divide="ignore"):
-        theta = np.log(counts / totals[:, None]) * (-1 if kind == "complement" else 1)
+        theta = np.log(counts / wholes[:, None]) * (-1 if kind == "complement" else 1)
     pi = np.log((weights + smoothing) / (weights + smoothing).sum())
-    return NaiveBayesModel(np.array(labels), pi, theta, np.zeros((0, 0)))
+    return NaiveBayesModel(labels, pi, theta, np.zeros((0, 0)))
 
 
-def _by_class(block: Block) -> dict[float, Moments]:
+def _by_class(data: TrainingSet, summarise: Callable[[Rows, Array], Any], merge: Merge) -> tuple[Array, list[Any]]:
+    """The labels that have any weight, and what is made of each one's rows and weights."""
+    if not (found := data.reduce(_summaries, partial(_merged, merge), summarise)):
+        raise IllegalArgumentException("The weights of the training set are all zero")
+    return np.array(sorted(found)), [found[label] for label in sorted(found)]
+
+
+def _summaries(block: Block, summarise: Callable[[Rows, Array], Any]) -> dict[float, Any]:
     members = {label: np.flatnonzero(block.labels == label) for label in np.unique(block.labels[block.weights > 0])}
-    return {float(label): Moments.of(block.features[rows], block.weights[rows]) for label, rows in members.items()}
+    return {float(label): summarise(block.features[rows], block.weights[rows]) for label, rows in members.items()}
 
 
-def _merged(left: dict[float, Moments], right: dict[float, Moments]) -> dict[float, Moments]:
-    return left | {label: left[label].merged(each) if label in left else each for label, each in right.items()}
+def _merged(merge: Merge, left: dict[float, Any], right: dict[float, Any]) -> dict[float, Any]:
+    return left | {label: merge(left[label], each) if label in left else each for label, each in right.items()}

@@ -15,7 +15,7 @@ from firesteel.ml.attributes import size_of
 from firesteel.ml.blocks import Blocks
 from firesteel.ml.kernels import name_of, unpacked, vector_column
 from firesteel.ml.linalg import VECTOR
-from firesteel.ml.linalg.columns import densified, layout_of, stored_values
+from firesteel.ml.linalg.columns import densified, layout_of, sparse_products, stored_values
 from firesteel.ml.param import Rule
 from firesteel.ml.training import FINITE, NOT_NEGATIVE, Block, TrainingSet, checked
 from firesteel.sql.builtins.registry import call, reduce
@@ -198,7 +198,7 @@ def _scatter(block: Block) -> Scatter:
         centred -= (shift := block.weights @ centred / rows)
         return Scatter(rows, matrix[0] + shift, centred.T @ centred)
     means = matrix.sum(axis=0) / rows
-    return Scatter(rows, means, (matrix.T @ matrix).toarray() - rows * np.outer(means, means))
+    return Scatter(rows, means, sparse_products(matrix, block.weights) - rows * np.outer(means, means))
 
 
 def covariance_of(data: TrainingSet) -> Array:

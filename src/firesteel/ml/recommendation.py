@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ALS", "ALSModel"]
 
-_ID = Rule("whole numbers that fit in an int", lambda ids: (ids == ids // 1) & (ids >= -(2**31)) & (ids < 2**31))
+_ID = Rule("whole numbers that fit in an int", lambda ids: (ids == np.floor(ids)) & (ids >= -(2**31)) & (ids < 2**31))
 _RATING = Rule("finite as floats", lambda ratings: np.abs(ratings) <= np.finfo(np.float32).max)
 _SCORES_AT_ONCE = 1 << 18
 

@@ -56,13 +56,14 @@ def chi_squared(dataset: DataFrame, featuresCol: str, labelCol: str) -> Tests:
         cells.unpersist()
 
     # The features' tables lie one below another, each with a row for a value and a column for a class.
-    pairs, rows = np.unique(np.column_stack([places, values]), axis=0, return_inverse=True)
+    distinct, ranks = np.unique(values, return_inverse=True)
+    pairs, rows = np.unique(places * len(distinct) + ranks, return_inverse=True)
     observed = np.zeros((len(pairs) + width, len(classes)))
     observed[len(pairs) :] = class_sizes
-    observed[rows.ravel(), columns := np.searchsorted(classes, labels)] = counts
+    observed[rows, columns := np.searchsorted(classes, labels)] = counts
     np.subtract.at(observed, (len(pairs) + places, columns), counts)
     is_seen = observed.any(axis=1)
-    observed, owners = observed[is_seen], np.append(pairs[:, 0].astype(np.int64), np.arange(width))[is_seen]
+    observed, owners = observed[is_seen], np.append(pairs // max(len(distinct), 1), np.arange(width))[is_seen]
     expected = np.outer(observed.sum(axis=1), class_sizes) / class_sizes.sum()
     statistics = np.bincount(np.repeat(owners, len(classes)), ((observed - expected) ** 2 / expected).ravel(), width)
     return chi_squared_tests(statistics, (np.bincount(owners, minlength=width) - 1) * (len(classes) - 1))

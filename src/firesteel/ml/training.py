@@ -10,7 +10,7 @@ and then nothing is cached.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,18 +22,23 @@ from firesteel.errors import IllegalArgumentException
 from firesteel.ml.attributes import feature_of, features_of, size_of
 from firesteel.ml.blocks import Blocks
 from firesteel.ml.kernels import input_column, name_of, number_column, unpacked, vector_column
-from firesteel.ml.linalg import VECTOR
+from firesteel.ml.linalg import VECTOR, VectorUDT
 from firesteel.ml.linalg.columns import Rows, stored_values
 from firesteel.ml.param import Rule
 from firesteel.sql.dataframe.base import known
 from firesteel.sql.logical.expressions import Expr
-from firesteel.sql.types import DOUBLE, DataType
+from firesteel.sql.runtime.items import lengths_of
+from firesteel.sql.runtime.values import field_of, filled
+from firesteel.sql.types import DOUBLE, ArrayType, DataType
 
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
 
-_BLOCK_VALUES = 1 << 18
-_BLOCK_ROWS = range(256, 1 << 14)
+# The values in a block, the fewest rows and the most.
+_USUAL_BLOCK = 1 << 18, 256, 1 << 14
+# A block's result is dense, and may have a value for each pair of features, so wide sparse vectors need more.
+_WIDE_BLOCK = 1 << 21, 256, 1 << 16
+_LEAST_WIDE = 1 << 10
 _MOST_CLASSES = 1 << 20
 
 # These rules take an array, and say which of its values are allowed.
@@ -45,7 +50,7 @@ BINARY = Rule("0 or 1", lambda values: (values == 0) | (values == 1))
 def classes(count: int) -> Rule:
     return Rule(
         f"whole numbers from 0 to {count - 1}",
-        lambda values: (values >= 0) & (values < count) & (values == values // 1),
+        lambda values: (values >= 0) & (values < count) & (values == np.floor(values)),
     )
 
 
@@ -144,7 +149,7 @@ class _Columns(NamedTuple):
 
 def _read(columns: _Columns, partition: int, batches: Iterable[Column]) -> Iterator[Block]:
     start = 0
-    for rows in _recut(batches, _rows_like):
+    for rows in _recut(batches, has_vectors=True):
         assert isinstance(rows, StructColumn)
         vectors, *numbers = rows.fields
         features = unpacked(vectors, VECTOR, columns.features, columns.width)
@@ -163,13 +168,6 @@ def _numbers(column: Column, name: str, rule: Rule) -> Array:
     return checked(unpacked(column, DOUBLE, name), rule, name)
 
 
-def _rows_like(first: Column) -> int:
-    """How many rows a block has, going by the values in the partition's first vector."""
-    vector = first.to_list()[0][0]
-    values = len(vector[-1]) if vector else 0
-    return min(max(_BLOCK_VALUES // max(values, 1), _BLOCK_ROWS.start), _BLOCK_ROWS.stop)
-
-
 def columns_of(dataset: DataFrame, *columns: Expr) -> Blocks:
     """Blocks that are lists with a part of each column, as `kernels.unpacked` gives it."""
     rows = dataset.select(*map(known, columns))._stored_rdd()
@@ -177,22 +175,34 @@ def columns_of(dataset: DataFrame, *columns: Expr) -> Blocks:
 
 
 def _unpack(columns: list[tuple[DataType, str]], _partition: int, batches: Iterable[Column]) -> Iterator[list[Any]]:
-    for rows in _recut(batches, lambda _: _BLOCK_ROWS.stop):
+    for rows in _recut(batches, has_vectors=isinstance(columns[0][0], VectorUDT)):
         yield [unpacked(field, *about) for field, about in zip(rows.children, columns, strict=True)]
 
 
-def _recut(batches: Iterable[Column], size_for: Callable[[Column], int]) -> Iterator[Column]:
-    """Into equal numbers of rows, which `size_for` chooses from the first row."""
+def _recut(batches: Iterable[Column], has_vectors: bool) -> Iterator[Column]:
+    """By the running total of the rows' sizes, where those that `has_vectors` have them in the first field."""
     held: list[Column] = []
-    size = room = 0
-    for batch in batches:
-        if not size:
-            size = room = size_for(batch.slice(0, 1))
-        while batch.length >= room:
-            yield concat([*held, batch.slice(0, room)])
-            batch, held, room = batch.slice(room, batch.length), [], size
-        if batch.length:
-            held.append(batch)
-            room -= batch.length
+    total, limits = 0, None
+    for batch in filter(len, batches):
+        values, least_rows, most_rows = limits = limits or (_limits_for(batch) if has_vectors else _USUAL_BLOCK)
+        sizes = _value_counts(batch) if has_vectors else np.zeros(batch.length, np.int64)
+        totals = total + np.cumsum(sizes.clip(values // most_rows, values // least_rows))
+        start = 0
+        for stop in (totals.searchsorted(np.arange(values, totals[-1] + 1, values)) + 1).tolist():
+            yield concat([*held, batch.slice(start, stop)])
+            held, start = [], stop
+        if start < batch.length:
+            held.append(batch.slice(start, batch.length))
+        total = int(totals[-1]) % values
     if held:
         yield concat(held)
+
+
+def _limits_for(batch: Column) -> tuple[int, int, int]:
+    _, sparse_size, *_ = field_of(batch, 0).slice(0, 1).to_list()[0] or (None, None)
+    return _WIDE_BLOCK if (sparse_size or 0) >= _LEAST_WIDE else _USUAL_BLOCK
+
+
+def _value_counts(batch: Column) -> Array:
+    vectors = filled(field_of(batch, 0), VECTOR)[1]
+    return lengths_of(filled(vectors.fields[-1], ArrayType(DOUBLE))[1])

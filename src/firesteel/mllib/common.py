@@ -9,12 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-from firesteel.columns import Column, StructColumn, from_list, typed
+import numpy as np
+
+from firesteel.columns import Column, NumberColumn, SeqColumn, StructColumn, from_list, typed
 from firesteel.columns.column import Array
 from firesteel.columns.infer import declare_typed
 from firesteel.ml.kernels import unpacked
-from firesteel.ml.linalg import VECTOR, Vector
-from firesteel.ml.linalg.columns import Rows
+from firesteel.ml.linalg import VECTOR, DenseVector, Vector
+from firesteel.ml.linalg.columns import Rows, from_matrix
 from firesteel.ml.linalg.vectors import as_vector, stored
 from firesteel.ml.param import Params
 from firesteel.ml.util import DefaultParamsReader, DefaultParamsWriter
@@ -42,12 +44,17 @@ class LabeledPoint:
         return f"LabeledPoint({self.label}, {self.features})"
 
 
-def _points(points: list[Any], depth: int) -> Column:
+def _points(points: list[Any], depth: int = 0) -> Column:
     fields = [from_list([getattr(point, name) for point in points], depth) for name in _FIELDS]
     return StructColumn(fields, len(points), LabeledPoint, _FIELDS)
 
 
-declare_typed(LabeledPoint, _points)
+def _if_plain(points: list[Any], depth: int) -> Column | None:
+    """A program may have given them more attributes."""
+    return _points(points, depth) if max(map(len, map(vars, points))) == len(_FIELDS) else None
+
+
+declare_typed(LabeledPoint, _if_plain)
 
 
 def frame_of(rows: RDD, schema: StructType | str) -> DataFrame:
@@ -64,7 +71,17 @@ def each_batch(records: RDD, function: Callable[[Column], Column]) -> RDD:
 
 
 def stored_vectors(batch: Column) -> Column:
-    return stored(batch, as_vector)
+    """Arrays, lists and tuples of numbers will do."""
+    records = typed(batch)
+    if isinstance(records, SeqColumn) and records.type.kind in (list, tuple, np.ndarray):
+        items, offsets = records.flatten()
+        if isinstance(items, NumberColumn):
+            records = DenseVector._column(items.values, offsets)
+    elif isinstance(records, StructColumn) and records.type.is_tuple:
+        numbers = [field.values for field in records.fields if isinstance(field, NumberColumn)]
+        if numbers and len(numbers) == len(records.fields):
+            return from_matrix(np.column_stack(numbers))
+    return stored(records, as_vector)
 
 
 def vectors_frame(vectors: RDD) -> DataFrame:
@@ -80,7 +97,7 @@ def points_frame(points: RDD) -> DataFrame:
 def _stored_points(batch: Column) -> list[Column]:
     points = typed(batch)
     if not (isinstance(points, StructColumn) and points.type.shape == (LabeledPoint, _FIELDS, len(_FIELDS))):
-        points = _points(list(map(_checked, points.to_list())), 0)
+        points = _points(list(map(_checked, points.to_list())))
     labels, features = points.children
     return [from_python(labels, DOUBLE, Accepts.NARROWER), stored_vectors(features)]
 

@@ -42,7 +42,7 @@ class MatrixFactorizationModel(SavedModel):
     def predictAll(self, user_product: RDD) -> RDD:
         """Leaves out pairs with an unknown user or product."""
         pairs = frame_of(user_product.map(_pair), "user long, item long")
-        return self._model.transform(pairs).rdd.map(Rating._make)
+        return self._model.transform(pairs).rdd.map(lambda row: Rating(row[0], row[1], row[2]))
 
     def userFeatures(self) -> RDD:
         return self._model.userFactors.rdd.map(_features)

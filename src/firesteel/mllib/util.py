@@ -53,7 +53,7 @@ class MLUtils:
         rows = (reader.option("numFeatures", numFeatures) if numFeatures > 0 else reader).load(path)
         if minPartitions and rows.rdd.getNumPartitions() < minPartitions:
             rows = rows.repartition(minPartitions)
-        return rows.rdd.map(lambda row: LabeledPoint(*row))
+        return rows.rdd.map(lambda row: LabeledPoint(row[0], row[1]))
 
     @staticmethod
     def saveAsLibSVMFile(data: RDD, dir: str) -> None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firesteel._ext.features import add_products
 from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
@@ -133,6 +134,13 @@ def with_values(matrix: Rows, values: Array) -> Rows:
     return sparse_rows(values, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
+def sparse_products(matrix: Rows, weights: Array) -> Array:
+    """The weighted sum over the rows of the product of each pair of columns."""
+    add_products(*layout_of(matrix), np.ascontiguousarray(weights), halves := np.zeros((matrix.shape[1],) * 2))
+    products: Array = halves + halves.T
+    return products
+
+
 def stacked(matrices: Sequence[Rows]) -> Rows:
     """One below another. Sparse if any of them is."""
     if all(isinstance(matrix, np.ndarray) for matrix in matrices):
@@ -142,11 +150,8 @@ def stacked(matrices: Sequence[Rows]) -> Rows:
     return vstack(list(map(csr_array, matrices)), "csr")
 
 
-def dense_pieces(matrix: Rows, wanted: Array, most_rows: int = _PIECE_VALUES) -> Iterator[tuple[slice, Array, Array]]:
-    """A few rows at a time: which they are, a dense matrix of them, and where it has the `wanted` columns."""
-    if not isinstance(matrix, np.ndarray):
-        matrix, wanted = matrix[:, wanted], np.arange(len(wanted), dtype=wanted.dtype)
-        most_rows = min(most_rows, max(1, _PIECE_VALUES // len(wanted)))
-    for start in range(0, matrix.shape[0], most_rows):
-        part = slice(start, start + most_rows)
-        yield part, densified(matrix[part]), wanted
+def dense_pieces(sparse: Rows, wanted: Array) -> Iterator[tuple[slice, Array]]:
+    """A few rows at a time: which they are, and a dense matrix of their `wanted` columns."""
+    narrowed, step = sparse[:, wanted], max(1, _PIECE_VALUES // len(wanted))
+    for start in range(0, narrowed.shape[0], step):
+        yield slice(start, start + step), narrowed[start : start + step].toarray()

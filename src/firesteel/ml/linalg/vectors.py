@@ -92,12 +92,14 @@ def stored(records: Column, convert_one: Callable[[Any], Vector]) -> Column:
         return Ragged(
             np.full(records.length, is_dense), sizes, offsets, indices, values.astype(float, copy=False)
         ).column()
-    vectors = map(convert_one, records.to_list())
-    plain = [
-        SparseVector._trusted(len(v), v.indices, v.values) if isinstance(v, SparseVector) else DenseVector(v.values)
-        for v in vectors
-    ]
-    return stored(from_list(plain), convert_one)
+    return stored(from_list([_plain(convert_one(each)) for each in records.to_list()]), convert_one)
+
+
+def _plain(vector: Vector) -> Vector:
+    """Of our own class."""
+    if isinstance(vector, SparseVector):
+        return SparseVector(vector.size, vector._indices, vector.values)
+    return DenseVector(vector.values)
 
 
 def _items(arrays: Column) -> tuple[Array, Array]:
@@ -187,14 +189,12 @@ class Vector:
     def numNonzeros(self) -> int:
         return int(np.count_nonzero(self.values))
 
-    def norm(self, p: Any) -> np.float64:
+    def norm(self, p: Any) -> Any:
         if p == 1:
             return np.abs(self.values).sum()
-        return (
-            np.linalg.norm(self.values)
-            if p == 2
-            else np.float64(np.linalg.norm(self.values, p) if len(self.values) else 0)
-        )
+        if p == 2:
+            return np.linalg.norm(self.values)
+        return np.linalg.norm(self.values, p) if len(self.values) else np.float64(0)
 
     def dot(self, other: Any) -> Any:
         raise NotImplementedError
@@ -289,6 +289,9 @@ class DenseVector(Vector):
     def __iter__(self) -> Iterator[np.float64]:
         return iter(self.array)
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        return type(self)(self.array.copy())
+
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "array"), name)
 
@@ -329,12 +332,6 @@ class SparseVector(Vector):
             raise AssertionError(f"The indices {indices} are not all within a vector of size {self.size}")
 
     @classmethod
-    def _trusted(cls, size: int, indices: Array, values: Array) -> Self:
-        vector = cls.__new__(cls)
-        vector.size, vector._indices, vector.values = size, indices, values
-        return vector
-
-    @classmethod
     def _column(cls, sizes: Array, indices: Array, values: Array, offsets: Array) -> Column:
         fields = NumberColumn(INT, sizes), _arrays(NP_INT, indices, offsets), _arrays(NP_FLOAT, values, offsets)
         return StructColumn(fields, len(sizes), cls, ("size", "_indices", "values"))
@@ -350,6 +347,10 @@ class SparseVector(Vector):
         """Columns and compiled functions hold them wider."""
         self._indices = self._indices.astype(np.int32, copy=False)
         return self._indices
+
+    @indices.setter
+    def indices(self, indices: Any) -> None:
+        self._indices = np.asarray(indices, np.int32)
 
     def toArray(self) -> Array:
         array = np.zeros(self.size)
@@ -412,8 +413,11 @@ class Vectors:
     @classmethod
     def dense(cls, *elements: Any) -> DenseVector:
         """Of numbers, or of one sequence of them."""
-        is_sequence = len(elements) == 1 and not isinstance(elements[0], (float, int, np.number))
-        return cls._type.dense(elements[0] if is_sequence else elements)
+        if len(elements) == 1 and isinstance(elements[0], (list, tuple, np.ndarray)):
+            return cls._type.dense(elements[0])
+        is_numbers = len(elements) != 1 or isinstance(elements[0], (float, int))
+        # Asking for an Iterable doesn't compile, so it comes last.
+        return cls._type.dense(elements if is_numbers or not isinstance(elements[0], Iterable) else elements[0])
 
     @classmethod
     def sparse(cls, size: int, *args: Any) -> SparseVector:
@@ -424,7 +428,7 @@ class Vectors:
         return cls.dense(np.zeros(size))
 
     @staticmethod
-    def norm(vector: Any, p: Any) -> np.float64:
+    def norm(vector: Any, p: Any) -> Any:
         return as_vector(vector).norm(p)
 
     @staticmethod

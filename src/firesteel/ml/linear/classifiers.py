@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -103,8 +104,12 @@ class LogisticRegressionModel(ProbabilisticClassificationModel, _LogisticParams,
         if self._is_multinomial:
             raise IllegalArgumentException(f"A multinomial model has a row for each class; use {instead}")
 
+    @cached_property
+    def _by_feature(self) -> Array:
+        return np.ascontiguousarray(self._coefficients.T)
+
     def _raw(self, rows: Rows) -> Array:
-        margins: Array = rows @ self._coefficients.T + self._intercepts
+        margins: Array = rows @ self._by_feature + self._intercepts
         return margins if self._is_multinomial else np.hstack([-margins, margins])
 
     def _probabilities(self, raw: Array) -> Array:
@@ -169,6 +174,8 @@ def _centred(solution: Solution, is_penalised: bool) -> Solution:
 
 
 def _limits(settings: SimpleNamespace, outputs: int, width: int) -> Limits | None:
+    if all(value is None for name, value in vars(settings).items() if "BoundsOn" in name):
+        return None
     limits = np.full((outputs, width + 1), -np.inf), np.full((outputs, width + 1), np.inf)
     for side, limit in zip(("lower", "upper"), limits, strict=True):
         for name, part in (f"{side}BoundsOnCoefficients", limit[:, :-1]), (f"{side}BoundsOnIntercepts", limit[:, -1]):

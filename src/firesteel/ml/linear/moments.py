@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firesteel.columns.column import Array
-from firesteel.ml.linalg.columns import Rows
+from firesteel.ml.linalg.columns import Rows, sparse_products, with_values
 
 # A deviation this much smaller than the mean is rounding noise.
 _NOISE = 1e-13
@@ -79,17 +79,21 @@ def _is_near_zero(rows: Array) -> bool:
 
 def _plain_sums(rows: Array, ones: Array, last: Array | None, in_pairs: bool) -> tuple[Array, Array, Array]:
     """With no copy of the rows."""
-    sums, squares = ones @ rows, rows.T @ rows if in_pairs else np.einsum("ij,ij->j", rows, rows)
-    if last is not None:
-        sums, squares = np.append(sums, last.sum()), np.pad(squares, (0, 1))
-        squares[-1] = squares[..., -1] = np.append(last @ rows, last @ last) if in_pairs else last @ last
-    return np.zeros(len(sums)), sums, squares
+    return _with_last(rows, ones, last, ones @ rows, rows.T @ rows if in_pairs else np.einsum("ij,ij->j", rows, rows))
 
 
 def _sparse_sums(rows: Rows, weights: Array, last: Array | None, in_pairs: bool) -> tuple[Array, Array, Array]:
-    from scipy.sparse import hstack
+    sums = weights @ rows
+    squares = sparse_products(rows, weights) if in_pairs else weights @ with_values(rows, rows.data**2)
+    return _with_last(rows, weights, last, sums, squares)
 
+
+def _with_last(
+    rows: Rows, weights: Array, last: Array | None, sums: Array, squares: Array
+) -> tuple[Array, Array, Array]:
+    """For sums that are from zero."""
     if last is not None:
-        rows = hstack([rows, type(rows)(last[:, None])], format="csr")
-    squares = (rows.T @ rows.multiply(weights[:, None])).toarray() if in_pairs else weights @ rows.power(2)
-    return np.zeros(rows.shape[1]), weights @ rows, squares
+        weighted = weights * last
+        sums, squares, square = np.append(sums, weighted.sum()), np.pad(squares, (0, 1)), weighted @ last
+        squares[-1] = squares[..., -1] = np.append(weighted @ rows, square) if squares.ndim == 2 else square
+    return np.zeros(len(sums)), sums, squares

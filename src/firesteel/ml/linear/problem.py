@@ -16,7 +16,7 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
-from firesteel.ml.linalg.columns import densified
+from firesteel.ml.linalg.columns import densified, sparse_rows
 from firesteel.ml.linear.losses import Loss, loss_and_gradient, margins_of
 from firesteel.ml.linear.moments import Moments
 from firesteel.ml.linear.optimizer import (
@@ -110,6 +110,8 @@ class Problem:
         self._constants = np.zeros((outputs, data.width))
         if limits:
             self._constants = np.clip(self._constants, limits[0][:, :-1], limits[1][:, :-1]) * (deviation == 0)
+        # Hashing leaves most features always zero, and rounds needn't carry those.
+        self._is_narrowed = data.width > max(_MOST_VARIABLES, 2 * len(self._varying)) and not limits
 
     def _point(self, coefficients: Any, intercepts: Any) -> Array:
         point = np.empty((self._outputs, len(self._varying) + 1))
@@ -119,20 +121,28 @@ class Problem:
     def _scaled(self, limit: Array) -> Array:
         return self._point(limit[:, self._varying] * self._deviation, limit[:, -1])
 
-    def _model(self, point: Array) -> tuple[Array, Array]:
-        rows, coefficients = point.reshape(self._outputs, -1), self._constants.copy()
-        coefficients[:, self._varying] = own = rows[:, : len(self._varying)] / self._deviation
-        return coefficients, rows[:, -1] - own @ self._centre if self._has_intercept else np.zeros(self._outputs)
+    def _model(self, point: Array, is_narrowed: bool = False) -> tuple[Array, Array]:
+        """If it `is_narrowed`, for the blocks that `_narrowed` gives."""
+        rows = point.reshape(self._outputs, -1)
+        own = rows[:, : len(self._varying)] / self._deviation
+        intercepts = rows[:, -1] - own @ self._centre if self._has_intercept else np.zeros(self._outputs)
+        if is_narrowed:
+            return np.pad(own, [(0, 0), (0, 1)]), intercepts
+        coefficients = self._constants.copy()
+        coefficients[:, self._varying] = own
+        return coefficients, intercepts
 
     def _objective(self, total: Callable[..., Any], weight: float, l2: Array, loss: Loss, point: Array) -> Any:
-        value, by_coefficient, by_intercept = total(loss_and_gradient, loss, *self._model(point))
-        centred = by_coefficient[:, self._varying] - np.outer(by_intercept, self._centre)
+        value, by_coefficient, by_intercept = total(loss_and_gradient, loss, *self._model(point, self._is_narrowed))
+        by_varying = by_coefficient[:, :-1] if self._is_narrowed else by_coefficient[:, self._varying]
+        centred = by_varying - np.outer(by_intercept, self._centre)
         gradient = self._point(centred / self._deviation, by_intercept)
         return value / weight + point @ (l2 * point) / 2, gradient / weight + l2 * point
 
     def solve(self, loss: Loss, start: Array | Solution, stopping: Stopping) -> Solution:
         """Starts from these intercepts alone, or goes on from an earlier solution."""
-        objective = partial(self._objective, self._data.sum, self._features.weight, self._l2, loss)
+        data = self._data.map(_narrowed, self._varying) if self._is_narrowed else self._data
+        objective = partial(self._objective, data.sum, self._features.weight, self._l2, loss)
         if isinstance(start, Solution):
             own = start.coefficients[:, self._varying]
             point = self._point(own * self._deviation, start.intercepts + own @ self._centre)
@@ -182,6 +192,15 @@ class Problem:
         curvature = loss.curvature(margins_of(sample, *self._model(point)), sample.labels) * sample.weights
         hessian: Array = np.block([[(self._design.T * each) @ self._design for each in row] for row in curvature])
         return hessian + np.diag(self._sample_l2)
+
+
+def _narrowed(block: Block, kept: Array) -> Block:
+    """With the `kept` features, and then one that means nothing."""
+    if isinstance(rows := block.features, np.ndarray):
+        return block._replace(features=rows.take(np.append(kept, 0), axis=1))
+    places = np.full(rows.shape[1], len(kept), rows.indices.dtype)
+    places[kept] = np.arange(len(kept))
+    return block._replace(features=sparse_rows(rows.data, places.take(rows.indices), rows.indptr, len(kept) + 1))
 
 
 def _some_rows(block: Block, stride: int) -> tuple[Array, Array, Array]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from firesteel._ext.histograms import MOST_ROWS
-from firesteel._ext.trees import fill_bins
+from firesteel._ext.trees import fill_bins, fill_stored_bins
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
-from firesteel.ml.linalg.columns import Rows, dense_pieces, stacked
+from firesteel.ml.linalg.columns import Rows, layout_of, stacked
 from firesteel.ml.positions import Positions
 from firesteel.ml.training import Block, TrainingSet, checked, classes
 from firesteel.ml.trees.forest import Forest
@@ -83,23 +84,42 @@ class Bins:
             return Binned(bins, labels, weights if is_weighted else None, first)
 
         for block in blocks:
-            for part, rows, features in dense_pieces(block.features, self.features, most_rows):
-                if count + len(rows) > most_rows:
+            rows = block.features if isinstance(block.features, np.ndarray) else block.features[:, self.features]
+            for start in range(0, len(block.labels), most_rows):
+                bins = self._binned(rows[part := slice(start, start + most_rows)])
+                if count + bins.shape[1] > most_rows:
                     yield joined()
                     held, count = [], 0
                 if not held:
-                    first = positions.first(block) + part.start
-                held.append((self._binned(rows, features), block.labels[part], block.weights[part]))
-                count += len(rows)
+                    first = positions.first(block) + start
+                held.append((bins, block.labels[part], block.weights[part]))
+                count += bins.shape[1]
         if held:
             yield joined()
 
-    def _binned(self, rows: Array, places: Array) -> Array:
-        for i in np.flatnonzero(self.is_categorical):
-            checked(rows[:, places[i]], classes(self.counts[i]), f"{self.column}[{self.features[i]}]")
-        bins = np.empty((len(places), len(rows)), np.uint8 if self.width <= 256 else np.uint16)
-        fill_bins(np.ascontiguousarray(rows), places, self.bounds, bins)
+    def _binned(self, rows: Rows) -> Array:
+        """Dense rows have all features, and sparse ones only these."""
+        bins = np.empty((len(self.features), rows.shape[0]), np.uint8 if self.width <= 256 else np.uint16)
+        categorical = np.flatnonzero(self.is_categorical)
+        if isinstance(rows, np.ndarray):
+            fill_bins(np.ascontiguousarray(rows), self.features, self.bounds, bins)
+            self._check(rows[:, self.features[categorical]], categorical)
+        else:
+            bins[...] = self._zero_bins[:, None]
+            fill_stored_bins(*layout_of(rows), self.bounds, bins)
+            stored = np.flatnonzero(self.is_categorical[rows.indices])
+            self._check(rows.data[stored], rows.indices[stored])
         return bins
+
+    @cached_property
+    def _zero_bins(self) -> Array:
+        return np.sum(self.bounds < 0, axis=1)
+
+    def _check(self, values: Array, places: Array) -> None:
+        """That the values are categories of the features at these places."""
+        if (wrong := (values < 0) | (values >= self.counts[places]) | (values != np.floor(values))).any():
+            place = np.broadcast_to(places, values.shape)[wrong][0]
+            checked(values[wrong][:1], classes(self.counts[place]), f"{self.column}[{self.features[place]}]")
 
     def unbinned(self, forest: Forest) -> Forest:
         """The same trees, for rows as they were given."""

@@ -136,7 +136,7 @@ class Forest:
             yield slice(None), rows, self.nodes
             return
         used, nodes = self._narrowed
-        yield from ((part, dense, nodes) for part, dense, _ in dense_pieces(rows, used))
+        yield from ((part, dense, nodes) for part, dense in dense_pieces(rows, used))
 
     @cached_property
     def _narrowed(self) -> tuple[Array, Array]:

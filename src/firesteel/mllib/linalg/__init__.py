@@ -40,7 +40,7 @@ class SparseVector(ml.SparseVector):
     __UDT__ = VectorUDT()
 
     def asML(self) -> ml.SparseVector:
-        return ml.SparseVector(self.size, self.indices, self.values)
+        return ml.SparseVector(self.size, self._indices, self.values)
 
     @staticmethod
     def parse(s: str) -> Vector:
@@ -71,7 +71,7 @@ class Vectors(ml.Vectors):
     @staticmethod
     def fromML(vec: Vector) -> Vector:
         if isinstance(vec, ml.SparseVector):
-            return SparseVector._trusted(vec.size, vec._indices, vec.values)
+            return SparseVector(vec.size, vec._indices, vec.values)
         return DenseVector(vec.values)
 
     @staticmethod
