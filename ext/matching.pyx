@@ -67,16 +67,16 @@ cdef class Finder:
         return 0
 
 
-cdef inline Finder finder_at(make, Texts patterns, int64_t row):
-    return make(to_str(patterns.at(row).data, patterns.at(row).size))
+cdef inline Finder finder_at(Finder last, make, Texts patterns, int64_t row):
+    """`last` is that of the row before."""
+    return make(to_str(patterns.at(row).data, patterns.at(row).size)) if patterns.changes_at(row) else last
 
 
 def matches(make, int64_t rows, Texts values, Texts patterns):
     cdef uint8_t[::1] out = np.empty(rows, np.uint8)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         out[row] = finder.find(values.at(row), 1)
     return out.base.view(bool)
 
@@ -85,8 +85,7 @@ def count(make, int64_t rows, Texts values, Texts patterns):
     cdef int64_t[::1] out = np.empty(rows, np.int64)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         out[row] = finder.find(values.at(row), 0)
     return out.base
 
@@ -95,8 +94,7 @@ def locate(make, int64_t rows, Texts values, Texts patterns):
     cdef int64_t[::1] out = np.zeros(rows, np.int64)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         value = values.at(row)
         if finder.find(value, 1):
             out[row] = text_length(value.data, finder.group(0, 0).data - value.data) + 1
@@ -107,8 +105,7 @@ def extract(make, int64_t rows, Texts values, Texts patterns, Ints indices):
     cdef Views out = Views(values, rows)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         part = Text(values.data, 0)
         if finder.find(values.at(row), 1):
             finder.check(indices.at(row))
@@ -122,8 +119,7 @@ def extract_all(make, int64_t rows, Texts values, Texts patterns, Ints indices):
     cdef int64_t[::1] offsets = np.zeros(rows + 1, np.int64)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         for match in range(finder.find(values.at(row), 0)):
             finder.check(indices.at(row))
             part = finder.group(match, indices.at(row))
@@ -137,8 +133,7 @@ def split(make, int64_t rows, Texts values, Texts patterns, Ints limits):
     cdef int64_t[::1] offsets = np.zeros(rows + 1, np.int64)
     cdef Finder finder = None
     for row in range(rows):
-        if patterns.changes_at(row):
-            finder = finder_at(make, patterns, row)
+        finder = finder_at(finder, make, patterns, row)
         value, left = values.at(row), max(limits.at(row), 0)
         p, end = value.data, value.data + value.size
         for match in range(finder.find(value, left)):
@@ -160,7 +155,7 @@ def replace(make, int64_t rows, Texts values, Texts patterns, Texts replacements
     cdef list template = None
     for row in range(rows):
         if patterns.changes_at(row) or replacements.changes_at(row):
-            finder, template = finder_at(make, patterns, row), None
+            finder, template = finder_at(finder, make, patterns, row), None
         value = values.at(row)
         p = value.data
         for match in range(finder.find(value, 0)):

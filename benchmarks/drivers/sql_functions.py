@@ -11,7 +11,7 @@ import time
 
 ROWS, PARTITIONS = 1_000_000, 4
 # The best of several runs counts, as far as they fit in this time.
-MOST_RUNS, ENOUGH_SECONDS = 3, 0.5
+MOST_RUNS, ENOUGH_SECONDS = 3, 0.4
 
 FIRST_NAMES = "Ada Björn Chidi Dana Emeka Farah Grace Hiro Ines José Kofi Lena Mateo Noor Olga Priya Rosa Sam 美咲"
 LAST_NAMES = "Adams Brown Chen Diaz Evans Fischer Garcia Haddad Ito Jones Khan Lopez Müller Nguyen Okafor Patel Rossi"

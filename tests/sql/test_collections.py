@@ -193,3 +193,15 @@ def test_nested_python_lambdas_keep_their_own_variables(spark):
     row = F.array(F.lit(1), F.lit(2))
     table = F.transform(row, lambda x: F.transform(row, lambda y: 10 * x + y))
     assert spark.range(1).select(table).first()[0] == [[11, 12], [21, 22]]
+
+
+@pytest.mark.parametrize("longest", [8, 90], ids=["compared in pairs", "through a table"])
+def test_sets_and_orders_of_strings_that_begin_alike(spark, longest):
+    rng = random.Random(longest)
+    words = [None, "", "a", "a\0", "abcdefgh", "abcdefghi", "abcdefghj", "é"]
+    rows = [[rng.choices(words, k=rng.randrange(most)) for most in (longest, 5)] for _ in range(60)]
+    frame = spark.createDataFrame(rows, "x array<string>, y array<string>")
+    assert frame.selectExpr("array_distinct(x)", "array_except(y, x)", "sort_array(x, false)").collect() == [
+        (distinct(x), distinct([v for v in y if v not in x]), sorted(known(x))[::-1] + [None] * x.count(None))
+        for x, y in rows
+    ]

@@ -122,3 +122,24 @@ def test_a_window_that_is_written_twice_is_one_window(spark):
     assert spark.sql(f"select {window}, {window}.end from times").count() == 4
     counts = spark.sql(f"select unix_seconds(window.start), count(*) from times group by {window} order by 1")
     assert counts.collect() == [(-10, 2), (0, 2)]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select r = again from (select rand() as r, r as again from range(200))",
+        "select u = v from (select uuid() as u, upper(u) as big, if(id < 0, '', lower(big)) as v from range(200))",
+        "select pmod(rand() * 20 - 10, 7) >= 0 from range(200)",
+        "select elt(int(rand() * 3) + 1, 'a', 'b', 'c') is not null from range(200)",
+        "select nvl(nullif(floor(rand() * 2), 0), 1) = 1 from range(200)",
+        "select sum(distinct k) = 10 from (select floor(rand() * 5) as k from range(2000) group by k)",
+    ],
+)
+def test_a_random_value_that_is_used_twice_is_drawn_once(spark, query):
+    assert {holds for (holds,) in spark.sql(query).collect()} == {True}
+
+
+def test_seeded_draws_are_those_of_spark_in_a_key_and_in_between(spark):
+    counts = spark.range(0, 100, 1, 1).groupBy(F.floor(F.rand(1) * 3)).count()
+    assert sorted(counts.collect()) == [(0, 41), (1, 27), (2, 32)]
+    assert spark.range(0, 1000, 1, 1).where("rand(1) between 0.2 and 0.5").count() == 293

@@ -1,6 +1,9 @@
+import base64
 import hashlib
+import hmac
 import random
 import re
+import zlib
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -90,10 +93,30 @@ def test_standard_murmur3_has_the_published_values():
     assert states.tolist() == [0x248BFA47, 0x2E4FF723]
 
 
-def test_md5_agrees_with_hashlib_at_every_length(spark):
-    octets = [random.Random(size).randbytes(size) for size in range(200)]
-    frame = spark.createDataFrame([(each,) for each in octets], "v binary")
-    assert values(frame, F.md5("v")) == [hashlib.md5(each).hexdigest() for each in octets]
+def test_digests_and_encodings_agree_with_python_at_every_length(any_spark):
+    octets = [random.Random(size).randbytes(size) for size in [*range(1, 270), 1024, 1025]]
+    frame = any_spark.createDataFrame([(each,) for each in octets], "v binary")
+    models = {
+        "md5(v)": lambda v: hashlib.md5(v).hexdigest(),
+        "sha1(v)": lambda v: hashlib.sha1(v).hexdigest(),
+        **{f"sha2(v, {n})": lambda v, n=n: hashlib.new(f"sha{n}", v).hexdigest() for n in (224, 256, 384, 512)},
+        "hmac(v, v, 'SHA-512')": lambda v: hmac.digest(v, v, "sha512"),
+        "crc32(v)": zlib.crc32,
+        "base64(v)": lambda v: "\r\n".join(base64.encodebytes(v).decode().split()),
+        "to_base32(v)": lambda v: base64.b32encode(v).decode(),
+        "unbase64(base64(from_base32(to_base32(unhex(hex(v))))))": bytes,
+        "string(v)": lambda v: v.decode(errors="replace"),
+    }
+    assert frame.selectExpr(*models).collect() == [tuple(model(v) for model in models.values()) for v in octets]
+
+
+def test_levenshtein_is_the_same_for_any_alphabet(spark):
+    """Short ASCII text has a way of its own."""
+    chance = random.Random(3)
+    rows = [["".join(chance.choices("abc", k=chance.choice([0, 1, 5, 63, 64, 65]))) for _ in "xy"] for _ in range(300)]
+    frame = spark.createDataFrame(rows, "x string, y string")
+    accented = [F.translate(name, "abc", "äßç") for name in "xy"]
+    assert values(frame, F.levenshtein("x", "y")) == values(frame, F.levenshtein(*accented))
 
 
 def test_column_names(spark):

@@ -47,14 +47,14 @@ def aggregate(
     """`items` are the whole result, so they include the keys that are wanted."""
     aliases = {item.names[0].lower(): item.child for item in items if isinstance(item, syntax.Alias)}
     resolver = Resolver(Scope(plan), aliases)
-    rows, written = plan, resolver.all(keys)
+    rows, written = plan, resolver.columns(keys)
     if bad := next((key for key in written if is_grouped(key.expr)), None):
         raise AnalysisException(f"[GROUP_BY_AGGREGATE] An aggregate can't be a key, as {bad.shown} is")
     plan, values = _computable(plan, [key.expr for key in written])
     plan, values = _with_sessions(plan, [key.expr for key in written], values)
     # A window of time can be selected by its name, `window`, unless the rows have a column of that name.
     is_named = any(_is_time_window(key.expr) and key.name.lower() not in rows.by_name for key in written)
-    selection = Resolver(Scope(plan if is_named else rows)).selection(items)
+    selection = resolver.within(Scope(plan if is_named else rows)).selection(items)
     # An item that repeats a key with a window or a generator in it must mean the same column.
     moved = {key.expr: value for key, value in zip(written, values, strict=True) if key.expr != value}
     selection = [named._replace(expr=named.expr.substitute(moved)) for named in selection]
@@ -123,6 +123,7 @@ def _defined(plan: Plan, selection: Sequence[Named]) -> tuple[Plan, list[list[tu
             plan, later = _defined(plan, list(compress(selection, is_late)))
             return plan, [(later if late else early).pop(0) for late in is_late]
     plan, values = _computable(plan, [named.expr for named in selection], leaves_generators=True)
+    plan, values = _drawn_once(plan, values)
     definitions: list[list[tuple[Attribute, Expr]]] = []
     for named, value in zip(selection, values, strict=True):
         if isinstance(value, Explode):
@@ -135,6 +136,17 @@ def _defined(plan: Plan, selection: Sequence[Named]) -> tuple[Plan, list[list[tu
         else:
             definitions.append([(attribute(named.name, value.type, value.nullable, named.metadata), value)])
     return plan, definitions
+
+
+def _drawn_once(plan: Plan, values: list[Expr]) -> tuple[Plan, list[Expr]]:
+    """A random value that a later one uses, through its alias, becomes a column first."""
+    for at in range(len(values)):
+        if (value := values[at]).is_deterministic or isinstance(value, Explode):
+            continue
+        if any(value in later.walk() for later in values[at + 1 :] if not later.is_deterministic):
+            plan = plans.extend(plan, [(column := attribute_for(value), value)])
+            values = [each.substitute({value: column}) for each in values]
+    return plan, values
 
 
 def generate(plan: Plan, explode: Explode, names: Sequence[str] = ()) -> Plan:

@@ -31,7 +31,9 @@ def is_grouped(expr: Expr) -> bool:
 
 def expose(plan: Plan, exprs: Sequence[Expr], above: Set[Attribute] = frozenset()) -> tuple[Plan, list[Expr]]:
     """The plan may gain columns. Those `above` are made by a later step."""
-    if references_of(exprs) - plan.columns <= above and not any(map(is_grouped, exprs)):
+    # A random key reads no column, but must be taken from the aggregate all the same.
+    may_be_key = isinstance(plan, Aggregate) and not all(expr.is_deterministic for expr in exprs)
+    if references_of(exprs) - plan.columns <= above and not may_be_key and not any(map(is_grouped, exprs)):
         return plan, list(exprs)
     if isinstance(plan, Aggregate):
         return _in_aggregate(plan, exprs, above)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from firesteel.errors import AnalysisException
 from firesteel.sql.analysis.literals import shown
 from firesteel.sql.analysis.scope import NeedsEnclosingQuery, Scope, enclosing
+from firesteel.sql.analysis.windowing import bound_shown, frame_for, in_window, over
 from firesteel.sql.builtins import registry
 from firesteel.sql.builtins.access import field_at
 from firesteel.sql.builtins.casting import cast
@@ -21,14 +22,10 @@ from firesteel.sql.logical.expressions import (
     Attribute,
     Call,
     Expr,
-    Frame,
     Lambda,
-    Literal,
     Order,
     Outer,
-    Over,
     Reduce,
-    Reducer,
     Subquery,
     attribute,
     literal,
@@ -39,7 +36,6 @@ from firesteel.sql.types import (
     BOOLEAN,
     DATE,
     INTEGER,
-    LONG,
     STRING,
     AnsiIntervalType,
     CalendarIntervalType,
@@ -71,6 +67,14 @@ class Resolver:
     def __init__(self, scope: Scope, aliases: Mapping[str, Syntax] | None = None) -> None:
         self._scope, self._aliases = scope, dict(aliases or {})
         self._variables: Mapping[str, Attribute] = {}
+        # By the id of their syntax, which is kept so that the id stays its own.
+        self._randoms: dict[int, tuple[Syntax, Named]] = {}
+
+    def within(self, scope: Scope, aliases: Mapping[str, Syntax] | None = None) -> Resolver:
+        """For another clause of the query, in which an item that was random is still the same value."""
+        other = Resolver(scope, aliases)
+        other._randoms = self._randoms
+        return other
 
     def expr(self, item: Syntax) -> Expr:
         expr: Expr = self.one(item).expr
@@ -93,17 +97,28 @@ class Resolver:
 
     def all(self, items: Iterable[Syntax]) -> list[Named]:
         """With stars expanded."""
-        return [
-            named
-            for item in items
-            for named in (self._star(item) if isinstance(item, syntax.Star) else [self.one(item)])
-        ]
+        return [named for item in items for named in self._expanded(item, self.one)]
+
+    def columns(self, items: Iterable[Syntax]) -> list[Named]:
+        """As `all`, for whole columns of a result."""
+        return [named for item in items for named in self._expanded(item, self._column)]
+
+    def _expanded(self, item: Syntax, resolve: Callable[[Syntax], Named]) -> list[Named]:
+        return self._star(item) if isinstance(item, syntax.Star) else [resolve(item)]
+
+    def _column(self, item: Syntax) -> Named:
+        """A column that is selected and grouped by, or used through its alias, draws its random numbers once."""
+        if id(item) in self._randoms:
+            return self._randoms[id(item)][1]
+        if not (named := self.one(item)).expr.is_deterministic:
+            self._randoms[id(item)] = item, named
+        return named
 
     def selection(self, items: Iterable[Syntax]) -> list[Named]:
-        """As `all`, but an item may use the aliases before it."""
+        """As `columns`, but an item may use the aliases before it."""
         resolved = []
         for item in items:
-            resolved += self.all([item])
+            resolved += self.columns([item])
             if isinstance(item, syntax.Alias):
                 self._aliases[item.names[0].lower()] = item.child
         return resolved
@@ -119,7 +134,7 @@ class Resolver:
             case syntax.Function():
                 return self._function(item)
             case syntax.Alias(child, names, metadata):
-                inner = self.one(child)
+                inner = self._column(child)
                 metadata = inner.metadata if metadata is None else metadata
                 return Named(inner.expr, f"{inner.shown} AS {names[0]}", names, metadata, True)
             case syntax.Cast(child, kind, is_try):
@@ -150,7 +165,7 @@ class Resolver:
             value, used = found
         elif (aliased := self._aliases.get(parts[0].lower())) is not None:
             others = {other: item for other, item in self._aliases.items() if item is not aliased}
-            value, used = Resolver(self._scope, others).expr(aliased), 1
+            value, used = self.within(self._scope, others)._column(aliased).expr, 1
         elif outer and (found := outer.find(parts)):
             value, used = Outer(found[0].type, found[0].nullable, (), found[0]), found[1]
         elif len(parts) == 1 and parts[0].lower() in ("current_date", "current_timestamp", "current_user"):
@@ -236,7 +251,7 @@ class Resolver:
             text += f" FILTER (WHERE {self.one(function.where).shown})" if function.where else ""
             changes = {"is_distinct": function.is_distinct, "is_filtered": bool(tests)}
             value = value.substitute({part: part.but(args=part.args + tests, **changes) for part in own})
-        return Named(value, text), bool(own)
+        return Named(value if own else _with_single_draws(value, args), text), bool(own)
 
     def _windowed(self, windowed: syntax.Windowed) -> Named:
         function = windowed.child
@@ -248,17 +263,17 @@ class Resolver:
         reductions = _own_reductions(named.expr, ())
         if not reductions:
             raise AnalysisException(f"[UNSUPPORTED_EXPR_FOR_WINDOW] {named.shown} can't be computed over a window")
-        frame = _frame_for(reductions[0].reducer, windowed.frame, bool(orders))
+        frame = frame_for(reductions[0].reducer, windowed.frame, bool(orders))
         keys = (*[key.expr for key in partition], *orders)
-        overs = {part: _over(part, keys, frame, len(orders)) for part in reductions}
-        value = named.expr.rewrite(partial(_in_window, overs))
+        overs = {part: over(part, keys, frame, len(orders)) for part in reductions}
+        value = named.expr.rewrite(partial(in_window, overs))
         ordered = [
             self.one(item if isinstance(item, syntax.Ordering) else syntax.Ordering(item)) for item in windowed.orders
         ]
         clauses = [f"PARTITION BY {', '.join(key.shown for key in partition)}"] * bool(partition)
         clauses += [f"ORDER BY {', '.join(key.shown for key in ordered)}"] * bool(orders)
-        start = _bound_shown(frame.start, "PRECEDING", windowed.is_sql)
-        end = _bound_shown(frame.end, "FOLLOWING", windowed.is_sql)
+        start = bound_shown(frame.start, "PRECEDING", windowed.is_sql)
+        end = bound_shown(frame.end, "FOLLOWING", windowed.is_sql)
         return Named(
             value, f"{named.shown} OVER ({' '.join([*clauses, frame.unit.upper()])} BETWEEN {start} AND {end})"
         )
@@ -298,6 +313,17 @@ class Resolver:
         return Named(value, texts[query.kind].format(", ".join(value.shown for value in values), names))
 
 
+def _with_single_draws(value: Expr, args: Sequence[Named]) -> Expr:
+    """A function that is put together from others may use an argument twice, which mustn't be two random values."""
+    for arg in args:
+        is_random = isinstance(arg.expr, Call) and not arg.expr.is_deterministic
+        if is_random and isinstance(value, Call) and sum(part is arg.expr for part in value.walk()) > 1:
+            from firesteel.sql.builtins.lambdas import computed_once
+
+            value = computed_once(arg.expr, value)
+    return value
+
+
 def _is_whole_row(item: Syntax) -> bool:
     return isinstance(item, syntax.Star) and not (item.parts or item.without or item.pattern)
 
@@ -325,48 +351,6 @@ def _own_reductions(value: Expr, args: Sequence[Any]) -> list[Reduce]:
         else:
             pending += part.args
     return found
-
-
-def _frame_for(reducer: Reducer, given: Frame | None, is_ordered: bool) -> Frame:
-    if given and reducer.frame and given != reducer.frame:
-        raise AnalysisException(f"[WINDOW_FUNCTION_AND_FRAME_MISMATCH] {reducer.name} takes no frame")
-    frame = given or reducer.frame or (Frame("range", None, 0) if is_ordered else Frame("rows", None, None))
-    unit, start, end = frame
-    if unit == "range" and not is_ordered and reducer.begin and (start, end) != (None, None):
-        raise AnalysisException("[DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER] A range frame needs an ordered window")
-    if unit == "rows" and not all(isinstance(bound, int | None) for bound in (start, end)):
-        raise AnalysisException("[DATATYPE_MISMATCH] The bounds of a frame of rows must be integers")
-    if isinstance(start, int) and isinstance(end, int) and start > end:
-        raise AnalysisException("[DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON] It ends before it starts")
-    return frame
-
-
-def _in_window(overs: Mapping[Any, Over], part: Expr) -> Expr | None:
-    """A large state is finished within the window, so that no row has to carry it."""
-    if isinstance(part, Call) and part.name == "finish" and (over := overs.get(part.args[0])):
-        reducer = over.reducer._replace(finish=part.kernel, state=over.type, detail=(over.reducer.detail, part.detail))
-        return over.but(reducer=reducer, type=part.type, nullable=part.nullable)
-    return overs.get(part)
-
-
-def _over(reduction: Reduce, keys: tuple[Expr, ...], frame: Frame, orders: int) -> Over:
-    inputs = reduction.args
-    if reduction.is_distinct:
-        raise AnalysisException("[DISTINCT_WINDOW_FUNCTION_UNSUPPORTED] Over a window, use size(collect_set(...))")
-    if reduction.is_filtered:
-        inputs = tuple([registry.apply("when", inputs[-1], value) for value in inputs[:-1]])
-    if not reduction.reducer.begin and not orders:
-        raise AnalysisException(f"[WINDOW_FUNCTION_WITHOUT_ORDER] {reduction.reducer.name} needs an ordered window")
-    return Over(reduction.type, reduction.nullable, inputs + keys, reduction.reducer, frame, len(inputs), orders)
-
-
-def _bound_shown(bound: int | Literal | None, unbounded: str, is_sql: bool) -> str:
-    if bound is None or bound == 0:
-        return f"UNBOUNDED {unbounded}" if bound is None else "CURRENT ROW"
-    offset = bound if isinstance(bound, Literal) else literal(bound, LONG)
-    if is_sql and offset.value < 0:
-        return f"{shown(literal(-offset.value, offset.type))} PRECEDING"
-    return f"{shown(offset)} FOLLOWING"
 
 
 def _moved_time_shown(symbol: str, left: Named, right: Named) -> str | None:

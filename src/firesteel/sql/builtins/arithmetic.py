@@ -143,8 +143,14 @@ def _whole_quotient(left: Array, right: Array) -> Array:
 @builtin("pmod")
 def _pmod(left: Expr, right: Expr) -> Expr:
     rest = apply("%", left, right)
+    if isinstance(rest.type, IntegralType):
+        return call("pmod", OnNumbers(_made_positive), [rest, cast(right, rest.type)], rest.type)
     wrapped = cast(apply("%", apply("+", rest, right), right), rest.type)
     return apply("when", apply("<", rest, literal(0, INTEGER)), wrapped, rest)
+
+
+def _made_positive(rests: Array, divisors: Array) -> Array:
+    return np.where((rests < 0) & (divisors > 0), rests + divisors, rests)
 
 
 def _signed(name: str, kernel: Any, value: Expr) -> Expr:

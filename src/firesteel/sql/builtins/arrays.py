@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from firesteel.columns import Column, NumberColumn, SeqColumn, StructColumn, TextColumn, concat
+from firesteel.columns import Column, NumberColumn, SeqColumn, StructColumn, concat
 from firesteel.columns.column import Array
 from firesteel.errors import ArrayIndexOutOfBoundsException, SparkRuntimeException
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, common_type, expect, unified
-from firesteel.sql.builtins.lambdas import element_type, higher_order, holds_nulls
+from firesteel.sql.builtins.lambdas import element_type, higher_order, holds_nulls, lambda_of, transform
 from firesteel.sql.builtins.registry import apply, builtin, call, constant
+from firesteel.sql.builtins.strings import joined
 from firesteel.sql.logical.expressions import Expr, literal
+from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
 from firesteel.sql.runtime.items import (
     Items,
@@ -31,7 +32,7 @@ from firesteel.sql.runtime.items import (
     positions_in,
     side_by_side,
 )
-from firesteel.sql.runtime.values import dense, filled, nulled, nulls_of, of_numbers
+from firesteel.sql.runtime.values import filled, nulled, nulls_of, of_numbers
 from firesteel.sql.types import (
     INTEGER,
     LONG,
@@ -246,21 +247,10 @@ def _without_nulls(arrays: SeqColumn) -> Column:
 
 @builtin("array_join")
 def _array_join(array: Expr, delimiter: Expr, for_null: Expr | None = None) -> Expr:
-    others = [coerced(arg, STRING) for arg in (delimiter, for_null) if arg is not None]
-    return call("array_join", partial(joined, STRING), [coerced(array, ArrayType(STRING)), *others], STRING)
-
-
-def joined(kind: DataType, arrays: SeqColumn, delimiters: Column, for_null: Column | None = None) -> Column:
-    """Arrays of strings, or of bytes."""
-    items = Items(arrays)
-    if (nulls := nulls_of(items.values)) is not None and for_null is None:
-        items = Items(items.only(~nulls))
-    count, values = items.values.length, filled(items.values, kind)[1]
-    if nulls is not None and for_null is not None:
-        values = concat([values, for_null]).take(np.where(nulls, count + items.owners, np.arange(count)))
-    # Every item is followed by a delimiter, and a row's text ends before its last one.
-    pieces: Any = of_columns([values, delimiters.take(items.owners)], count).items
-    text = dense(pieces, kind).compact()
-    bounds = np.append(text.starts, text.ends[-1] if count else 0)
-    firsts = 2 * items.offsets[:-1]
-    return TextColumn(text.type, text.data, bounds[firsts], bounds[np.maximum(2 * items.offsets[1:] - 1, firsts)])
+    strings = coerced(array, ArrayType(STRING))
+    if for_null is not None:
+        filler = coerced(for_null, STRING)
+        replaced = transform(strings, lambda kind, _: lambda_of(lambda item: apply("coalesce", item, filler), kind))
+        strings = apply("when", apply("isnotnull", filler), replaced)
+    kernel = takes_constants(partial(joined, STRING, [strings.type]))
+    return call("array_join", kernel, [coerced(delimiter, STRING), strings], STRING)

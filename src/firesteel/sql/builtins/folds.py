@@ -9,16 +9,17 @@ import numpy as np
 from firesteel.columns import Column, SeqColumn
 from firesteel.sql.builtins.access import fields_at, struct_of
 from firesteel.sql.builtins.aggregates import extreme_by, finished
-from firesteel.sql.builtins.arrays import array_compact, joined
+from firesteel.sql.builtins.arrays import array_compact
 from firesteel.sql.builtins.coercion import Mismatch, coerced, expect
 from firesteel.sql.builtins.comparison import comparable
 from firesteel.sql.builtins.lambdas import element_type
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, reduce
+from firesteel.sql.builtins.strings import joined
 from firesteel.sql.logical.expressions import Expr, Reducer, literal, order
 from firesteel.sql.runtime.adapters import OnNumbers
 from firesteel.sql.runtime.items import lengths_of
 from firesteel.sql.runtime.summaries import Distinct, Folded, Top
-from firesteel.sql.runtime.values import nulled, of_values
+from firesteel.sql.runtime.values import Constant, nulled, of_values
 from firesteel.sql.types import BINARY, BOOLEAN, DOUBLE, INTEGER, LONG, NULL, STRING, ArrayType, DataType, IntegralType
 
 _MOST_BEST = 100_000
@@ -103,5 +104,5 @@ def _listagg(value: Expr, delimiter: Expr = _NULL) -> Expr:
 
 
 def _joined(kind: DataType, between: str | bytes, arrays: SeqColumn) -> Column:
-    delimiters = of_values([between], kind).take(np.zeros(arrays.length, np.int64))
-    return nulled(joined(kind, arrays, delimiters), lengths_of(arrays) == 0)
+    delimiter = Constant(of_values([between], kind), arrays.length)
+    return nulled(joined(kind, [ArrayType(kind)], delimiter, arrays), lengths_of(arrays) == 0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from firesteel.sql.builtins.coercion import Mismatch, coerced, numeric, unified
 from firesteel.sql.builtins.dates import local_time, moment, zone_of
 from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.builtins.rounding import round_reals
-from firesteel.sql.logical.expressions import Expr, Literal, literal
+from firesteel.sql.logical.expressions import Expr, Literal, is_call, literal
 from firesteel.sql.runtime import calendar, durations, integers
 from firesteel.sql.runtime.adapters import OnNumbers
 from firesteel.sql.runtime.casts import TIMES, truncated
@@ -82,7 +82,7 @@ def _spanning(units: list[str]) -> AnsiIntervalType | None:
 
 
 def _storage(kind: DataType) -> DataType:
-    return INTEGER if isinstance(kind, YearMonthIntervalType) else LONG
+    return INTEGER if isinstance(kind, YearMonthIntervalType) or kind == INTEGER else LONG
 
 
 def _total(units: tuple[int, ...], *counts: Array) -> Array:
@@ -92,24 +92,22 @@ def _total(units: tuple[int, ...], *counts: Array) -> Array:
     return total
 
 
-def _made_of(name: str, kind: AnsiIntervalType, *counts: Expr) -> Expr:
-    units = interval_units(kind)
-    args = [
-        coerced(count, DecimalType(18, 6) if unit == SECOND else INTEGER)
-        for unit, count in zip(units, counts, strict=True)
-    ]
+def _sum_of(name: str, units: tuple[int, ...], counts: Sequence[Expr], kind: DataType, is_try: bool = False) -> Expr:
+    """Of each count times its unit. Seconds may have a fraction."""
+    kinds = [DecimalType(18, 6) if unit == SECOND else INTEGER for unit in units]
     total = partial(_total, tuple([1 if unit == SECOND else unit for unit in units]))
-    return call(name, OnNumbers(partial(checked, total, name, _storage(kind), False)), args, kind)
+    kernel = OnNumbers(partial(checked, total, name, _storage(kind), is_try))
+    return call(name, kernel, list(map(coerced, counts, kinds)), kind, nullable=is_try or None, detail=(units, is_try))
 
 
 @builtin("make_dt_interval")
 def _make_day_time(days: Expr = _ZERO, hours: Expr = _ZERO, minutes: Expr = _ZERO, seconds: Expr = _ZERO) -> Expr:
-    return _made_of("make_dt_interval", _DAY_TIME, days, hours, minutes, seconds)
+    return _sum_of("make_dt_interval", interval_units(_DAY_TIME), [days, hours, minutes, seconds], _DAY_TIME)
 
 
 @builtin("make_ym_interval")
 def _make_year_month(years: Expr = _ZERO, months: Expr = _ZERO) -> Expr:
-    return _made_of("make_ym_interval", _YEAR_MONTH, years, months)
+    return _sum_of("make_ym_interval", interval_units(_YEAR_MONTH), [years, months], _YEAR_MONTH)
 
 
 def _make_mixed(
@@ -122,17 +120,12 @@ def _make_mixed(
     minutes: Expr = _ZERO,
     seconds: Expr = _ZERO,
 ) -> Expr:
-    args = [coerced(count, INTEGER) for count in (years, months, weeks, days, hours, minutes)]
-    args.append(coerced(seconds, DecimalType(18, 6)))
-    return call(
-        "make_interval", OnNumbers(partial(_mixed, is_try)), args, _MIXED, nullable=is_try or None, detail=is_try
-    )
-
-
-def _mixed(is_try: bool, *counts: Array) -> tuple[Array, Array]:
-    return _packed(
-        is_try, _total((12, 1), *counts[:2]), _total((7, 1), *counts[2:4]), _total((HOUR, MINUTE, 1), *counts[4:])
-    )
+    parts = [
+        _sum_of("make_interval", (12, 1), [years, months], INTEGER, is_try),
+        _sum_of("make_interval", (7, 1), [weeks, days], INTEGER, is_try),
+        _sum_of("make_interval", (HOUR, MINUTE, SECOND), [hours, minutes, seconds], LONG, is_try),
+    ]
+    return call("interval_of_parts", OnNumbers(partial(_packed, False)), parts, _MIXED)
 
 
 def _packed(is_try: bool, months: Array, days: Array, micros: Array) -> tuple[Array, Array]:
@@ -211,21 +204,26 @@ def _rank(symbol: str, value: Expr) -> int:
 
 def _moved(start: Expr, interval: Expr, sign: int) -> Expr:
     kind, name = interval.type, "+" if sign > 0 else "-"
+    # A mixed interval is a Python int, so it is better never made.
+    steps = interval.args if is_call(interval, "interval_of_parts") else [interval]
     if start.type == DATE and (kind == _DAYS or not isinstance(kind, DayTimeIntervalType)):
-        return call(name, OnNumbers(partial(_moved_dates, kind, sign)), [start, interval], DATE)
+        return call(name, OnNumbers(partial(_moved_dates, kind, sign)), [start, *steps], DATE)
     zone = zone_of(origin := moment(start))
-    moved = call(
-        name, OnNumbers(partial(_moved_moments, kind, sign, zone)), [origin, interval], origin.type, detail=zone
-    )
+    moved = call(name, OnNumbers(partial(_moved_moments, kind, sign, zone)), [origin, *steps], origin.type, detail=zone)
     return cast(moved, STRING) if start.type == STRING else moved
 
 
-def _moved_dates(kind: DataType, sign: int, days: Array, steps: Array) -> Array:
+def _parts(sign: int, steps: Sequence[Array]) -> list[Array]:
+    """Months, days and microseconds, which may have come packed."""
+    return [sign * part for part in (_unpacked(*steps) if len(steps) == 1 else steps)]
+
+
+def _moved_dates(kind: DataType, sign: int, days: Array, *steps: Array) -> Array:
     if kind == _DAYS:
-        return calendar.fitted(days + sign * (steps // DAY), INTEGER)
+        return calendar.fitted(days + sign * (steps[0] // DAY), INTEGER)
     if kind != _MIXED:
-        return calendar.months_later(days, sign * steps)
-    months, more, micros = _unpacked(sign * steps)
+        return calendar.months_later(days, sign * steps[0])
+    months, more, micros = _parts(sign, steps)
     if micros.any():
         raise IllegalArgumentException(
             "[INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION] Hours, minutes and seconds can be added only to a timestamp"
@@ -233,12 +231,11 @@ def _moved_dates(kind: DataType, sign: int, days: Array, steps: Array) -> Array:
     return calendar.fitted(calendar.months_later(days, months) + more, INTEGER)
 
 
-def _moved_moments(kind: DataType, sign: int, zone: str, moments: Array, steps: Array) -> Array:
+def _moved_moments(kind: DataType, sign: int, zone: str, moments: Array, *steps: Array) -> Array:
     if kind == _MIXED:
-        return calendar.shifted(zone, moments, *_unpacked(sign * steps))
-    return (calendar.add_duration if isinstance(kind, DayTimeIntervalType) else calendar.add_months)(
-        zone, moments, sign * steps
-    )
+        return calendar.shifted(zone, moments, *_parts(sign, steps))
+    add = calendar.add_duration if isinstance(kind, DayTimeIntervalType) else calendar.add_months
+    return add(zone, moments, sign * steps[0])
 
 
 def _scaled(symbol: str, is_try: bool, interval: Expr, factor: Expr) -> Expr:

@@ -73,6 +73,16 @@ def computed(function: Lambda, *values: Column) -> Column:
     return Batch(columns.__getitem__, values[0].length, Task()).values(function.args[0])
 
 
+def computed_once(part: Expr, whole: Expr) -> Expr:
+    """`whole`, with one value of `part` for all its uses."""
+    body = lambda_of(lambda value: whole.substitute({part: value}), part.type)
+    return call("let", _let, [part, body], whole.type, "lazy", whole.nullable)
+
+
+def _let(batch: Batch, part: Expr, body: Lambda) -> Column:
+    return applied(body, batch, np.arange(batch.length), batch.values(part))
+
+
 def higher_order(
     name: str, kernel: Any, collections: list[Expr], others: list[Expr], result: DataType, nullable: bool | None = None
 ) -> Expr:

@@ -10,15 +10,16 @@ import numpy as np
 
 from firesteel._ext import distances, rewriting, searching, slicing
 from firesteel._ext.cells import Ints
-from firesteel.columns import STR, Column, TextColumn
+from firesteel.columns import Column, TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException, ArrayIndexOutOfBoundsException
 from firesteel.sql.builtins.coercion import coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, scalar
 from firesteel.sql.logical.expressions import Call, Expr, literal
 from firesteel.sql.runtime.adapters import OnNumbers, takes_constants
+from firesteel.sql.runtime.items import offsets_of
 from firesteel.sql.runtime.text import OnText, cells
-from firesteel.sql.runtime.values import Constant, filled, nulled, of_numbers, present
+from firesteel.sql.runtime.values import Constant, filled, nulled, nulls_of, of_numbers, present, scalar_of
 from firesteel.sql.types import BINARY, BOOLEAN, DOUBLE, INTEGER, LONG, NULL, STRING, ArrayType, DataType
 
 STRINGS = ArrayType(STRING, containsNull=False)
@@ -220,18 +221,18 @@ def _concat(*parts: Expr) -> Expr:
 @builtin("concat_ws")
 def _concat_ws(separator: Expr, *parts: Expr) -> Expr:
     args = [coerced(part, ArrayType(STRING) if isinstance(part.type, ArrayType) else STRING) for part in parts]
-    kernel = takes_constants(partial(_joined, [arg.type for arg in args]))
+    kernel = takes_constants(partial(joined, STRING, [arg.type for arg in args]))
     return call("concat_ws", kernel, [coerced(separator, STRING), *args], STRING, "nulls", separator.nullable)
 
 
-def _joined(kinds: list[DataType], separator: Column, *parts: Column) -> Column:
-    nulls, separators = (None, separator) if isinstance(separator, Constant) else filled(separator, STRING)
+def joined(result: DataType, kinds: list[DataType], separator: Column, *parts: Column) -> Column:
+    """Each row's texts, alone or in arrays, with the separator between those that aren't null."""
+    nulls, separators = (None, separator) if isinstance(separator, Constant) else filled(separator, result)
     buffers = rewriting.join(separator.length, cells(separators), list(map(_items, parts, kinds)))
-    return nulled(TextColumn(STR, *buffers), nulls)
+    return nulled(TextColumn(scalar_of(result), *buffers), nulls)
 
 
 def _items(part: Column, kind: DataType) -> Any:
-    """Each row's strings, without the nulls."""
     part = part.one if isinstance(part, Constant) else part
     if isinstance(kind, ArrayType):
         arrays = filled(part, kind)[1]
@@ -239,10 +240,10 @@ def _items(part: Column, kind: DataType) -> Any:
     else:
         bounds = np.arange(part.length + 1)
         starts, ends = bounds[:-1], bounds[1:]
-    rows, strings = present(part, STRING)
-    if rows is not None:
-        starts, ends = np.searchsorted(rows, starts), np.searchsorted(rows, ends)
-    return rewriting.Items(cells(strings), Ints(starts), Ints(ends))
+    if (nulls := nulls_of(part)) is not None:
+        before = offsets_of(~nulls)
+        starts, ends = before[starts], before[ends]
+    return rewriting.Items(cells(present(part, STRING)[1]), Ints(starts), Ints(ends))
 
 
 @builtin("elt")
