@@ -62,6 +62,8 @@ def test_the_shell_on_a_terminal(box):
     assert "{'compiled'}" in screen_after("set(sc.metrics()[-1].compiler.functions.values())\n", "In [4]")
     slow = screen_after("sc.range(6, numSlices=6).map(lambda _: __import__('time').sleep(1)).count()\n", "In [5]")
     assert re.search(r"\rStage \d+ \[#+-*\] \d/6 tasks.*\r +\r", slow)
+    mistake = screen_after("spark.range(1).select('di')\n", "In [6]")
+    assert "no column named" in mistake and "resolve.py" not in mistake
     os.write(ours, b"exit\n")
     assert shell.wait(30) == 0
 
@@ -88,6 +90,8 @@ def test_a_notebook_shows_tables_and_outlives_an_interrupt(box):
         cell("import time; from firesteel.sql import SparkSession; spark = SparkSession.builder.getOrCreate()")
         cell("frame = spark.range(3).selectExpr('id', '\"<b>\"')")
         assert "<td>&lt;b&gt;</td>" in cell("frame")
+        mistake = cell("frame.select('di')")
+        assert "'ename': 'AnalysisException'" in mistake and "resolve.py" not in mistake
         assert "KeyboardInterrupt" in cell("frame.foreach(lambda _: time.sleep(100))", interrupts=True)
         assert "'text/plain': '3'" in cell("frame.count()")
     finally:
@@ -127,5 +131,6 @@ sc.range(100).map(fragile).reduceByKey(max).map(fail).count()
     page = subprocess.run(browse, capture_output=True, text=True, timeout=90).stdout
     assert f"<h1>{html.escape(HOSTILE, False)}</h1>" in page and "<img" not in page
     assert "The ranks were replaced" in page and "failed with ValueError" in page and "fragile (job.py:3)" in page
+    assert "<td>job.py:11</td>" in page
     assert page.count("rank 1</text>") == 1 and page.count("<path ") == 1
     assert json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["application"] == HOSTILE

@@ -242,3 +242,10 @@ def test_a_clustered_table_holds_rows(sql):
     sql("create table t (a int) clustered by (a) sorted by (a desc) into 4 buckets stored as orc")
     sql("insert into t values (1), (2)")
     assert sql("select * from t") == [(1,), (2,)]
+
+
+def test_properties_can_be_unset_and_columns_analyzed(sql):
+    sql("create table t (a int) tblproperties ('x' = '1', 'y' = '2')")
+    sql("alter table t unset tblproperties if exists ('x', 'z')")
+    sql("analyze table t compute statistics for columns a")
+    assert sql("show tblproperties t") == [("y", "2")]

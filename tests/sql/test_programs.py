@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from firesteel.errors import PySparkNotImplementedError, PySparkTypeError
+from firesteel.errors import AnalysisException, PySparkNotImplementedError, PySparkTypeError
 from firesteel.sql import functions as F
 
 
@@ -130,3 +130,15 @@ def test_a_lenient_setting_is_accepted_with_a_notice(spark, capsys):
     for _ in range(2):
         spark.conf.set("spark.sql.files.ignoreMissingFiles", True)
     assert capsys.readouterr().err.count("is still an error") == 1
+
+
+@pytest.mark.parametrize("word", ["offset", "limit", "like", "from", "lock"])
+def test_a_keyword_may_name_a_column(spark, word):
+    frame = spark.range(4).toDF(word).filter(f"{word} > 0").selectExpr(word, f"'{word}' as text")
+    query = f"select {word} + 1, text, {word} from {{frame}} where text like '%' order by `{word}` limit 1 offset 1"
+    assert spark.sql(query, frame=frame).collect() == [(3, word, 2)]
+
+
+def test_a_json_path_is_not_taken_for_an_alias(spark):
+    with pytest.raises(AnalysisException, match="get_json_object"):
+        spark.sql("select props:k from (select '[]' as props)")

@@ -1,5 +1,6 @@
 """The `firesteel` command."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -38,3 +39,8 @@ def main() -> int:
     except FiresteelError as error:
         print(f"firesteel: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # As under `| head`. What is still buffered must not fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

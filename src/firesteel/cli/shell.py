@@ -8,6 +8,7 @@ from types import ModuleType
 import firesteel
 from firesteel.cli import UsageError, submit
 from firesteel.cli.options import Options
+from firesteel.reporting.tracebacks import trim_in_ipython
 
 _USAGE = """firesteel shell [OPTIONS]
 
@@ -36,7 +37,10 @@ def main(arguments: list[str]) -> int:
 def _interact(module: ModuleType, banner: str) -> None:
     if sys.stdin.isatty() and find_spec("IPython"):
         print(banner, file=sys.stderr)
-        import_module("IPython").start_ipython(["--no-banner"], user_ns=vars(module))
+        application = import_module("IPython.terminal.ipapp").TerminalIPythonApp.instance(user_ns=vars(module))
+        application.initialize(["--no-banner"])
+        trim_in_ipython()
+        application.start()
         return
     if sys.stdin.isatty() and hasattr(sys, "__interactivehook__"):
         sys.__interactivehook__()  # Line editing, history and completion.

@@ -1,7 +1,6 @@
 """`firesteel sql`: run statements, and print their rows with tabs between the values, as Hive does."""
 
 import sys
-from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -43,11 +42,8 @@ def main(arguments: list[str]) -> int:
             spark.catalog.setCurrentDatabase(own["--database"])
         for script in scripts:
             _run(spark, script)
-        for script in _typed() if is_interactive else ():
-            try:
-                _run(spark, script)
-            except FiresteelError as error:
-                print(error, file=sys.stderr)
+        if is_interactive:
+            _interact(spark)
     return 0
 
 
@@ -78,20 +74,28 @@ def _read(path: str) -> str:
         raise UsageError(f"can't read {path}: {error}") from None
 
 
-def _typed() -> Iterator[str]:
-    """What the user types, whenever a line ends with a semicolon."""
+def _interact(spark: Any) -> None:
+    """Ctrl-C drops what has been typed, or cancels the query."""
     import_module("readline")
-    text = ""
     while True:
         try:
-            text += input("   > " if text else "sql> ") + "\n"
+            _run(spark, _typed())
         except EOFError:
             return
+        except KeyboardInterrupt:
+            print(file=sys.stderr)
+        except FiresteelError as error:
+            print(error, file=sys.stderr)
+
+
+def _typed() -> str:
+    """Lines, up to one that ends with a semicolon."""
+    text = ""
+    while not text.rstrip().endswith(";"):
+        text += input("   > " if text else "sql> ") + "\n"
         if text.strip(" ;\n").lower() in ("exit", "quit"):
-            return
-        if text.rstrip().endswith(";"):
-            yield text
-            text = ""
+            raise EOFError
+    return text
 
 
 def _run(spark: Any, script: str) -> None:

@@ -101,9 +101,11 @@ def _run(source: bytes, path: str) -> int:
             sys.last_value = error
         raise
     except BaseException as error:
+        from firesteel.reporting.tracebacks import trimmed
+
         sys.last_value = error  # As Python does. It tells the journal that the program has failed.
         assert error.__traceback__
-        error.__traceback__ = import_module("firesteel.cli.tracebacks").trimmed(error, error.__traceback__.tb_next)
+        error.__traceback__ = trimmed(error, error.__traceback__.tb_next)
         sys.excepthook(type(error), error, error.__traceback__)
         return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0

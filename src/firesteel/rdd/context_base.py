@@ -19,6 +19,7 @@ from firesteel.plan.nodes import Node
 from firesteel.rdd.conf import SparkConf
 from firesteel.rdd.rdd import RDD
 from firesteel.reporting.progress import Progress
+from firesteel.reporting.tracebacks import trim_in_ipython
 from firesteel.scheduler.recovery import Checkpoints
 from firesteel.scheduler.scheduler import Options, Scheduler
 from firesteel.shared.task import TaskContext
@@ -101,14 +102,13 @@ class ContextBase:
         if (conf.get("spark.ui.showConsoleProgress") or "").lower() != "false":
             self._running.jobs.watcher = (progress := Progress(self._running)).showing
             self._undo.callback(progress.stop)
-        if report := conf.get("firesteel.report"):
-            from firesteel.reporting.report import write_report
+        trim_in_ipython()
+        if path := conf.get("firesteel.report"):
+            from firesteel.reporting.report import Report
 
-            self._running.keeps_timeline = True
             # Written at once too, so that a bad path doesn't wait for the end of the job.
-            arguments = os.path.abspath(report), self.appName, self._running
-            write_report(*arguments)
-            self._undo.callback(write_report, *arguments)
+            (report := Report(os.path.abspath(path), self.appName, self._running)).write()
+            self._undo.callback(report.write)
             atexit.register(self.stop)
             self._undo.callback(atexit.unregister, self.stop)
 

@@ -19,7 +19,8 @@ h2 { margin-top: 1.6em; font-size: 1.2em }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; vertical-align: top; padding: .3em .6em; border-bottom: 1px solid #ddd }
 td { overflow-wrap: anywhere; white-space: pre-wrap }
-.figures :is(th, td):nth-child(n+3) { text-align: right; white-space: nowrap }
+.figures :is(th, td):nth-child(n+4) { text-align: right; white-space: nowrap }
+.figures td:nth-child(2) { white-space: nowrap }
 .incidents td:first-child { white-space: nowrap; width: 1% }
 .incidents { border-left: 4px solid #c00 }
 .scrolls { overflow: auto; max-height: 32em }
@@ -28,7 +29,7 @@ svg path { fill: none; stroke: #888 }
 .box { fill: #fff; stroke-width: 2 }
 :target { background: #ffd }
 </style>"""
-_STAGE_HEADINGS = ("Stage", "Steps", "Tasks", "Seconds", "Rows out", "Shuffled", "Spilled", "Skew", "Peak memory")
+_STAGE_HEADINGS = "Stage", "Line", "Steps", "Tasks", "Seconds", "Rows out", "Shuffled", "Spilled", "Skew", "Peak memory"
 
 
 def page_of(report: Mapping[str, Any]) -> str:
@@ -62,6 +63,7 @@ def _size(nbytes: float) -> str:
 def _figures(stage: Stage) -> list[object]:
     return [
         element("span", stage["id"], id=f"stage-{stage['id']}"),
+        stage["line"],
         " | ".join(stage["steps"]),
         f"{stage['tasks']:,}",
         f"{stage['seconds']:.3f}",

@@ -81,7 +81,7 @@ class Actions(DataFrameBase):
 
 def batches_of(rows: RDD, schema: StructType, growth: int = 0) -> list[Batch]:
     """At least one, of stored values. The caller will need `growth` more bytes for each row."""
-    parcels = rows._then(MapBatches(partial(_parcels, growth))).collect()
+    parcels = rows._then(MapBatches(partial(_collect, growth))).collect()
     return [parcel.batch for parcel in parcels] or [of_values([], schema)]
 
 
@@ -95,7 +95,7 @@ class _Parcel:
         return self.batch.nbytes + self._growth * self.batch.length
 
 
-def _parcels(growth: int, _index: int, batches: Iterable[Batch]) -> Iterator[Batch]:
+def _collect(growth: int, _index: int, batches: Iterable[Batch]) -> Iterator[Batch]:
     return (ObjectColumn([_Parcel(batch.compact(), growth)], opaque=True) for batch in batches)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn
 
 from sqlglot import exp
@@ -17,6 +17,14 @@ from firesteel.errors import AnalysisException, ParseException
 _UNITS = {"YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
 # These mean nothing in a query, so they may name columns.
 _PLAIN_WORDS = {"ALTER", "CREATE", "DROP", "GLOB", "GRANT", "NOTNULL", "RETURNING", "REVOKE", "ROLLBACK", "XOR"}
+_PLAIN_WORDS |= {"LOCK", "UNCACHE"}
+# These name columns where only a value can follow, as in `WHERE offset > 0`.
+_AMBIGUOUS_WORDS = {"CUBE", "FETCH", "ILIKE", "LIKE", "LIMIT", "MINUS", "OFFSET", "QUALIFY", "REGEXP", "ROLLUP"}
+_OPERATORS = "COMMA EQ NEQ LT LTE GT GTE PLUS DASH SLASH MOD DPIPE AND OR"
+_OPENINGS = "L_PAREN SELECT DISTINCT WHERE HAVING ON WHEN THEN ELSE GROUP_BY ORDER_BY PARTITION_BY"
+_BEFORE_VALUES = {None, *[TokenType[name] for name in f"{_OPERATORS} {_OPENINGS}".split()]}
+# So does FROM, if no table can follow.
+_AFTER_VALUES = {None, *[TokenType[name] for name in f"{_OPERATORS} R_PAREN ALIAS FROM IS IN LIKE".split()]}
 _NEED_MORE = (TokenType.COMMA, TokenType.ON, TokenType.ALIAS, TokenType.GROUP_BY, TokenType.USING)
 _ENDINGS = (None, TokenType.R_PAREN, TokenType.WHERE, TokenType.GROUP_BY, TokenType.HAVING, TokenType.ORDER_BY)
 _MODIFIERS = "with_ order sort distribute cluster limit offset"
@@ -241,6 +249,7 @@ def tokens_of(text: str) -> list[Token]:
 
 def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
     """A query, or else an expression that may have an alias. `tokens` are some or all of those of `text`."""
+    _free_words(tokens)
     _check_tokens(text, tokens)
     parser = _Parser(dialect=_DIALECT)
     try:
@@ -264,10 +273,23 @@ def tree_of(text: str, tokens: list[Token], is_query: bool) -> exp.Expr:
     return trees[0]
 
 
+def _with_neighbours(tokens: list[Token]) -> Iterator[tuple[Token, TokenType | None, TokenType | None]]:
+    kinds = [None, *[token.token_type for token in tokens], None]
+    return zip(tokens, kinds, kinds[2:], strict=False)
+
+
+def _free_words(tokens: list[Token]) -> None:
+    """Spark reserves almost no words."""
+    for token, before, after in _with_neighbours(tokens):
+        word = token.text.upper()
+        is_name = after in _AFTER_VALUES if word == "FROM" else word in _AMBIGUOUS_WORDS and after != TokenType.L_PAREN
+        if is_name and before in _BEFORE_VALUES and token.token_type == _Tokenizer.KEYWORDS.get(word):
+            token.token_type = TokenType.VAR
+
+
 def _check_tokens(text: str, tokens: list[Token]) -> None:
     """sqlglot would read `JOIN t ON WHERE ...` as a join with no condition, and rewrites pipes loosely."""
-    kinds = [None, *[token.token_type for token in tokens], None]
-    for token, before, after in zip(tokens, kinds, kinds[2:], strict=False):
+    for token, before, after in _with_neighbours(tokens):
         if token.token_type in _NEED_MORE and after in _ENDINGS and before not in (TokenType.DOT, TokenType.ALIAS):
             raise syntax_error(text, token.start, f"Something is missing after {token.text!r}")
         if token.token_type == TokenType.PIPE_GT:

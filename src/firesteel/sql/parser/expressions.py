@@ -109,6 +109,8 @@ class Expressions:
                 return self.one(node.this)
             case exp.And() | exp.Or():
                 return Function(node.key, self.all(node.flatten(unnest=False)))
+            case exp.Alias() if isinstance(node.args["alias"], exp.Placeholder):
+                refuse(node, " (for a path into JSON, use get_json_object)")
             case exp.Alias() | exp.PivotAlias():
                 return syntax.Alias(self.one(node.this), (node.alias,))
             case exp.Aliases():

@@ -91,7 +91,9 @@ def _refresh(cursor: Cursor) -> None:
 
 @statement("ANALYZE TABLE")
 def _analyze(cursor: Cursor) -> None:
-    name = cursor.name()
-    cursor.expect("COMPUTE STATISTICS NOSCAN", "COMPUTE STATISTICS")
+    name, _ = cursor.name(), cursor.partition()
+    cursor.expect("COMPUTE STATISTICS")
+    if cursor.accept("NOSCAN", "FOR ALL COLUMNS", "FOR COLUMNS") == "FOR COLUMNS":
+        cursor.separated(cursor.identifier)
     cursor.end()
     cursor.catalog.analyzeTable(name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,15 @@ DATABASE = ("DATABASE", "SCHEMA", "NAMESPACE")
 # Hive's text has no quoting, and reads a value that doesn't fit its column as null.
 _HIVE_TEXT = {"sep": "\x01", "nullValue": "\\N", "quote": "", "mode": "PERMISSIVE"}
 _HIVE_FORMATS = {"textfile": "csv", "parquet": "parquet", "orc": "orc", "jsonfile": "json"}
+_ALTERATIONS = (
+    "ADD COLUMNS",
+    "ADD COLUMN",
+    "SET TBLPROPERTIES",
+    "UNSET TBLPROPERTIES",
+    "RECOVER PARTITIONS",
+    "ADD",
+    "DROP",
+)
 
 
 @statement("CREATE")
@@ -198,9 +207,16 @@ def _alter(cursor: Cursor) -> None:
         _alter_table(cursor, table)
 
 
+def _properties_after(cursor: Cursor, action: str, old: Mapping[str, str]) -> dict[str, str]:
+    if action == "SET TBLPROPERTIES":
+        return {**old, **cursor.properties()}
+    cursor.accept("IF EXISTS")
+    unwanted = cursor.listed(cursor.string)
+    return {key: value for key, value in old.items() if key not in unwanted}
+
+
 def _alter_table(cursor: Cursor, table: StoredTable) -> None:
-    action = cursor.expect("ADD COLUMNS", "ADD COLUMN", "SET TBLPROPERTIES", "RECOVER PARTITIONS", "ADD", "DROP")
-    entry = table.entry
+    action, entry = cursor.expect(*_ALTERATIONS), table.entry
     if action == "DROP":
         if_exists, partition = cursor.accept("IF EXISTS"), cursor.partition() or cursor.fail("PARTITION")
         cursor.end()
@@ -209,8 +225,8 @@ def _alter_table(cursor: Cursor, table: StoredTable) -> None:
         # A partition is part of the table as soon as its directory has files.
         cursor.accept("IF NOT EXISTS")
         table.partition_directory(cursor.partition() or cursor.fail("PARTITION"))
-    elif action == "SET TBLPROPERTIES":
-        entry = replace(entry, properties={**entry.properties, **cursor.properties()})
+    elif action.endswith("TBLPROPERTIES"):
+        entry = replace(entry, properties=_properties_after(cursor, action, entry.properties))
         entry = _with_header(entry) if entry.is_hive and entry.format == "csv" else entry
     elif action != "RECOVER PARTITIONS":
         added = _typed(cursor.listed(cursor.column) if cursor.sees("(") else cursor.separated(cursor.column))

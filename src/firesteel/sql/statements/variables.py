@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from firesteel.errors import ParseException
+from firesteel.sql.settings import spark_default
 
 if TYPE_CHECKING:
     from firesteel.sql.session import RuntimeConfig
@@ -41,7 +42,7 @@ def run_if_setting(text: str, conf: RuntimeConfig) -> list[tuple[str, str]] | No
         return []
     if found["value"] is not None:
         conf.set(key, found["value"])
-    return [(key, _shown(key, str(conf.get(key, "<undefined>"))))]
+    return [(key, _shown(key, str(conf.get(key, spark_default(key) or "<undefined>"))))]
 
 
 def _shown(key: str, value: str) -> str:
