@@ -5,7 +5,9 @@ import heapq
 import itertools
 import logging
 import random
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict, deque, namedtuple
+from datetime import date
+from enum import Enum
 from functools import partial
 from types import FunctionType, ModuleType
 
@@ -112,6 +114,16 @@ class Job:
         return self.notes["a"]
 
 
+Stats, Colour = namedtuple("Stats", "n day"), Enum("Colour", "RED BLUE")
+START, OPTIONS = date(2020, 1, 1), argparse.Namespace(limit=3)
+
+
+def counting(stats, other):
+    n, _ = stats
+    n += other.n
+    return Stats(n, max(stats.day, START)), sorted([OPTIONS, Colour.RED])
+
+
 JOB, TRACKERS = Job(), {"a": Tracker()}
 
 
@@ -145,6 +157,9 @@ JOB, TRACKERS = Job(), {"a": Tracker()}
         (lambda x: JOB.latest.append(x), lambda a, b: JOB.notes),
         (lambda x: helpers.bump(), lambda a, b: helpers.calls),
         (rebinding, lambda a, b: seen),
+        (lambda x: setattr(OPTIONS, x, 1), lambda a, b: OPTIONS.limit),
+        (lambda x: vars(OPTIONS).update(x), lambda a, b: OPTIONS.limit),
+        (lambda x: OPTIONS.__dict__.update(x), lambda a, b: OPTIONS.limit),
         (lambda x: len(HEAP), lambda a, b: HEAP.append(b)),
         (lambda x: random.random(), lambda a, b: random.choice([a, b])),
         (lambda x: random.seed(str(x)), lambda a, b: random.random()),
@@ -164,6 +179,7 @@ def test_these_are_entangled(mapper, reducer):
         (lambda x: Tracker(), lambda a, b: Tracker()),
         (pricing, lambda a, b: LOG.debug(PRICES["a"])),
         (JOB.parse, JOB.merge),
+        (lambda x: counting(x, x), counting),
         (lambda x: DEFAULTS.get(x), lambda a, b: len(DEFAULTS)),
         (seeding, lambda a, b: random.random()),
         (with_a_class_statement, lambda a, b: np.add(a, min(b))),
@@ -194,3 +210,9 @@ def test_any_bytecode_can_be_followed():
 def test_a_large_package_changes_only_what_it_is_given():
     assert not are_entangled([lambda x: PRICES[pytest.approx(x)]], [lambda a, b: len(PRICES)])
     assert are_entangled([lambda x: pytest.main(HEAP)], [lambda a, b: len(HEAP)])
+
+
+def test_a_large_container_stands_for_its_items():
+    rows, pairs = [[i] for i in range(30_000)], [(i, "a") for i in range(30_000)]
+    assert are_entangled([lambda x: rows[x].append(x)], [lambda a, b: rows[-1]])
+    assert not are_entangled([lambda x: x.append(pairs[0])], [lambda a, b: pairs[-1]])

@@ -40,10 +40,16 @@ NUMPY_RANDOM, DEFAULT_KEYS = "numpy.random", "defaultdict keys"
 
 # Data is searched this far for code.
 _MAX_OBJECTS, _MAX_ITEMS = 2000, 32
-# So many functions of installed packages are read. The rest may change whatever they are given.
-_MAX_INSTALLED = 60
+# So many functions of others' installed packages are read. The rest may change whatever they are given.
+_MAX_INSTALLED = 12
 # Libraries' functions that neither keep nor return any part of their arguments.
 _READERS = {"dot", "isinstance", "len", "norm", "print", "repr"}
+# Ways to change an attribute other than by a statement.
+_REFLECTING = {"setattr", "delattr", "vars", "__dict__", "__setattr__"}
+
+
+def _package(function: Any) -> str:
+    return str(getattr(function, "__module__", "")).partition(".")[0]
 
 
 class Heap:
@@ -56,8 +62,9 @@ class Heap:
         self.variables: set[str] = set()  # the globals and closure cells that are read
         self.attributes: set[str] = set()  # the names that are read
         self.rebound: set[Hashable] = set()
-        self.mutates = self._is_lost = False
+        self.mutates = self._is_lost = self._assigns_to_parts = False
         self._named: set[int] = set()  # what was reached other than as a part of something
+        self._instances: defaultdict[type, set[Source]] = defaultdict(set)  # of those
         self._opened, self._subscripted, self._escaped, self._changed = (set[Source]() for _ in range(4))
         for function in functions:
             self.value_of(function)
@@ -77,9 +84,12 @@ class Heap:
 
     def _code(self) -> list[FunctionType]:
         functions = [own for own in self._reached(FunctionType) if not is_from_library(own)]
-        installed = [own for own in functions if "-packages/" in own.__code__.co_filename]
+        homes = {_package(own) for own in self.functions}
+        installed = [
+            own for own in functions if "-packages/" in own.__code__.co_filename and _package(own) not in homes
+        ]
         if unread := set(installed[_MAX_INSTALLED:]):
-            self.change(UNKNOWN)
+            self.assign(UNKNOWN, "")
             self.escape(*[value for (function, _), value in self.locals.items() if function in unread])
         return [own for own in functions if own not in unread]
 
@@ -100,10 +110,10 @@ class Heap:
             within |= self._escaped | (self._opened if has_methods else set())
         parts = list(self.reached.values()) if self._is_lost else self._exactly(within)
         for whole in [self.reached[own.id] for own in within if own.id and own.is_inside]:
-            # A part of an array or an instance may be a view of it.
-            parts += objects.members(whole) if isinstance(whole, list | dict | set) else [whole]
+            parts += objects.inside(whole)
         exact = [own for own in self._exactly(self._changed) if not isinstance(own, (tuple, frozenset, *CODE))]
-        return {*map(id, exact), *objects.mutable_parts(parts)}
+        assigns = self._is_lost or self._assigns_to_parts or not _REFLECTING.isdisjoint(self.attributes)
+        return {*map(id, exact), *objects.mutable_parts(parts, assigns)}
 
     def names_changed(self) -> set[Hashable]:
         tables = self._reached(defaultdict)
@@ -130,7 +140,10 @@ class Heap:
                 pending += () if objects.is_inert(own) or isinstance(own, type | ModuleType) else self._meet(own)
         if objects.is_inert(found):
             return FRESH
-        self._named.add(id(found))
+        if id(found) not in self._named:
+            self._named.add(id(found))
+            for kind in type(found).__mro__:
+                self._instances[kind].add(Source(id(found), False))
         return frozenset([Source(id(found), False)])
 
     def _meet(self, own: Any) -> list[Any]:
@@ -153,6 +166,7 @@ class Heap:
             self.call(self.value_of(routine.__func__), [self.value_of(receiver)])
         elif receiver is not None and not isinstance(receiver, ModuleType):
             self.escape(self.attribute(self.value_of(receiver), name))
+        self.attributes |= {name} & {"getattr", *_REFLECTING}
         if name in CHANGING_FUNCTIONS or (name in CHANGING_METHODS and isinstance(routine, MethodDescriptorType)):
             self.change(UNKNOWN)
         if {str(getattr(routine, "__module__", "")), type(receiver).__module__} & {NUMPY_RANDOM, "numpy.random.mtrand"}:
@@ -173,9 +187,7 @@ class Heap:
             return
         for base in namespace.__bases__:
             self.value_of(base)
-        instances = frozenset(
-            [Source(key, False) for key in self._named if namespace in type(self.reached[key]).__mro__]
-        )
+        instances = frozenset(self._instances[namespace])
         for name, member in list(vars(namespace).items()):
             if name in self.attributes or "getattr" in self.attributes or name.startswith("__"):
                 inner = [member.fget, member.fset] if isinstance(member, property) else [member]
@@ -244,6 +256,7 @@ class Heap:
     def assign(self, owner: Value, name: str) -> None:
         """An assignment to an attribute. That of a module is also a global."""
         self.change(owner)
+        self._assigns_to_parts |= any(own.is_inside for own in owner)
         is_global = _ESCAPEE not in owner and any(isinstance(own, ModuleType) for own in self._exactly(owner))
         self.rebound |= {f".{name}", *[name] * is_global} if owner else set()
 

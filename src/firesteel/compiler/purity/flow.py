@@ -107,8 +107,6 @@ class _Flow:
         if found is globals or found is exec:
             heap.give_up()
             heap.rebound.update(own for own, value in self._function.__globals__.items() if not is_from_library(value))
-        if found is getattr:
-            heap.attributes.add("getattr")
         if not is_from_library(found):
             heap.variables.add(name)
         return heap.value_of(found)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterable, Iterator
+from enum import Enum
+from functools import lru_cache
 from io import TextIOWrapper
+from itertools import chain, islice
 from random import Random
 from re import Pattern
 from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType
@@ -34,6 +37,8 @@ CHANGING_FUNCTIONS = {
 SCALARS = (int, float, str, bytes, NoneType, np.generic)
 _NATIVE_CODE = (BuiltinFunctionType, np.ufunc, type(np.dot))
 CODE = (type, ModuleType, FunctionType, *_NATIVE_CODE)
+# A longer container stands for all that it holds, of which only a sample is looked at.
+_MAX_SEARCHED, _SAMPLED = 20_000, 1000
 LIBRARIES = {*sys.stdlib_module_names, "firesteel", "numpy"}
 
 
@@ -68,7 +73,30 @@ def members(value: Any) -> Iterable[Any]:
         return [vars(value).get("value")]
     if isinstance(value, np.ndarray):
         return value.flat if value.dtype == object else [value.base]
-    return () if isinstance(value, CODE) else gc.get_referents(value)
+    if isinstance(value, CODE):
+        return ()
+    attributes = vars(value) if type(value).__dictoffset__ else {}
+    return [*attributes.values(), *[own for own in gc.get_referents(value) if own is not attributes]]
+
+
+def _is_large(value: Any) -> bool:
+    return isinstance(value, list | dict | set | tuple) and len(value) > _MAX_SEARCHED
+
+
+def _sampled(value: Any) -> Iterable[Any]:
+    return islice(members(value), _SAMPLED) if _is_large(value) else members(value)
+
+
+def inside(whole: Any) -> Iterable[Any]:
+    """What changes when some part of `whole` does. A part of an array or an instance may be a view of it."""
+    if not isinstance(whole, list | dict | set):
+        return [whole]
+    if not _is_large(whole):
+        return members(whole)
+    kinds = {*map(type, members(whole))}
+    if kinds == {tuple}:
+        kinds = {*map(type, chain.from_iterable(members(whole)))}
+    return [] if all(issubclass(kind, SCALARS) for kind in kinds) else [whole]
 
 
 def _parts(objects: Iterable[Any]) -> Iterator[Any]:
@@ -81,15 +109,24 @@ def _parts(objects: Iterable[Any]) -> Iterator[Any]:
         yield from level
         fresh = {id(own): own for own in level if id(own) not in seen}
         seen |= fresh
-        level = [part for own in fresh.values() for part in members(own)]
+        level = [part for own in fresh.values() for part in _sampled(own)]
 
 
-def mutable_parts(objects: Iterable[Any]) -> set[int]:
-    """The ids of those of `objects` that can change, and of all that can inside them."""
-    return {id(own) for own in _parts(objects) if not isinstance(own, tuple | frozenset)}
+@lru_cache(1024)
+def _can_change(kind: type, by_assignment: bool) -> bool:
+    if any(hasattr(kind, name) for name in CHANGING_METHODS - {"__setattr__"}) or issubclass(kind, Random | Iterator):
+        return True
+    has_attributes = kind.__dictoffset__ or any(vars(own).get("__slots__") for own in kind.__mro__)
+    is_numpy_generator = str(kind.__module__).startswith("numpy.random")
+    return is_numpy_generator or bool(by_assignment and has_attributes and not issubclass(kind, Enum))
+
+
+def mutable_parts(objects: Iterable[Any], by_assignment: bool = True) -> set[int]:
+    """The ids of what can change among and inside `objects`: in place, or also by assignment to an attribute."""
+    return {id(own) for own in _parts(objects) if _can_change(type(own), by_assignment)}
 
 
 def has_repeats(whole: Any) -> bool:
     """Whether `whole` holds something that can change in two places, as `[[0]] * 2` does. A column can't."""
-    ids = [id(own) for own in _parts([whole]) if not is_immutable(own)]
+    ids = [id(own) for own in _parts([whole]) if _can_change(type(own), True)]
     return len(set(ids)) < len(ids)
