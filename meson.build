@@ -65,6 +65,7 @@ modules = [
   'twister',
   'urls',
   'vectors',
+  'wide',
   'writables',
   'xorshift',
 ]

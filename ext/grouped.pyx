@@ -9,8 +9,6 @@ import numpy as np
 
 cdef extern from *:
     bint __builtin_add_overflow(int64_t, int64_t, int64_t*) noexcept nogil
-    ctypedef long long int128 "__int128"
-    bint wide_add_overflow "__builtin_add_overflow"(int128, int128, int128*) noexcept nogil
     bint unlikely(bint) noexcept nogil
 
 cdef enum:
@@ -88,19 +86,6 @@ def add_integers(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1]
         if unlikely(__builtin_add_overflow(states[group], terms[row], &total)):
             carried[group], total = carried.get(group, 0) + <object>states[group], terms[row]
         states[group], seen[group] = total, True
-
-
-def add_wide_integers(const int32_t[::1] ids, values, int64_t[::1] highs, uint64_t[::1] lows, dict carried):
-    """As `add_integers`, of Python's ints that fit in 128 bits. The sums are kept in halves."""
-    cdef Py_ssize_t row
-    cdef int128 term, old, total = 0
-    cdef int32_t group
-    for row in range(ids.shape[0]):
-        group, term = ids[row], values[row]
-        old = <int128>highs[group] << 64 | <int128>lows[group]
-        if unlikely(wide_add_overflow(old, term, &total)):
-            carried[group], total = carried.get(group, 0) + <object>old, term
-        highs[group], lows[group] = <int64_t>(total >> 64), <uint64_t>total
 
 
 def keep_extreme(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1] kept, seen_array, bint greatest):

@@ -30,7 +30,6 @@ cdef extern from *:
     #define unpack(width, ...) unpackers[width](__VA_ARGS__)
     """
     void unpack(int width, const uint8_t*, uint32_t*, int64_t eights) noexcept nogil
-    uint64_t swapped "__builtin_bswap64"(uint64_t) noexcept nogil
 
 cdef enum:
     PADDING = 64
@@ -294,20 +293,3 @@ cdef class Pages:
         if outside >> 31:
             raise Corrupt("a page refers to a value that its dictionary lacks")
         return 0
-
-
-def big_endian(const uint8_t[::1] data, Py_ssize_t width):
-    """Signed integers of `width` bytes; None if any needs more than 64 bits."""
-    cdef Py_ssize_t row, at, count = data.shape[0] // width, spare = max(0, width - 8)
-    result = np.empty(count, np.int64)
-    cdef int64_t[::1] out = result
-    cdef const uint8_t* item = &data[0]
-    cdef uint64_t word = 0
-    cdef uint8_t lost = 0
-    for row in range(count):
-        memcpy(&word, item + spare, 8)
-        out[row] = <int64_t>swapped(word) >> 8 * (8 - width + spare)
-        for at in range(spare):
-            lost |= item[at] ^ <uint8_t>(out[row] >> 63)
-        item += width
-    return None if lost else result

@@ -11,8 +11,6 @@ cdef extern from *:
     bint __builtin_sub_overflow(int64_t, int64_t, int64_t*) noexcept nogil
     bint __builtin_mul_overflow(int64_t, int64_t, int64_t*) noexcept nogil
     uint64_t swapped "__builtin_bswap64"(uint64_t) noexcept nogil
-    ctypedef long long int128 "__int128"
-    bint wide_mul_overflow "__builtin_mul_overflow"(int128, int128, int128*) noexcept nogil
 
 cdef enum:
     PADDING = 64
@@ -38,69 +36,6 @@ def exactly(str operator, const int64_t[::1] left, const int64_t[::1] right):
         for row in range(rows):
             overflows |= __builtin_mul_overflow(a[row * left_step], b[row * right_step], out + row)
     return None if overflows else result
-
-
-cdef class _Integers:
-    """An array of int64 or of Python's ints, read as 128 bits. One that needs more raises OverflowError."""
-    cdef const int64_t[::1] narrow
-    cdef list wide
-    cdef bint is_constant
-    cdef int128 first
-
-    def __init__(self, array):
-        self.is_constant, self.first = len(array) == 1, int(array[0])
-        if array.dtype == object:
-            self.wide = array.tolist()
-        else:
-            self.narrow = np.ascontiguousarray(array)
-
-
-cdef inline int128 _item(_Integers integers, Py_ssize_t row) except? -1:
-    if integers.is_constant:
-        return integers.first
-    return integers.narrow[row] if integers.wide is None else <int128>integers.wide[row]
-
-
-def fractions(left, right, divisors):
-    """`left * right / divisors`, with halves rounded away from zero. Past 127 bits it raises OverflowError."""
-    cdef _Integers a = _Integers(left), b = _Integers(right), c = _Integers(divisors)
-    cdef Py_ssize_t row, rows = max(len(left), len(right), len(divisors))
-    cdef int128 top = 0, bottom, quotient, rest, least = -(<int128>1 << 126) * 2
-    cdef bint is_negative
-    cdef list wide = None
-    result = np.empty(rows, np.int64)
-    cdef int64_t[::1] narrow = result
-    for row in range(rows):
-        bottom = _item(c, row)
-        if wide_mul_overflow(_item(a, row), _item(b, row), &top) or top == least or bottom == least:
-            raise OverflowError
-        is_negative = (top < 0) != (bottom < 0)
-        top, bottom = -top if top < 0 else top, -bottom if bottom < 0 else bottom
-        quotient = top // bottom
-        rest = top - quotient * bottom
-        quotient += rest >= bottom - rest
-        quotient = -quotient if is_negative else quotient
-        if wide is None and quotient != <int64_t>quotient:
-            wide = result[:row].tolist()
-        if wide is None:
-            narrow[row] = <int64_t>quotient
-        else:
-            wide.append(quotient)
-    return result if wide is None else np.fromiter(wide, object, rows)
-
-
-def narrowed(const int64_t[::1] halves):
-    """128-bit integers as 64-bit ones; None if any doesn't fit."""
-    cdef Py_ssize_t row, rows = halves.shape[0] // 2
-    result = np.empty(rows, np.int64)
-    cdef int64_t[::1] view = result
-    cdef const int64_t* words = &halves[0]
-    cdef int64_t* out = &view[0]
-    cdef int64_t lost = 0
-    for row in range(rows):
-        out[row] = words[2 * row]
-        lost |= words[2 * row + 1] ^ words[2 * row] >> 63
-    return None if lost else result
 
 
 def ordinals(const double[::1] reals):

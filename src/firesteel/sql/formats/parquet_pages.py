@@ -9,14 +9,14 @@ import cramjam
 import numpy as np
 import pyarrow as pa
 
-from firesteel._ext import pages
+from firesteel._ext import pages, wide
 from firesteel._ext.moving import placed
 from firesteel._ext.pages import Corrupt
 from firesteel.columns import BYTES, PADDING, STR, Column, NoneColumn, NullableColumn, TextColumn, concat
 from firesteel.columns.coded import Coded, coded
-from firesteel.columns.column import Array
 from firesteel.sql.runtime.arrow import microseconds
 from firesteel.sql.runtime.values import of_numbers, spread
+from firesteel.sql.runtime.wide import of_items
 
 _DECOMPRESSORS = {
     "SNAPPY": cramjam.snappy.decompress_raw_into,
@@ -37,7 +37,7 @@ def can_decode(leaf: Any, chunk: Any, arrow: pa.DataType) -> bool:
     if has_old_levels or not encodings <= _ENCODINGS or chunk.compression not in (*_DECOMPRESSORS, "UNCOMPRESSED"):
         return False
     if pa.types.is_decimal(arrow):
-        return physical in ("INT32", "INT64") or leaf.length > 0
+        return physical in ("INT32", "INT64") or 0 < leaf.length <= 16
     if physical in _DTYPES:
         return arrow in _NUMBERS or pa.types.is_timestamp(arrow)
     return physical == "BYTE_ARRAY" and arrow in _TEXTS
@@ -101,16 +101,10 @@ class Chunk:
         if not self._width:
             return TextColumn(STR if self._arrow in _STRINGS else BYTES, *data)
         if self._dtype is None:
-            return _decimals(data, self._width)
+            return of_numbers(of_items(wide.of_big_endian(data, self._width)))
         values = data.view(self._dtype)
         is_timed = pa.types.is_timestamp(self._arrow) and len(values)
         return of_numbers(microseconds(values, self._arrow.unit, None) if is_timed else values)
-
-
-def _decimals(data: Array, width: int) -> Column:
-    if (values := pages.big_endian(data, width)) is None:
-        values = np.array([int.from_bytes(item, signed=True) for item in data.view(f"V{width}").tolist()], object)
-    return of_numbers(values)
 
 
 def _joined(parts: Sequence[Column]) -> Column:

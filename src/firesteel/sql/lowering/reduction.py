@@ -14,7 +14,7 @@ from firesteel.sql.tables.table import Records
 if TYPE_CHECKING:
     from firesteel.sql.lowering.planner import Planner
 
-_WORTHWHILE_ROWS = 1 << 18
+_WORTHWHILE_ROWS = 1 << 17
 # How many times larger than the small input the rows to be thinned must be.
 _RATIO = 8
 

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from firesteel._ext import arrange, grouped
+from firesteel._ext import arrange, grouped, wide
 from firesteel._ext.moving import pick
 from firesteel.columns import Column, NoneColumn, NumberColumn, SeqColumn, TextColumn, concat, simplified
 from firesteel.columns.column import Array
 from firesteel.operators.sort import order_of
 from firesteel.sql.logical.expressions import Order, Reducer
+from firesteel.sql.runtime.integers import exactly
 from firesteel.sql.runtime.keys import as_key, sort_keys
 from firesteel.sql.runtime.values import all_present, field_of, nulled, numbers, of_numbers, spread
+from firesteel.sql.runtime.wide import items_of, of_items
 from firesteel.sql.types import DataType
 
 
@@ -133,14 +135,17 @@ class IntegerSum(Arrays):
             grouped.add_integers(groups.ids, columns[0].values, sums, seen, self._carried)
             return
         seen[groups.ids] = True
-        self._wide = self._wide or Arrays(np.int64, np.uint64)
-        grouped.add_wide_integers(groups.ids, columns[0].values, *self._wide.arrays(groups.count), self._carried)
+        self._wide = self._wide or Arrays(wide.ITEM)
+        try:
+            wide.add(groups.ids, items_of(numbers(columns[0])), *self._wide.arrays(groups.count), self._carried)
+        except OverflowError:  # The sums of parts may be of any size.
+            for group, value in zip(groups.ids.tolist(), columns[0].to_list(), strict=True):
+                self._carried[group] = self._carried.get(group, 0) + value
 
     def finish(self, count: int) -> Column:
         sums, seen = self.arrays(count)
         if self._wide:
-            highs, lows = self._wide.arrays(count)
-            sums = (highs.astype(object) << 64) + lows.astype(object) + sums.astype(object)
+            sums = exactly("+", sums, of_items(*self._wide.arrays(count)))
         if self._carried:
             sums = sums.astype(object)
             sums[list(self._carried)] += np.array(list(self._carried.values()), object)

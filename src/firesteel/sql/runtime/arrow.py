@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from firesteel._ext import convert, vectors
+from firesteel._ext import convert, wide
 from firesteel.columns import BYTES, PADDING, STR, Column, NoneColumn, SeqColumn, StructColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.errors import NotSupportedYet, PySparkValueError
 from firesteel.sql import types
 from firesteel.sql.runtime.values import Constant, filled, item_type, nulled, numbers, of_numbers, of_values, spread
+from firesteel.sql.runtime.wide import items_of, of_items
 from firesteel.sql.types import ArrayType, DataType, DecimalType, MapType, NullType, StructField, StructType
 
 _ARROW_TYPES = {
@@ -121,7 +122,7 @@ def _fixed_width(values: Array, arrow: pa.DataType) -> pa.Buffer:
     if values.dtype == bool:
         return _bitmap(values)
     if values.dtype == object:
-        return pa.py_buffer(b"".join([value.to_bytes(16, "little", signed=True) for value in values]))
+        return pa.py_buffer(items_of(values))
     if arrow.byte_width == 16:
         return pa.py_buffer(np.column_stack([values, values >> 63]))
     return pa.py_buffer(np.ascontiguousarray(values, f"{values.dtype.kind}{arrow.byte_width}"))
@@ -193,7 +194,6 @@ def _decimals(array: Any) -> Column:
     width = array.type.byte_width
     if width <= 8:
         return of_numbers(_items(array))
-    if width == 16 and (narrow := vectors.narrowed(_items(array, "V16").view(np.int64))) is not None:
-        return of_numbers(narrow)
-    values = [int.from_bytes(item, "little", signed=True) for item in _items(array, f"V{width}").tolist()]
-    return of_numbers(np.array(values, object))
+    if width == 16:
+        return of_numbers(of_items(_items(array, wide.ITEM)))
+    return _decimals(array.cast(pa.decimal128(array.type.precision, array.type.scale)))

@@ -1,25 +1,29 @@
-"""Exact arithmetic on arrays of integers: in 64 bits while the results fit, and else as Python's ints."""
+"""Exact arithmetic on arrays of integers: in 64 bits while the results fit, then in 128, and else as Python's ints."""
 
 from __future__ import annotations
 
 import operator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
-from firesteel._ext import vectors
+from firesteel._ext import vectors, wide
 from firesteel.columns.column import Array
+from firesteel.sql.runtime.wide import items_of, of_items
 from firesteel.sql.types import DataType, DecimalType
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def exactly(symbol: str, left: Array, right: Array) -> Array:
-    result: Any = None
+    result: Array | None = None
     if left.dtype != object and right.dtype != object:
         result = vectors.exactly(symbol, np.ascontiguousarray(left), np.ascontiguousarray(right))
-    return _OPERATORS[symbol](left.astype(object), right.astype(object)) if result is None else result
+    try:
+        result = of_items(wide.exactly(symbol, items_of(left), items_of(right))) if result is None else result
+    except OverflowError:
+        result = _OPERATORS[symbol](left.astype(object), right.astype(object))
+    return result
 
 
 def one(value: int) -> Array:
@@ -30,7 +34,7 @@ def divided(dividend: Array, divisor: Array, factor: Array | None = None) -> Arr
     """`dividend * factor / divisor`, rounded with halves away from zero. No divisor may be zero."""
     factor = one(1) if factor is None else factor
     with suppress(OverflowError):
-        result: Array = vectors.fractions(dividend, factor, divisor)
+        result: Array = of_items(wide.fractions(items_of(dividend), items_of(factor), items_of(divisor)))
         return result
     top, bottom = dividend.astype(object) * factor.astype(object), divisor.astype(object)
     quotient = (2 * abs(top) + abs(bottom)) // (2 * abs(bottom))

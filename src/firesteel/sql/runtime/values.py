@@ -5,7 +5,7 @@
 | boolean | bool | NumberColumn(BOOL) |
 | every integer | int | NumberColumn(INT) |
 | float, double | float | NumberColumn(FLOAT) |
-| decimal | int, unscaled | NumberColumn(INT), or ObjectColumn while some value needs more than 64 bits |
+| decimal | int, unscaled | NumberColumn(INT), or ObjectColumn (best, a WideColumn) past 64 bits |
 | date; timestamp | int: days, or microseconds, since 1970 | NumberColumn(INT) |
 | interval | int: microseconds, or months | NumberColumn(INT) |
 | string, binary | str, bytes | TextColumn |
@@ -50,6 +50,7 @@ from firesteel.columns.column import Array
 from firesteel.columns.types import DTYPES
 from firesteel.errors import PySparkValueError
 from firesteel.sql import types
+from firesteel.sql.runtime.wide import Wide, WideColumn
 from firesteel.sql.types import ArrayType, DataType, MapType, NullType, StructType
 
 _SCALARS: dict[type, Scalar] = {
@@ -105,11 +106,15 @@ def item_type(kind: DataType) -> DataType:
 def numbers(column: Column) -> Any:
     """A dense column's array. A constant's has one item, which NumPy broadcasts, and wide decimals are objects."""
     own: Any = column.one if isinstance(column, Constant) else column
-    return own.values if isinstance(own, NumberColumn) else np.fromiter(own.values, object, own.length)
+    if isinstance(own, NumberColumn):
+        return own.values
+    return own.numbers if isinstance(own, WideColumn) else np.fromiter(own.values, object, own.length)
 
 
-def of_numbers(values: Array) -> Column:
+def of_numbers(values: Array | Wide) -> Column:
     """A dense column of any NumPy numbers, or of Python's ints."""
+    if isinstance(values, Wide):
+        return WideColumn(values)
     if values.dtype == object:
         return _integers(values.tolist())
     scalar = _BY_KIND[values.dtype.kind]
