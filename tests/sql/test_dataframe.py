@@ -28,6 +28,13 @@ def assert_holds(frame, columns, rows):
 CASES = {
     "rename in turn": (lambda d: d.select("n").limit(1).withColumnsRenamed({"N": "a", "a": "b"}), "b", [(4,)]),
     "drop": (lambda d: d.drop("absent", d.part, F.col("metal"), "price").distinct(), "n", [(4,), (6,), (None,)]),
+    "drop after a self-join": (
+        lambda d: (
+            d.select("part", "n").join(some := d.where("n = 6").select("part"), d.part == some.part).drop(some.part)
+        ),
+        "n part",
+        [(6, "bolt")],
+    ),
     "regex": (lambda d: d.select(d.colRegex("`p.*t`")).offset(2), "part", [("bolt",), (None,)]),
     "sort by position": (lambda d: d.select("metal", "n").sort(-2, 1).limit(1), "metal n", [("iron", 6)]),
     "first duplicates": (lambda d: d.dropDuplicates(["metal"]).select("n"), "n", [(4,), (None,)]),

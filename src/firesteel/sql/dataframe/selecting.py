@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from firesteel.errors import (
     AnalysisException,
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
     from firesteel.sql.udtf import TableArg
 
-_UNSUPPORTED = ("mergeInto", "metadataColumn", "pandas_api", "plot")
+_UNSUPPORTED = ("mergeInto", "metadataColumn", "pandas_api")
 
 
 class Selecting(DataFrameBase):
@@ -71,6 +71,9 @@ class Selecting(DataFrameBase):
         if source is None or callable(source) or all(c.name != name for c in source.by_name.get(name.lower(), ())):
             raise PySparkAttributeError(f"[ATTRIBUTE_NOT_SUPPORTED] A DataFrame has no attribute or column `{name}`")
         return Column(self._bound(syntax.Name((name,))))
+
+    def __contains__(self, item: object) -> NoReturn:
+        raise PySparkTypeError("To ask whether a DataFrame has a column, use `name in df.columns`")
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *filter(str.isidentifier, self.columns)})
@@ -183,9 +186,14 @@ def _renamed(plan: Plan, names: list[str]) -> Plan:
 def _meant_by(plan: Plan, col: Column | str) -> list[Attribute]:
     if isinstance(col, str):
         return list(plan.by_name.get(col.lower(), ()))
+    if isinstance(col, list | tuple):
+        raise PySparkTypeError("[NOT_COLUMN_OR_STR] drop takes no list; unpack it, as in drop(*names)")
     match checked(col, "col"):
         case syntax.Name(parts) if (found := Scope(plan).find(parts)) and found[1] == len(parts):
             return [found[0]]
+        # In a self-join, Spark drops the left side's copy, whichever DataFrame named it.
+        case syntax.Bound() as bound if bound.column in plan.columns:
+            return [bound.column]
         case syntax.Bound() as bound if column := Scope(plan).locate(bound):
             return [column]
     return []
