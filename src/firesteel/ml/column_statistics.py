@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from firesteel.ml.attributes import size_of
 from firesteel.ml.blocks import Blocks
 from firesteel.ml.kernels import name_of, unpacked, vector_column
 from firesteel.ml.linalg import VECTOR
-from firesteel.ml.linalg.columns import densified, layout_of, sparse_products, stored_values
+from firesteel.ml.linalg.columns import densified, layout_of, stored_values
+from firesteel.ml.linear.moments import Moments
 from firesteel.ml.param import Rule
-from firesteel.ml.training import FINITE, NOT_NEGATIVE, Block, TrainingSet, checked
+from firesteel.ml.training import FINITE, NOT_NEGATIVE, TrainingSet, checked
 from firesteel.sql.builtins.registry import call, reduce
 from firesteel.sql.dataframe.base import known
 from firesteel.sql.functions import inline
@@ -176,38 +177,15 @@ def _entries(name: str, width: int, rule: Rule | None, with_zeros: bool, vectors
     return entries if with_zeros else Items(entries).only(values != 0)
 
 
-class Scatter(NamedTuple):
-    """The sums of the products of deviations from the means."""
-
-    rows: int
-    means: Array
-    products: Array
-
-    def merged(self, other: Scatter) -> Scatter:
-        """Chan, Golub and LeVeque's rule, which stays accurate when the means are large."""
-        rows, step = self.rows + other.rows, other.means - self.means
-        between = np.outer(step, step * (self.rows * other.rows / rows))
-        return Scatter(rows, self.means + step * (other.rows / rows), self.products + other.products + between)
-
-
-def _scatter(block: Block) -> Scatter:
-    matrix, rows = block.features, len(block.labels)
-    if isinstance(matrix, np.ndarray):
-        # Relative to the first row, a constant feature is exactly zero.
-        centred = matrix - matrix[0]
-        centred -= (shift := block.weights @ centred / rows)
-        return Scatter(rows, matrix[0] + shift, centred.T @ centred)
-    means = matrix.sum(axis=0) / rows
-    return Scatter(rows, means, sparse_products(matrix, block.weights) - rows * np.outer(means, means))
-
-
 def covariance_of(data: TrainingSet) -> Array:
     if data.width > MOST_COVARIED:
         raise IllegalArgumentException(f"A covariance may have {MOST_COVARIED:,} features at most, not {data.width:,}")
-    scatter: Scatter = data.reduce(_scatter, Scatter.merged)
-    if scatter.rows < 2:
+    moments: Moments = data.reduce(
+        lambda block: Moments.of(block.features, block.weights, in_pairs=True), Moments.merged
+    )
+    if moments.rows < 2:
         raise IllegalArgumentException("A covariance needs at least two rows")
-    return scatter.products / (scatter.rows - 1)
+    return moments.scatter / (moments.rows - 1)
 
 
 def width_of(dataset: DataFrame, vectors: Expr) -> int:

@@ -13,6 +13,7 @@ from firesteel.errors import IllegalArgumentException
 from firesteel.ml.base import Estimator, Model
 from firesteel.ml.factorising import Factors, factorise
 from firesteel.ml.kernels import computed, number_column, with_columns
+from firesteel.ml.metrics.inputs import numbers
 from firesteel.ml.param import Rule, at_least, defaults, one_of, param, shared
 from firesteel.ml.training import checked
 from firesteel.ml.util import Saved
@@ -21,7 +22,7 @@ from firesteel.sql.dataframe.base import known
 from firesteel.sql.functions import isnan, lit
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.values import of_numbers
-from firesteel.sql.types import BOOLEAN, DOUBLE, FLOAT, INTEGER, ArrayType, StructField, StructType
+from firesteel.sql.types import BOOLEAN, FLOAT, INTEGER, ArrayType, StructField, StructType
 
 if TYPE_CHECKING:
     from firesteel.sql import DataFrame
@@ -166,10 +167,8 @@ class ALS(
     _defaults = defaults(maxIter=10, regParam=0.1, checkpointInterval=10)
 
     def _fit(self, dataset: DataFrame) -> ALSModel:
-        settings, ratings = self._settings(), lit(1.0)
-        if name := settings.ratingCol:
-            check = partial(checked, rule=_RATING, name=name)
-            ratings = known(computed(name, check, [number_column(dataset, name)], DOUBLE))
+        settings = self._settings()
+        ratings = known(numbers(dataset, settings.ratingCol, _RATING)) if settings.ratingCol else lit(1.0)
         users, items = known(_ids(dataset, settings.userCol)), known(_ids(dataset, settings.itemCol))
         table = dataset.select(users.alias("user"), items.alias("item"), ratings.alias("rating"))
         return self._fitted(ALSModel(*factorise(table, settings)))

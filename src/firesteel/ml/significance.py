@@ -9,11 +9,11 @@ import numpy as np
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.column_statistics import Summary, collected, entries_of, summarised, summary_of, width_of
-from firesteel.ml.kernels import computed, number_column, vector_column
-from firesteel.ml.training import FINITE, Block, TrainingSet, checked
+from firesteel.ml.kernels import number_column, vector_column
+from firesteel.ml.metrics.inputs import numbers
+from firesteel.ml.training import FINITE, Block, TrainingSet
 from firesteel.sql import functions as F
 from firesteel.sql.dataframe.base import known
-from firesteel.sql.types import DOUBLE
 
 if TYPE_CHECKING:
     from firesteel.sql import Column, DataFrame
@@ -30,8 +30,7 @@ class Tests(NamedTuple):
 
 
 def _labels(dataset: DataFrame, name: str) -> Column:
-    finite = computed("labels", lambda labels: checked(labels, FINITE, name), [number_column(dataset, name)], DOUBLE)
-    return known(finite).alias("label")
+    return known(numbers(dataset, name)).alias("label")
 
 
 def _too_many(what: str) -> IllegalArgumentException:

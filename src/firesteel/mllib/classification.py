@@ -34,6 +34,11 @@ __all__ = [
 _SHARP = Hinge(1e-12)
 
 
+def _best_class(vector: Vector, weights: Array, intercepts: Array) -> int:
+    """A class at a time, which compiles for sparse vectors too."""
+    return int(np.argmax(np.array([vector.dot(weights[:, own]) for own in range(len(intercepts))]) + intercepts))
+
+
 class LinearClassificationModel(LinearModel):
     """Without a threshold, it predicts scores."""
 
@@ -91,7 +96,7 @@ class LogisticRegressionModel(LinearClassificationModel):
         if self.numClasses == 2:
             return LinearClassificationModel._predict_one(self, vector)
         weights, intercepts = self._by_class
-        return int(np.argmax(vector.dot(weights) + intercepts))
+        return _best_class(vector, weights, intercepts)
 
     def __repr__(self) -> str:
         sizes = f"numFeatures = {self.numFeatures}, numClasses = {self.numClasses}"
@@ -177,7 +182,7 @@ class NaiveBayesModel(SavedModel):
     def predict(self, x: Any) -> Any:
         if isinstance(x, RDD):
             return predicted(self._predict, x, len(self._logarithms))
-        return self.labels[np.argmax(sized(x, len(self._logarithms)).dot(self._logarithms) + self.pi)]
+        return self.labels[_best_class(sized(x, len(self._logarithms)), self._logarithms, self.pi)]
 
 
 class NaiveBayes:

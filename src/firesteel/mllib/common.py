@@ -17,7 +17,8 @@ from firesteel.columns.infer import declare_typed
 from firesteel.ml.kernels import unpacked
 from firesteel.ml.linalg import VECTOR, DenseVector, Vector
 from firesteel.ml.linalg.columns import Rows, from_matrix
-from firesteel.ml.linalg.vectors import as_vector, stored
+from firesteel.ml.linalg.sql_types import stored
+from firesteel.ml.linalg.vectors import as_vector
 from firesteel.ml.param import Params
 from firesteel.ml.util import DefaultParamsReader, DefaultParamsWriter
 from firesteel.mllib.linalg import _convert_to_vector

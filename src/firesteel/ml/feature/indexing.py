@@ -26,6 +26,7 @@ from firesteel.ml.feature.stage import (
 from firesteel.ml.kernels import computed, input_column, number_column
 from firesteel.ml.linalg import VECTOR
 from firesteel.ml.linalg.columns import Ragged
+from firesteel.ml.metrics.inputs import numbers
 from firesteel.ml.param import one_of, param
 from firesteel.ml.training import checked, classes
 from firesteel.sql import functions as F
@@ -189,10 +190,10 @@ def _one_hot(name: str, count: int, width: int, keeps: bool, indices: Array) -> 
 class OneHotEncoder(_EncoderParams, Estimator[OneHotEncoderModel]):
     def _fit(self, dataset: DataFrame) -> OneHotEncoderModel:
         names = [name for name, _ in self._pairs()]
-        indices = {name: number_column(dataset, name) for name in names}
-        sizes: dict[str, Any] = {name: feature_of(input_column(dataset, name)).categories for name in names}
+        sizes: dict[str, Any] = {
+            name: feature_of(input_column(dataset, name, NumericType, "numbers")).categories for name in names
+        }
         if unknown := [name for name, size in sizes.items() if size is None]:
-            valid = [computed("index", partial(checked, rule=_INDEX, name=n), [indices[n]], DOUBLE) for n in unknown]
-            greatest = dataset.agg(*[F.max(known(each)) for each in valid]).collect()[0]
+            greatest = dataset.agg(*[F.max(known(numbers(dataset, name, _INDEX))) for name in unknown]).collect()[0]
             sizes |= {name: int(index or 0) + 1 for name, index in zip(unknown, greatest, strict=True)}
         return self._fitted(OneHotEncoderModel([sizes[name] for name in names]))

@@ -9,7 +9,8 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import PySparkTypeError
-from firesteel.ml.linalg.vectors import SparkUDT, abridged
+from firesteel.ml.linalg.sql_types import SparkUDT
+from firesteel.ml.linalg.vectors import abridged
 from firesteel.sql.types import BOOLEAN, BYTE, DOUBLE, INTEGER, ArrayType, StructField, StructType
 
 _MOST_PRINTED = 16

@@ -20,7 +20,6 @@ from typing import Any, Generic, Self, TypeVar
 from firesteel.errors import IllegalArgumentException
 from firesteel.ml.param.converters import (
     CONVERTERS,
-    UNSUPPORTED,
     Rule,
     TypeConverters,
     above,
@@ -31,8 +30,8 @@ from firesteel.ml.param.converters import (
 )
 
 __all__ = [
-    "UNSUPPORTED", "Param", "ParamMap", "Params", "Rule", "TypeConverters", "above", "at_least", "between", "defaults",
-    "each", "one_of", "param",
+    "Param", "ParamMap", "Params", "Rule", "TypeConverters", "above", "at_least", "between", "defaults", "each",
+    "one_of", "param",
 ]  # fmt: skip
 
 T = TypeVar("T")

@@ -123,6 +123,3 @@ def one_of(*choices: str) -> Rule:
 
 def each(rule: Rule) -> Rule:
     return Rule(f"a list of values that are {rule.wanted}", lambda values: all(map(rule.accepts, values)))
-
-
-UNSUPPORTED = Rule("left unset, as Firesteel doesn't support it", lambda _: False)

@@ -66,7 +66,7 @@ MatrixUDT.dense, MatrixUDT.sparse = DenseMatrix, SparseMatrix
 
 
 class Vectors(ml.Vectors):
-    _type = DenseVector.__UDT__
+    _dense, _sparse = DenseVector, SparseVector
 
     @staticmethod
     def fromML(vec: Vector) -> Vector:
