@@ -1,6 +1,8 @@
-"""State in two layers gives what state in one does."""
+"""State in two layers gives what state in one does, across a restart and a killed rank too."""
 
+import os
 import random
+import signal
 from functools import partial
 
 import pytest
@@ -43,7 +45,14 @@ def test_layers_change_neither_results_nor_counts(make_session, inbox, drain, tm
         return batches, [(each.numRowsTotal, each.numRowsUpdated, each.numRowsRemoved) for each in reports]
 
     layered, usual = [], keyed.Keyed._layered
-    monkeypatch.setattr(keyed.Keyed, "_layered", lambda *args: layered.append(None) or usual(*args))
+
+    def counted(*args):
+        layered.append(None)
+        if ranks and len(layered) == 2:
+            os.kill(spark.sparkContext._scheduler.cluster.pids[1], signal.SIGKILL)
+        return usual(*args)
+
+    monkeypatch.setattr(keyed.Keyed, "_layered", counted)
     for part in files()[:4], files()[4:]:
         inbox.add(*part)
         assert run(1) == run(1000)

@@ -15,7 +15,6 @@ from firesteel.columns import Column
 from firesteel.plan import nodes, steps
 from firesteel.plan.lineage import Lineage
 from firesteel.plan.routes import ByHash
-from firesteel.rdd.rdd import RDD
 from firesteel.sql.builtins.access import field_at
 from firesteel.sql.builtins.registry import apply, call
 from firesteel.sql.logical.expressions import (
@@ -115,8 +114,9 @@ class Keyed(Stateful):
         self._merge = steps.Operator(Accumulate(folds, bool(keys), partly=False), "MergeState")
         self._base: store.Kept | None = None
         self._recent: store.Kept | None = None
-        # How many of the base's records the recent ones supersede.
-        self._superseded = 0
+        # How many of the base's records last, and aren't superseded. None count after a restart, so that the first
+        # batch merges all, and partitions the base as this run will look it up.
+        self._in_base = 0
 
     def _arrivals(self, rows: Lineage) -> Lineage:
         """A batch's rows as records."""
@@ -139,44 +139,37 @@ class Keyed(Stateful):
         arrivals, room = self._arrivals(rows), self._room_for_recent()
         if room > 0:
             arrivals, count, _ = Planner(self._run.context).stored(arrivals)
-            if count <= room and self._base_still_lasts():
+            if count <= room:
                 self._recent = self._kept(self._layered(arrivals))
-                self._superseded += self._run.tally["superseded", self._number].rows
+                self._in_base = self._run.tally["base", self._number].rows
                 return self._results(Flow(self._recent.records, self._layout))
         state = [self._going_on(layer) for layer in (self._recent, self._base) if layer]
         if self._recent:
             state = [Lineage(state, (steps.MapBatches(layers.flattened),)).close()]
-        self._base, self._recent, self._superseded = self._kept(self._merged([*state, arrivals.close()])), None, 0
+        self._base, self._recent = self._kept(self._merged([*state, arrivals.close()])), None
+        self._in_base = self._base.counts[0]
         return self._results(Flow(self._base.records, self._layout))
 
     def _kept(self, records: Lineage) -> store.Kept:
         tests = self._lasting(self._run.epoch.watermark), self._changed()
         return store.kept(self._run, self._number, records, self._layout, tests)
 
-    def _going_on(self, layer: store.Kept) -> nodes.Node:
+    def _going_on(self, layer: store.Kept, *more: Expr) -> nodes.Node:
         lasting = Flow(layer.records, self._layout, self._lasting(self._run.epoch.previous_watermark))
-        return lasting.records((self._key, self._carried())).close()
+        return lasting.records((self._key, self._carried(), *more)).close()
 
     def _room_for_recent(self) -> int:
-        """A base that was restored has no counts, and isn't trusted to be partitioned as this version would."""
-        if not (self._can_layer and self._base and self._base.counts and self._base.counts[0] >= _LEAST_BASE):
+        if not (self._can_layer and self._base and self._in_base >= max(_LEAST_BASE, self._base.snapshot.rows // 2)):
             return 0
         fitting = self._base.snapshot.partitions * self._run.context._scheduler.cluster.memory // _BUDGET_A_RECENT
-        return min(self._base.counts[0] // _BASE_RATIO, fitting) - (self._recent.snapshot.rows if self._recent else 0)
-
-    def _base_still_lasts(self) -> bool:
-        assert self._base
-        epoch = self._run.epoch
-        if epoch.watermark == epoch.previous_watermark or not (tests := self._lasting(epoch.watermark)):
-            return True
-        lasting = Flow(self._base.records, self._layout, tests).records(())
-        return RDD(self._run.context, lasting).count() == self._base.counts[0]
+        return min(self._in_base // _BASE_RATIO, fitting) - (self._recent.counts[0] if self._recent else 0)
 
     def _layered(self, arrivals: Lineage) -> Lineage:
         assert self._base
         placed = arrivals.shuffle(ByHash(), self._base.snapshot.partitions).close()
-        inputs = [self._going_on(self._base), placed, placed, *([self._going_on(self._recent)] if self._recent else [])]
-        touched = partial(layers.touched, self._run.tally, ("superseded", self._number))
+        base = self._going_on(self._base, *self._lasting(self._run.epoch.watermark) or [TRUE])
+        inputs = [base, placed, placed, *([self._going_on(self._recent)] if self._recent else [])]
+        touched = partial(layers.touched, self._run.tally, ("base", self._number))
         return Lineage(inputs, (steps.MapBatches(touched), self._merge))
 
     def _merged(self, inputs: list[nodes.Node]) -> Lineage:
@@ -209,7 +202,7 @@ class Keyed(Stateful):
         _, snapshot, nbytes, (lasting, updated) = self._recent or self._base
         removed = snapshot.rows - lasting
         if self._recent:
-            lasting, nbytes = lasting + self._base.counts[0] - self._superseded, nbytes + self._base.nbytes
+            lasting, nbytes = lasting + self._in_base, nbytes + self._base.nbytes
         return self._report(lasting, updated, removed, nbytes, snapshot.partitions)
 
 

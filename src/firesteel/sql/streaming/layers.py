@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from firesteel.columns import Column
-from firesteel.operators.keys import KeyTable
-from firesteel.sql.runtime.values import field_of
+from firesteel.operators.keys import KeyTable, paired
+from firesteel.sql.runtime.values import field_of, truths
 from firesteel.sql.streaming.epoch import Summary, Tally
 
 Batches = Iterable[Column]
@@ -30,16 +30,21 @@ def flattened(_index: int, recent: Batches, base: Batches) -> Iterator[Column]:
 def touched(
     tally: Tally, key: Any, _index: int, base: Batches, keys: Batches, arrivals: Batches, recent: Batches = ()
 ) -> Iterator[Column]:
-    """What makes the next recent records, oldest first. `keys` are the arrivals again. Counts what the base gives."""
+    """What makes the next recent records, oldest first. `keys` are the arrivals again.
+
+    A record of the base has a third item, whether it lasts. One that doesn't is passed on, to be finished like any
+    other. Those that are left are counted.
+    """
     table = KeyTable(keeps_keys=False)
     yield from _noted(recent, table)
     known = table.count
     for batch in keys:
         table.add(field_of(batch, 0))
-    for batch in filter(len, base) if table.count > known else ():
-        if len(rows := np.flatnonzero(table.find(field_of(batch, 0)) >= known)):
-            tally.add(key, Summary(len(rows)))
-            yield batch.take(rows)
+    for batch in filter(len, base):
+        ids, lasts = table.find(field_of(batch, 0)), truths(field_of(batch, 2))
+        tally.add(key, Summary(int(np.count_nonzero((ids < 0) & lasts))))
+        if len(rows := np.flatnonzero((ids >= known) | ((ids < 0) & ~lasts))):
+            yield paired(*[field_of(batch, at).take(rows) for at in (0, 1)])
     yield from arrivals
 
 
