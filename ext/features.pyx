@@ -170,19 +170,24 @@ def match_terms(
     const int64_t[::1] offsets, const int32_t[::1] ids, const int64_t[::1] wanted_offsets,
     const int32_t[::1] wanted_ids, int64_t terms,
 ):
-    """Whether each term is among its row's wanted ones; and for each row, how many distinct are wanted, and found."""
+    """Whether each term is among its row's wanted ones; and for each row, how many distinct are wanted, and found.
+
+    A term is found no more often than it is wanted.
+    """
     cdef int64_t rows = offsets.shape[0] - 1, row, at
     cdef uint8_t[::1] is_wanted = np.empty(ids.shape[0], np.uint8)
     cdef int64_t[::1] wanted = np.zeros(rows, np.int64), found = np.zeros(rows, np.int64)
-    cdef int64_t[::1] wanted_in = np.full(terms, -1), seen_in = np.full(terms, -1)
+    cdef int64_t[::1] wanted_in = np.full(terms, -1), left = np.zeros(terms, np.int64)
     for row in range(rows):
         for at in range(wanted_offsets[row], wanted_offsets[row + 1]):
-            wanted[row] += wanted_in[wanted_ids[at]] != row
-            wanted_in[wanted_ids[at]] = row
+            if wanted_in[wanted_ids[at]] != row:
+                wanted_in[wanted_ids[at]], left[wanted_ids[at]] = row, 0
+                wanted[row] += 1
+            left[wanted_ids[at]] += 1
         for at in range(offsets[row], offsets[row + 1]):
             is_wanted[at] = wanted_in[ids[at]] == row
-            found[row] += is_wanted[at] & (seen_in[ids[at]] != row)
-            seen_in[ids[at]] = row
+            found[row] += is_wanted[at] & (left[ids[at]] > 0)
+            left[ids[at]] -= 1
     return is_wanted.base.view(bool), wanted.base, found.base
 
 

@@ -95,4 +95,6 @@ def test_metrics_of_lists_with_repeats_and_other_orders(spark):
     data = spark.createDataFrame(rows, "prediction array<double>, label array<double>")
     for name, expected in {"subsetAccuracy": 1 / 4, "microRecall": 5 / 8, "precision": 7 / 12}.items():
         assert MultilabelClassificationEvaluator(metricName=name).evaluate(data) == pytest.approx(expected)
+    repeated = spark.createDataFrame([([1.0, 1.0, 1.0], [1.0, 1.0])], data.schema)
+    assert MultilabelClassificationEvaluator(metricName="microPrecision").evaluate(repeated) == pytest.approx(2 / 3)
     assert RankingEvaluator(metricName="recallAtK", k=2).evaluate(data) == pytest.approx(3 / 4)

@@ -295,3 +295,9 @@ def test_a_query_leaves_no_view_and_keeps_the_cache(spark):
     assert outputs(f.SQLTransformer(statement="select id * 2 as o from __THIS__"), data) == [0, 2, 4]
     assert data.storageLevel.useMemory
     assert spark.catalog.listTables() == []
+
+
+def test_nan_is_no_label(spark):
+    data = spark.createDataFrame([(1.0,), (NAN,), (NAN,), (None,)], "x double")
+    model = f.StringIndexer(inputCol="x", outputCol="index", handleInvalid="keep").fit(data)
+    assert model.labels == ["1.0"] and [row[1] for row in model.transform(data).collect()] == [0, 1, 1, 1]

@@ -123,6 +123,14 @@ def test_regression_far_from_zero_has_the_usual_statistics(spark):
     assert_allclose([summary.pValues[0], summary.r2], [expected.pvalue, expected.rvalue**2], rtol=1e-5)
 
 
+def test_rows_of_no_weight_give_no_degrees_of_freedom(spark):
+    data, learner = frame(spark, Y), LinearRegression(weightCol="weight")
+    zeroed, left = (
+        learner.fit(each).summary for each in (data.withColumn("weight", F.floor("weight")), data.where("weight >= 1"))
+    )
+    assert zeroed.degreesOfFreedom == left.degreesOfFreedom < len(X) - 4
+
+
 def test_dependent_features_share_their_coefficient(spark):
     model = LinearRegression().fit(frame(spark, 4 * X[:, 0], X[:, [0, 0, 1]]))
     assert_allclose(model.coefficients, [2, 2, 0], atol=1e-9)

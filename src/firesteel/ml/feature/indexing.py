@@ -35,9 +35,10 @@ from firesteel.sql.dataframe.base import known
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.items import offsets_of
 from firesteel.sql.runtime.values import of_numbers
-from firesteel.sql.types import DOUBLE, STRING, NumericType, StringType
+from firesteel.sql.types import DOUBLE, FLOAT, STRING, NumericType, StringType
 
 if TYPE_CHECKING:
+    from firesteel.sql import Column as Expression
     from firesteel.sql import DataFrame
 
 UNKNOWN = "__unknown"
@@ -52,6 +53,12 @@ _INDEX = classes(2**31 - 1)
 
 def _labels_in(dataset: DataFrame, name: str) -> Expr:
     return cast(input_column(dataset, name, StringType | NumericType, "strings or numbers"), STRING)
+
+
+def _valid_labels(dataset: DataFrame, name: str) -> Expression:
+    """Like a null, a NaN is no label."""
+    labels, column = known(_labels_in(dataset, name)), input_column(dataset, name)
+    return F.when(~known(column).isNaN(), labels) if column.type in (FLOAT, DOUBLE) else labels
 
 
 class _IndexerParams(EachColumn, HandlesInvalid):
@@ -123,7 +130,7 @@ class StringIndexer(_IndexerParams, Estimator[StringIndexerModel]):
     """Equally frequent labels are in alphabetical order."""
 
     def _fit(self, dataset: DataFrame) -> StringIndexerModel:
-        columns = [known(_labels_in(dataset, name)) for name, _ in self._pairs()]
+        columns = [_valid_labels(dataset, name) for name, _ in self._pairs()]
         if len(columns) == 1:
             labels = dataset.select(F.lit(0).alias("column"), columns[0].alias("label"))
         else:

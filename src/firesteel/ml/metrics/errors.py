@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Errors(NamedTuple):
-    """Weighted sums, and the extreme weighted residuals. `moments` are of the prediction and the label."""
+    """Weighted sums, and the extreme weighted residuals. `moments` are of the prediction and the label.
+
+    As in Spark, a row of no weight isn't counted.
+    """
 
     moments: Moments
     squared: float
@@ -55,7 +58,8 @@ def _errors(block: list[Array]) -> Errors:
     residuals = labels - predictions
     scaled = residuals * np.sqrt(weights)
     sums = scaled @ scaled, abs(residuals) @ weights, scaled.min(), scaled.max()
-    return Errors(Moments.of(predictions[:, None], weights, labels), *map(float, sums))
+    moments = Moments.of(predictions[:, None], weights, labels)._replace(rows=int(np.count_nonzero(weights)))
+    return Errors(moments, *map(float, sums))
 
 
 def _merged(left: Errors, right: Errors) -> Errors:

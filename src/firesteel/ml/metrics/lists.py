@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class _Matched(NamedTuple):
-    """Of a block's rows. `is_hit` is for each predicted item; `relevant` and `found` count distinct ones."""
+    """Of a block's rows. `is_hit` is for each predicted item; `relevant` counts distinct ones."""
 
     predicted: Items
     actual: Items
@@ -53,7 +53,7 @@ def _match(block: list[Any], kind: DataType) -> _Matched:
     own, wanted = (table.add(as_key(items.values, kind)) for items in (predicted, actual))
     is_hit, relevant, found = features.match_terms(predicted.offsets, own, actual.offsets, wanted, table.count)
     # Only a row that has found all that it wants, and is as long, can be the same item by item.
-    rows = np.flatnonzero(is_exact := (found == relevant) & (predicted.lengths == actual.lengths))
+    rows = np.flatnonzero(is_exact := (found == actual.lengths) & (predicted.lengths == actual.lengths))
     left, right = (convert.expand_ranges(each.offsets[rows], each.offsets[rows + 1]) for each in (predicted, actual))
     is_exact[np.repeat(rows, actual.lengths[rows])[own[left] != wanted[right]]] = False
     return _Matched(predicted, actual, is_hit, relevant, found, is_exact)
