@@ -6,7 +6,6 @@ import gc
 import sys
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from functools import lru_cache
 from io import TextIOWrapper
 from itertools import chain, islice
 from random import Random
@@ -112,7 +111,6 @@ def _parts(objects: Iterable[Any]) -> Iterator[Any]:
         level = [part for own in fresh.values() for part in _sampled(own)]
 
 
-@lru_cache(1024)
 def _can_change(kind: type, by_assignment: bool) -> bool:
     if any(hasattr(kind, name) for name in CHANGING_METHODS - {"__setattr__"}) or issubclass(kind, Random | Iterator):
         return True
@@ -121,12 +119,18 @@ def _can_change(kind: type, by_assignment: bool) -> bool:
     return is_numpy_generator or bool(by_assignment and has_attributes and not issubclass(kind, Enum))
 
 
+def _changeable(objects: Iterable[Any], by_assignment: bool) -> list[int]:
+    parts = list(_parts(objects))
+    kinds = {kind for kind in {*map(type, parts)} if _can_change(kind, by_assignment)}
+    return [id(own) for own in parts if type(own) in kinds]
+
+
 def mutable_parts(objects: Iterable[Any], by_assignment: bool = True) -> set[int]:
     """The ids of what can change among and inside `objects`: in place, or also by assignment to an attribute."""
-    return {id(own) for own in _parts(objects) if _can_change(type(own), by_assignment)}
+    return set(_changeable(objects, by_assignment))
 
 
 def has_repeats(whole: Any) -> bool:
     """Whether `whole` holds something that can change in two places, as `[[0]] * 2` does. A column can't."""
-    ids = [id(own) for own in _parts([whole]) if _can_change(type(own), True)]
+    ids = _changeable([whole], True)
     return len(set(ids)) < len(ids)
