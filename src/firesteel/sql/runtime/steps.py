@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Runner = Callable[..., Iterable[Column]]
 
 # Below this many rows a batch costs more in Python than in its kernels, so neighbours are joined.
-_FEW_ROWS = 1 << 14
+_FEW_ROWS = 4096
 _BATCH_BYTES, _FIRST_ROWS = 16 << 20, 128
 # What one batch's states may take, however small the budget.
 _LEAST_STATE_BYTES = 64 << 20
