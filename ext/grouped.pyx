@@ -98,6 +98,21 @@ def keep_extreme(const int32_t[::1] ids, const int64_t[::1] values, int64_t[::1]
         kept[ids[row]], seen[ids[row]] = max(old, value) if greatest else min(old, value), True
 
 
+def keep_least(const int32_t[::1] ids, const int64_t[::1] values, int64_t[:, ::1] heaps):
+    """Each group has a heap of its least values, with the greatest of them first."""
+    cdef Py_ssize_t row, at, child, size = heaps.shape[1]
+    cdef int64_t* heap
+    for row in range(ids.shape[0]):
+        heap, at, child = &heaps[ids[row], 0], 0, 1
+        if values[row] < heap[0]:
+            while child < size:
+                child += child + 1 < size and heap[child + 1] > heap[child]
+                if heap[child] <= values[row]:
+                    break
+                heap[at], at, child = heap[child], child, 2 * child + 1
+            heap[at] = values[row]
+
+
 def first_rows(const int32_t[::1] ids, Py_ssize_t groups):
     """The rows at which groups first come."""
     seen_array, result = np.zeros(groups + 1, bool), np.empty(ids.shape[0] + 1, np.int64)

@@ -42,6 +42,12 @@ QUERIES = [
     " on a.g = b.g and a.id < b.id + b.k % 900 and b.id < a.id + 30",
     "select * from few where not exists (select 1 from facts where g = 3 and id < 500 and facts.k > few.k)",
     "select count(*) from few a join few b on a.k < b.k and a.name <= b.name",
+    "select id, r from (select *, row_number() over (partition by g order by k desc, id) r from facts) t where r < 4",
+    "select id, r from (select *, rank() over (partition by g order by k nulls first) r from facts) t where 9 >= r",
+    "select id from (select *, row_number() over (partition by k order by id desc) r from facts) t where r = 2",
+    "select id, r, d from (select *, rank() over w r, dense_rank() over w d from facts"
+    " window w as (order by x desc, g)) t where r <= 40",
+    "select id from (select *, row_number() over (partition by id order by x) r from facts) t where r = 1 and x = 2",
 ]
 
 
@@ -77,6 +83,14 @@ def test_a_view_that_is_used_twice_runs_once(make_session):
     spark = with_tables(make_session(0, spark_default_parallelism=4))
     spark.sql(QUERIES[10]).collect()
     assert sum(stage.shuffled_rows > 40_000 for stage in spark.sparkContext._scheduler.metrics) == 1
+
+
+def test_only_the_leaders_of_a_window_are_shuffled(make_session):
+    spark = with_tables(make_session(0, spark_default_parallelism=4))
+    assert (
+        spark.sql("select g from facts qualify row_number() over (partition by g order by id desc) <= 2").count() == 22
+    )
+    assert max(stage.shuffled_rows for stage in spark.sparkContext._scheduler.metrics) < 200
 
 
 def test_a_range_join_tests_few_pairs(spark, monkeypatch):

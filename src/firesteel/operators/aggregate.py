@@ -60,7 +60,7 @@ class Combiner:
 
     def partly(self, data: Input, begin: Callable[[], States], values_are_states: bool) -> Iterator[Column]:
         """Fewer pairs, where that comes cheaply."""
-        batches = _in_stretches(data.batches())
+        batches = in_stretches(data.batches())
         table, states, rows = KeyTable(self._last_count), begin(), 0
         for batch, ends_stretch in batches:
             _add(batch, table, states)
@@ -93,7 +93,8 @@ def _add(batch: Column, table: KeyTable, states: States) -> None:
     states.update(table.add(keys), values, table.count)
 
 
-def _in_stretches(batches: Iterable[Column]) -> Iterator[tuple[Column, bool]]:
+def in_stretches(batches: Iterable[Column]) -> Iterator[tuple[Column, bool]]:
+    """Cut at fixed rows, each with whether it ends at one, so that no choice depends on where batches end."""
     left = _STRETCH
     for batch in batches:
         while batch.length >= left:

@@ -55,7 +55,7 @@ class Planner:
                 # Even of no rows, some task must give a count, or write a file with the schema.
                 return flow if flow.lineage.partitions else flow._replace(lineage=lineage_of([NoneColumn(0)]))
             case plans.Filter():
-                flow = self.lower(plan.child)
+                flow = self._filtered(plan)
                 return flow._replace(conditions=flow.conditions + plan.conditions)
             case plans.Project():
                 flow = self.lower(plan.child, references_of(plan.values))
@@ -111,6 +111,18 @@ class Planner:
         lineage.inputs[0].storage = "either"
         sizes = self.context._scheduler.run(lineage.then(steps.Operator(measure, "Measure")).close())
         return lineage, sum(rows for ((rows, _),) in sizes), sum(nbytes for ((_, nbytes),) in sizes)
+
+    def _filtered(self, plan: plans.Filter) -> Flow:
+        """A filter's input, perhaps without some of the rows that will fail it."""
+        window = plan.child
+        while isinstance(window, plans.Project) and window.made == window.values:
+            window = window.child
+        if not isinstance(window, plans.Window):
+            return self.lower(plan.child)
+        from firesteel.sql.lowering.windows import greatest_rank, lower_window
+
+        rank = greatest_rank(window, plan.conditions)
+        return lower_window(self, window, rank) if rank else self.lower(plan.child)
 
     def _inputs(self, plan: plans.Union | plans.Opaque) -> list[Lineage]:
         return [self.lower(child).records(values) for child, values in zip(plan.children, plan.inputs, strict=True)]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from functools import partial
+from math import inf
 from typing import TYPE_CHECKING
 
 from firesteel.errors import AnalysisException
@@ -10,20 +12,60 @@ from firesteel.plan.routes import ByHash
 from firesteel.plan.steps import Operator
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import TIMES, Mismatch, explained
-from firesteel.sql.builtins.comparison import comparable
-from firesteel.sql.builtins.registry import apply
-from firesteel.sql.logical.expressions import Expr, Literal, Order, Over, literal, order, references_of
+from firesteel.sql.builtins.comparison import MIRRORED, comparable
+from firesteel.sql.builtins.registry import apply, call
+from firesteel.sql.logical.expressions import (
+    Attribute,
+    Call,
+    Expr,
+    Literal,
+    Order,
+    Over,
+    Subquery,
+    literal,
+    order,
+    references_of,
+)
 from firesteel.sql.logical.plans import Window
 from firesteel.sql.lowering.flow import Flow, gathered, key_of, sort_key_of
 from firesteel.sql.runtime.batch import Layout
+from firesteel.sql.runtime.leaders import leaders, places
 from firesteel.sql.runtime.windows import Function, OverWindows
-from firesteel.sql.types import INTEGER, LONG, AnsiIntervalType, IntegralType, NumericType
+from firesteel.sql.types import INTEGER, LONG, NULL, AnsiIntervalType, IntegralType, NumericType
 
 if TYPE_CHECKING:
     from firesteel.sql.lowering.planner import Planner
 
+_RANKINGS = ("row_number", "rank", "dense_rank")
+# Each key of a batch takes a heap of this many.
+_MOST_LEADERS = 128
 
-def lower_window(planner: Planner, plan: Window) -> Flow:
+
+def greatest_rank(window: Window, conditions: Sequence[Expr]) -> int | None:
+    """The last rank that can pass the conditions, if it is so low that later rows are worth dropping early."""
+    if not all(over.reducer.name in _RANKINGS for over in window.functions):
+        return None
+    exprs, orders = (*conditions, *window.functions), window.functions[0].orders
+    if not orders or not all(expr.is_deterministic and not expr.contains(Subquery) for expr in exprs):
+        return None
+    ranks = {
+        column for column, over in zip(window.made, window.functions, strict=True) if over.reducer.name != "dense_rank"
+    }
+    count = min([_greatest_allowed(term, ranks) for term in conditions])
+    has_places = isinstance(orders[0].type, NumericType) or orders[0].type in TIMES
+    return max(1, int(count)) if has_places and count <= _MOST_LEADERS else None
+
+
+def _greatest_allowed(term: Expr, ranks: Set[Attribute]) -> float:
+    if isinstance(term, Call) and term.name in MIRRORED:
+        for symbol, (rank, bound) in ((term.name, term.args), (MIRRORED[term.name], term.args[::-1])):
+            if symbol in ("<", "<=", "=") and rank in ranks and isinstance(bound, Literal) and bound.value is not None:
+                return int(bound.value) - (symbol == "<")
+    return inf
+
+
+def lower_window(planner: Planner, plan: Window, most_rank: int | None = None) -> Flow:
+    """Rows that rank beyond `most_rank` may be left out, or get a lower rank that is still beyond it."""
     partition, orders = plan.functions[0].partition, plan.functions[0].orders
     flow, columns = planner.lower(plan.child), planner.kept(plan)
     read = references_of(plan.functions)
@@ -31,6 +73,10 @@ def lower_window(planner: Planner, plan: Window) -> Flow:
     # Keys are computed again to sort by, so those that route the rows must come out the same.
     keys = tuple([key for key in partition if key.is_deterministic])
     pairs, hashed_by = flow.records((key_of(keys), moved)), flow.hashed_by
+    if most_rank:
+        first = orders[0].but(args=())
+        place = call("place", partial(places, first), orders[0].args, NULL, "nulls", detail=first)
+        pairs = flow.records((key_of(keys), moved, place)).then(Operator(partial(leaders, most_rank), "Leaders"))
     if not flow.keeps_together(keys):
         pairs = pairs.shuffle(ByHash(), planner.partitions_for(plan.child)) if keys else gathered(pairs)
         hashed_by = keys
