@@ -4,7 +4,7 @@ A reader takes a text column's buffers, and gives values and where it failed. A 
 """
 
 from libc.math cimport INFINITY, NAN, fabs, isinf, isnan, signbit
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport atoi
 from libc.string cimport memcpy, memset, strlen
 
@@ -25,6 +25,7 @@ cdef extern from * nogil:
     }
     """
     char* write_shortest[T](char* p, T value)
+    ctypedef long long int128 "__int128"
     bint add_overflows "__builtin_add_overflow"(uint64_t a, uint64_t b, uint64_t* result)
     bint product_overflows "__builtin_mul_overflow"(uint64_t a, uint64_t b, uint64_t* result)
 
@@ -62,13 +63,13 @@ cdef inline bint read_integer(const char* p, const char* end, int64_t* value) no
     return number < (1ULL << 63) + negative
 
 
-cdef int read_decimal(const char* p, const char* end, int64_t scale, int64_t* value) noexcept nogil:
+cdef inline int read_decimal(const char* p, const char* end, int64_t scale, int128* value) noexcept nogil:
     trim(&p, &end)
     cdef bint negative = read_sign(&p, end)
     cdef const char* stop = p
     cdef int64_t whole = 0, digits = 0, exponent = 0, wanted
     cdef bint has_point = False
-    cdef uint64_t number = 0
+    cdef int128 number = 0
     while stop < end and (is_digit(stop[0]) or stop[0] == c"." and not has_point):
         has_point |= stop[0] == c"."
         digits += stop[0] != c"."
@@ -79,20 +80,18 @@ cdef int read_decimal(const char* p, const char* end, int64_t scale, int64_t* va
     if stop < end and (stop[0] | 32 != c"e" or stop[1] <= 32 or not read_integer(stop + 1, end, &exponent)):
         return MALFORMED
     wanted = whole + max(-(1 << 30), min(exponent, 1 << 30)) + scale
-    while p < stop and wanted >= 0:
-        if p[0] != c".":
-            if wanted == 0:
-                number += p[0] >= c"5" and not number >> 63
-            elif append_overflows(&number, p[0] - c"0"):
-                return TOO_WIDE
-            wanted -= 1
-        p += 1
-    while wanted > 0 and number:
-        if append_overflows(&number, 0):
+    while wanted > 0 and (p < stop or number):
+        if p < stop and p[0] == c".":
+            p += 1
+        elif number >> 123:  # It has 38 digits already.
             return TOO_WIDE
-        wanted -= 1
+        else:
+            number, wanted = 10 * number + (p[0] - c"0" if p < stop else 0), wanted - 1
+            p += 1
+    p += p < stop and p[0] == c"."
+    number += wanted == 0 and p < stop and p[0] >= c"5"
     value[0] = -number if negative else number
-    return TOO_WIDE if number >> 63 else 0
+    return 0
 
 
 def read_decimals(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, int64_t scale):
@@ -101,10 +100,27 @@ def read_decimals(const uint8_t[::1] data, const int64_t[:] starts, const int64_
     cdef int64_t[::1] out = result
     cdef uint8_t[::1] bad = failed
     cdef const char* text = <const char*>&data[0]
+    cdef int128 value = 0
     cdef Py_ssize_t row
     for row in range(starts.shape[0]):
-        bad[row] = read_decimal(text + starts[row], text + ends[row], scale, &out[row])
+        bad[row] = read_decimal(text + starts[row], text + ends[row], scale, &value)
+        out[row] = <int64_t>value
+        if not bad[row] and value != out[row]:
+            bad[row] = TOO_WIDE
     return result, failed
+
+
+def read_wide_decimals(const uint8_t[::1] data, const int64_t[:] starts, const int64_t[:] ends, int64_t scale):
+    """Of those that were TOO_WIDE, as Python's ints. One that is too wide for any decimal becomes 2**127 - 1."""
+    cdef const char* text = <const char*>&data[0]
+    cdef int128 value = 0
+    cdef Py_ssize_t row
+    cdef list result = []
+    for row in range(starts.shape[0]):
+        if read_decimal(text + starts[row], text + ends[row], scale, &value):
+            value = <int128>INT64_MAX << 64 | UINT64_MAX
+        result.append((<object><int64_t>(value >> 64) << 64) + <uint64_t>value)
+    return result
 
 
 cdef inline bint read_double(const char* p, const char* end, double* value) noexcept:

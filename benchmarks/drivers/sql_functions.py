@@ -62,6 +62,7 @@ DERIVED = {
     "in_base64": "base64(name)",
     "in_form": "url_encode(note)",
 }
+STOP_WORDS = ", ".join(map(repr, WORDS.split()[:20]))
 SCHEMA = "id bigint, name string, item struct<price: double, quantity: int>, tags array<string>"
 
 EXPRESSIONS = {
@@ -81,6 +82,7 @@ EXPRESSIONS = {
     "string to integer": "cast(digits as bigint)",
     "string to double": "cast(price_text as double)",
     "string to decimal": "cast(price_text as decimal(10, 2))",
+    "wide decimal and back": "cast(cast(price_text as decimal(38, 18)) as string)",
     "string to timestamp": "cast(time_text as timestamp)",
     "string to interval": "cast(right(time_text, 8) as interval hour to second)",
     "double to decimal": "cast(price / 7 as decimal(12, 4))",
@@ -182,6 +184,8 @@ EXPRESSIONS = {
     "array": "array(name, status, email)",
     "element_at": "try_element_at(tags, -1)",
     "array_contains": "array_contains(tags, 'gift')",
+    "stop words": f"array_except(split(note, ' '), array({STOP_WORDS}))",
+    "equal arrays": "tags = reverse(tags)",
     "array_max": "array_max(scores)",
     "array_join": "array_join(tags, ', ')",
     "array_append": "array_append(tags, status)",
@@ -202,6 +206,7 @@ EXPRESSIONS = {
     "zip_with": "zip_with(scores, reverse(scores), (x, y) -> x - y)",
     "map": "map('name', name, 'status', status)",
     "map lookup": "counts['week']",
+    "constant map lookup": f"map_from_arrays(array({STOP_WORDS}), sequence(1, 20))[get(tags, 0)]",
     "map_concat": "map_concat(counts, map('one', 1))",
     "transform_values": "transform_values(counts, (key, value) -> value + 1)",
     "map_zip_with": "map_zip_with(counts, map('week', 1), (key, x, y) -> x + y)",

@@ -205,3 +205,23 @@ def test_sets_and_orders_of_strings_that_begin_alike(spark, longest):
         (distinct(x), distinct([v for v in y if v not in x]), sorted(known(x))[::-1] + [None] * x.count(None))
         for x, y in rows
     ]
+
+
+def test_constant_collections_give_what_columns_of_them_give(any_spark):
+    frame = any_spark.createDataFrame(random_rows(7), SCHEMA)
+    constants = {"words": "array('é', null, 'p', 'p')", "none": "array_remove(array(1), 1)", "m": "map('p', 1)"}
+    forms = [
+        "array_contains({words}, k)",
+        "array_position({words}, k)",
+        "array_except(s, {words})",
+        "array_intersect({words}, s)",
+        "arrays_overlap({words}, s)",
+        "arrays_overlap(a, {none})",
+        "filter(s, word -> array_contains({words}, word))",
+        "if(i > 0, {words}, s)",
+        "{m}[k]",
+    ]
+    # No row has this index, but the optimizer can't know.
+    columns = {name: f"if(i <=> 99, null, {sql})" for name, sql in constants.items()}
+    first, second = (frame.selectExpr([form.format(**given) for form in forms]) for given in (constants, columns))
+    assert list(map(tuple, first.collect())) == list(map(tuple, second.collect()))

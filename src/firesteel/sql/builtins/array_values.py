@@ -17,8 +17,8 @@ from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.logical.expressions import TRUE, Expr, Lambda, Order, Reduce, attribute_for, literal, order
 from firesteel.sql.runtime.accumulators import Groups, folded
 from firesteel.sql.runtime.adapters import takes_constants
-from firesteel.sql.runtime.items import Items
-from firesteel.sql.runtime.values import full, nulled, of_numbers, truths
+from firesteel.sql.runtime.items import Items, lengths_of, places_in
+from firesteel.sql.runtime.values import Constant, dense, full, nulled, nulls_of, of_numbers, truths
 from firesteel.sql.types import BOOLEAN, LONG, ArrayType, DataType
 
 _X = "namedlambdavariable()"
@@ -28,39 +28,53 @@ _ASCENDING = (
 )
 
 
-def _search(name: str, array: Expr, wanted: Expr) -> Expr:
+def _search(name: str, answer: Callable[..., Column], result: DataType | None, array: Expr, wanted: Expr) -> Expr:
     array, wanted = with_item(array, wanted)
-    answer, result = {
-        "array_contains": (_contains, BOOLEAN),
-        "array_position": (_position, LONG),
-        "array_remove": (_without, array.type),
-    }[name]
-    kernel = partial(_searched, answer, lambda_of(partial(apply, "="), wanted.type, wanted.type))
     nullable = array.nullable or wanted.nullable or (result == BOOLEAN and holds_nulls(array))
-    return call(name, takes_constants(kernel), [array, wanted], result, nullable=nullable)
+    kernel = takes_constants(partial(answer, equality_of(wanted.type)))
+    return call(name, kernel, [array, wanted], result or array.type, nullable=nullable)
 
 
-def _searched(answer: Callable[[Items, Array], Column], equals: Lambda, arrays: Column, wanted: Column) -> Column:
+def equality_of(kind: DataType) -> Lambda:
+    return lambda_of(partial(apply, "="), kind, kind)
+
+
+def _matches(equals: Lambda, items: Items, wanted: Column) -> Array:
+    return truths(computed(equals, items.values, wanted.take(items.owners)))
+
+
+def first_places(equals: Lambda, arrays: Column, wanted: Column) -> Array:
+    """Where each row's array first has the value, counting from 0; or -1."""
+    if isinstance(arrays, Constant):
+        return places_in(Items(arrays.one).values, full(wanted), equals.parameters[0].type)
+    items = Items(arrays)
+    first = items.first(_matches(equals, items, wanted))
+    return np.where(first < 0, -1, first - items.offsets[:-1])
+
+
+def _have_nulls(arrays: Column) -> Array:
+    """Of a constant, just one answer."""
+    items = Items(arrays.one if isinstance(arrays, Constant) else arrays)
+    return np.zeros(1, bool) if (nulls := nulls_of(items.values)) is None else items.count(nulls) > 0
+
+
+def _contains(equals: Lambda, arrays: Column, wanted: Column) -> Column:
+    found = first_places(equals, arrays, wanted) >= 0
+    return nulled(of_numbers(found), ~found & _have_nulls(arrays))
+
+
+def _position(equals: Lambda, arrays: Column, wanted: Column) -> Column:
+    return of_numbers(first_places(equals, arrays, wanted) + 1)
+
+
+def _without(equals: Lambda, arrays: Column, wanted: Column) -> Column:
     items = Items(full(arrays))
-    return answer(items, truths(computed(equals, items.values, wanted.take(items.owners))))
+    return items.only(~_matches(equals, items, wanted))
 
 
-def _contains(items: Items, matches: Array) -> Column:
-    found = items.count(matches) > 0
-    return nulled(of_numbers(found), ~found & (items.count(items.nulls) > 0))
-
-
-def _position(items: Items, matches: Array) -> Column:
-    first = items.first(matches)
-    return of_numbers(np.where(first < 0, 0, first - items.offsets[:-1] + 1))
-
-
-def _without(items: Items, matches: Array) -> Column:
-    return items.only(~matches)
-
-
-for _name in ("array_contains", "array_position", "array_remove"):
-    builtin(_name)(partial(_search, _name))
+builtin("array_contains")(partial(_search, "array_contains", _contains, BOOLEAN))
+builtin("array_position")(partial(_search, "array_position", _position, LONG))
+builtin("array_remove")(partial(_search, "array_remove", _without, None))
 
 
 def _item_of(array: Expr) -> Expr:
@@ -128,17 +142,19 @@ def _compared(name: str, left: Expr, right: Expr) -> Expr:
     has_nulls = holds_nulls(left) and (holds_nulls(right) or not keeps_shared)
     args = unified([as_array(left), as_array(right)])
     kind = _item_of(args[0]).type
-    return call(name, partial(_filtered_by, keeps_shared, kind), args, ArrayType(kind, has_nulls))
+    return call(name, takes_constants(partial(_filtered_by, keeps_shared, kind)), args, ArrayType(kind, has_nulls))
 
 
-def _shared(kind: DataType, left: Items, right: Items) -> Array:
+def _shared(kind: DataType, left: Items, right: Column) -> Array:
     """Whether each item on the left is in its row on the right."""
-    return np.greater_equal(right.find(left, kind), 0)
+    if isinstance(right, Constant):
+        return places_in(Items(right.one).values, left.values, kind) >= 0
+    return Items(right).find(left, kind) >= 0
 
 
-def _filtered_by(keeps_shared: bool, kind: DataType, left: SeqColumn, right: SeqColumn) -> Column:
-    items = Items(left)
-    return _distinct(kind, items.only(_shared(kind, items, Items(right)) == keeps_shared))
+def _filtered_by(keeps_shared: bool, kind: DataType, left: Column, right: Column) -> Column:
+    items = Items(full(left))
+    return _distinct(kind, items.only(_shared(kind, items, right) == keeps_shared))
 
 
 builtin("array_intersect")(partial(_compared, "array_intersect"))
@@ -149,11 +165,13 @@ builtin("array_except")(partial(_compared, "array_except"))
 def _arrays_overlap(left: Expr, right: Expr) -> Expr:
     args = unified([as_array(left), as_array(right)])
     nullable = left.nullable or right.nullable or holds_nulls(args[0])
-    return call("arrays_overlap", partial(_overlap, _item_of(args[0]).type), args, BOOLEAN, nullable=nullable)
+    kernel = takes_constants(partial(_overlap, _item_of(args[0]).type))
+    return call("arrays_overlap", kernel, args, BOOLEAN, nullable=nullable)
 
 
-def _overlap(kind: DataType, lefts: SeqColumn, rights: SeqColumn) -> Column:
-    left, right = Items(lefts), Items(rights)
-    found = left.count(_shared(kind, left, right) & ~left.nulls) > 0
-    has_nulls = left.count(left.nulls) + right.count(right.nulls) > 0
-    return nulled(of_numbers(found), ~found & has_nulls & (left.lengths > 0) & (right.lengths > 0))
+def _overlap(kind: DataType, lefts: Column, rights: Column) -> Column:
+    lefts, rights = (rights, lefts) if isinstance(lefts, Constant) else (lefts, rights)
+    left = Items(lefts)
+    found = left.count(_shared(kind, left, rights) & ~left.nulls) > 0
+    have_items = (left.lengths > 0) & (lengths_of(dense(full(rights), ArrayType(kind))) > 0)
+    return nulled(of_numbers(found), ~found & have_items & (_have_nulls(lefts) | _have_nulls(rights)))

@@ -15,7 +15,7 @@ from firesteel.sql.builtins.coercion import coerced, common_type, expect, unifie
 from firesteel.sql.builtins.lambdas import element_type, higher_order, holds_nulls, lambda_of, transform
 from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.builtins.strings import joined
-from firesteel.sql.logical.expressions import Expr, literal
+from firesteel.sql.logical.expressions import Expr, literal, order
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
 from firesteel.sql.runtime.items import (
@@ -34,6 +34,7 @@ from firesteel.sql.runtime.items import (
 )
 from firesteel.sql.runtime.values import filled, nulled, nulls_of, of_numbers
 from firesteel.sql.types import (
+    DOUBLE,
     INTEGER,
     LONG,
     NULL,
@@ -205,7 +206,8 @@ class _Shuffler:
         if (random := batch.task.state.get(self)) is None:
             random = batch.task.state[self] = np.random.default_rng([self._seed, batch.task.partition])
         items = Items(arrays)
-        return items.replaced(items.values.take(np.lexsort([random.random(items.values.length), items.owners])))
+        draws = Items(items.replaced(of_numbers(random.random(items.values.length))))
+        return items.replaced(items.values.take(draws.order(order(literal(None, DOUBLE)))))
 
 
 @builtin("flatten")

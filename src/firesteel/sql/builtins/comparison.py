@@ -9,26 +9,28 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import vectors
-from firesteel.columns import Column, NumberColumn, ObjectColumn, TextColumn
+from firesteel.columns import Column, NumberColumn, ObjectColumn, SeqColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.operators.keys import KeyTable
 from firesteel.sql.builtins.coercion import decimal_operand, refuse, unified
 from firesteel.sql.builtins.registry import apply, builtin, call, is_constant
-from firesteel.sql.logical.expressions import FALSE, Expr, Order, order
+from firesteel.sql.logical.expressions import FALSE, Expr, literal, order
 from firesteel.sql.runtime.adapters import cheap
 from firesteel.sql.runtime.batch import Batch, value_of
+from firesteel.sql.runtime.items import Items, lengths_of
 from firesteel.sql.runtime.keys import as_key, sort_keys
 from firesteel.sql.runtime.values import (
     Constant,
     all_present,
     full,
+    item_type,
     nulled,
     nulls_of,
     numbers,
     of_numbers,
     of_values,
 )
-from firesteel.sql.types import BOOLEAN, DecimalType, IntegralType, MapType
+from firesteel.sql.types import BOOLEAN, DataType, DecimalType, IntegralType, MapType, StructType
 
 OPERATORS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -47,23 +49,36 @@ def comparable(args: list[Expr]) -> list[Expr]:
 
 def _comparison(symbol: str, left: Expr, right: Expr) -> Expr:
     args = comparable([left, right])
-    return call(symbol, cheap(partial(_compare, symbol, _order_in(args[0]))), args, BOOLEAN)
+    return call(symbol, cheap(partial(_compare, symbol, args[0].type)), args, BOOLEAN)
 
 
-def _order_in(value: Expr) -> Order:
-    return order(value).but(args=())
-
-
-def _compare(symbol: str, ascending: Order, left: Column, right: Column) -> Column:
+def _compare(symbol: str, kind: DataType, left: Column, right: Column) -> Column:
     test = OPERATORS[symbol]
     first, second = (side.one if isinstance(side, Constant) else side for side in (left, right))
     if isinstance(first, TextColumn):
         result = vectors.equal_texts(first, second) if symbol == "=" else test(vectors.compare_texts(first, second), 0)
     elif isinstance(first, NumberColumn | ObjectColumn):
         result = _compare_numbers(symbol, numbers(first), numbers(second))
+    elif symbol == "=":
+        result = _parts_equal(kind._stored(), full(left), full(right))
     else:
+        ascending = order(literal(None, kind))
         result = test(_signs(*[sort_keys([full(side)], [ascending]) for side in (left, right)]), 0)
     return of_numbers(result)
+
+
+def _parts_equal(kind: DataType, left: Column, right: Column) -> Array:
+    """Of structs or of arrays, within which a null equals a null."""
+    if isinstance(kind, StructType):
+        result = np.ones(left.length, bool)
+        for field, *parts in zip(kind, left.children, right.children, strict=True):
+            result &= numbers(_are_same(field.dataType, *parts))
+        return result
+    assert isinstance(left, SeqColumn) and isinstance(right, SeqColumn)
+    rows = np.flatnonzero(result := lengths_of(left) == lengths_of(right))
+    items, others = Items(left.take(rows)), Items(right.take(rows))
+    result[rows] = items.count(~numbers(_are_same(item_type(kind), items.values, others.values))) == 0
+    return result
 
 
 def _signs(left: Column, right: Column) -> Array:
@@ -101,17 +116,19 @@ def _differs(left: Expr, right: Expr) -> Expr:
 @builtin("<=>", shown="({} <=> {})")
 def _same(left: Expr, right: Expr) -> Expr:
     args = comparable([left, right])
-    return call("<=>", partial(_are_same, _order_in(args[0])), args, BOOLEAN, "nulls", nullable=False)
+    return call("<=>", partial(_are_same, args[0].type), args, BOOLEAN, "nulls", nullable=False)
 
 
-def _are_same(ascending: Order, left: Column, right: Column) -> Column:
-    rows, values = all_present([left, right], [ascending.type] * 2)
+def _are_same(kind: DataType, left: Column, right: Column) -> Column:
+    if not left.length:
+        return of_numbers(np.zeros(0, bool))
+    rows, values = all_present([left, right], [kind] * 2)
     if rows is None:
-        return _compare("=", ascending, *values)
+        return _compare("=", kind, *values)
     nulls = [nulls_of(left), nulls_of(right)]
     result = np.zeros(left.length, bool) if nulls[0] is None or nulls[1] is None else nulls[0] & nulls[1]
     if len(rows):
-        result[rows] = numbers(_compare("=", ascending, *values))
+        result[rows] = numbers(_compare("=", kind, *values))
     return of_numbers(result)
 
 

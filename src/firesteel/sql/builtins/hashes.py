@@ -71,10 +71,12 @@ def mix(algorithm: int, states: Array, owners: Array, column: Column, kind: Data
         mix(algorithm, states, owners[owners_in(np.diff(offsets))], items, kind.elementType)
     elif isinstance(kind, StructType):
         # All the fields of a row's first struct come before those of its second.
-        turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        for structs in np.split(np.argsort(turns, kind="stable"), np.cumsum(np.bincount(turns))[:-1]):
+        is_followed = np.append(owners[1:] == owners[:-1], False)
+        structs = np.flatnonzero(~np.roll(is_followed, 1))
+        while len(structs):
             for part, field in zip(values.fields, kind, strict=True):
                 mix(algorithm, states, owners[structs], part.take(structs), field.dataType)
+            structs = structs[is_followed[structs]] + 1
     elif isinstance(values, TextColumn):
         hashes.mix_texts(algorithm, states, owners, cells(values))
     elif isinstance(kind, DecimalType) and kind.precision > 18:

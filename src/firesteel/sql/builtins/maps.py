@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from firesteel.columns import Column, SeqColumn, StructColumn
 from firesteel.errors import AnalysisException, SparkRuntimeException
 from firesteel.sql.builtins.access import fields_at, struct_of
+from firesteel.sql.builtins.array_values import equality_of, first_places
 from firesteel.sql.builtins.arrays import array_of, zipped
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import Mismatch, coerced, common_type, expect, refuse, unified
 from firesteel.sql.builtins.lambdas import (
     Untyped,
     applied,
-    computed,
     element_type,
     higher_order,
     holds_nulls,
@@ -28,9 +29,8 @@ from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, Lambda, literal
 from firesteel.sql.runtime.adapters import takes_constants
 from firesteel.sql.runtime.batch import Batch
-from firesteel.sql.runtime.items import Items, chained, lengths_of, null_mask, numbering, picked
-from firesteel.sql.runtime.keys import as_key
-from firesteel.sql.runtime.values import Constant, dense, field_of, full, spread, takes_as_is, truths
+from firesteel.sql.runtime.items import Items, at_positions, chained, lengths_of, null_mask, picked
+from firesteel.sql.runtime.values import Constant, dense, field_of, full, spread, takes_as_is
 from firesteel.sql.settings import setting
 from firesteel.sql.types import INTEGER, STRING, ArrayType, DataType, MapType, StructType
 
@@ -152,18 +152,16 @@ def _with_keys_as(kind: DataType, entries: Expr) -> Expr:
 def _map_value(entries: Expr, key: Expr) -> Expr:
     kind = expect(entries, MapType, "a map")
     key = coerced(key, kind.keyType if STRING in (kind.keyType, key.type) else common_type([kind.keyType, key.type]))
-    kernel = takes_constants(partial(_looked_up, lambda_of(partial(apply, "="), key.type, key.type)))
+    kernel = takes_constants(partial(_looked_up, equality_of(key.type)))
     return call("map_value", kernel, [_with_keys_as(key.type, entries), key], kind.valueType, nullable=True)
 
 
-def _looked_up(equals: Lambda, maps: SeqColumn | Constant, wanted: Column) -> Column:
-    if isinstance(maps, Constant):
-        items, kind = Items(maps.one), equals.parameters[0].type
-        rows = numbering(as_key(field_of(items.values, 0), kind))[0].find(as_key(full(wanted), kind))
-    else:
-        items = Items(maps)
-        rows = items.first(truths(computed(equals, field_of(items.values, 0), wanted.take(items.owners))))
-    return picked(field_of(items.values, 1), rows, rows < 0)
+def _looked_up(equals: Lambda, maps: Column, wanted: Column) -> Column:
+    own: Any = maps.one if isinstance(maps, Constant) else maps
+    keys, values = (own.with_children([field_of(own.items, field)]) for field in range(2))
+    if own is not maps:
+        keys, values = Constant(keys, maps.length), full(Constant(values, maps.length))
+    return at_positions(values, first_places(equals, keys, wanted))
 
 
 @builtin("map_zip_with")

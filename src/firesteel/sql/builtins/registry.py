@@ -19,15 +19,29 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, TypeVar
 
+import numpy as np
+
+from firesteel.columns import Column, NoneColumn
 from firesteel.errors import AnalysisException
-from firesteel.sql.logical.expressions import Attribute, Call, Convention, Expr, Lambda, Literal, Reduce, Reducer
+from firesteel.sql.logical.expressions import (
+    Attribute,
+    Call,
+    Convention,
+    Expr,
+    Lambda,
+    Literal,
+    Reduce,
+    Reducer,
+    is_call,
+)
 from firesteel.sql.runtime.adapters import Adapter
-from firesteel.sql.runtime.batch import value_of
-from firesteel.sql.types import DataType
+from firesteel.sql.runtime.batch import Batch, value_of
+from firesteel.sql.runtime.values import Constant, dense, nulls_of
+from firesteel.sql.types import ArrayType, DataType, MapType
 
 Binder = TypeVar("Binder", bound=Callable[..., Expr])
 
@@ -144,7 +158,21 @@ def call(
     """Two calls with the same name, arguments, result type and `detail` must have kernels that do the same."""
     kernel = kernel.typed(args, result) if isinstance(kernel, Adapter) else kernel
     nullable = any(arg.nullable for arg in args) if nullable is None else nullable
-    return Call(result, nullable, tuple(args), name, kernel, convention, detail, is_volatile)
+    made = Call(result, nullable, tuple(args), name, kernel, convention, detail, is_volatile)
+    if isinstance(result, ArrayType | MapType) and not made.references and _is_built_in_constant(made):
+        return made.but(kernel=partial(_for_every_row, made), convention="lazy")
+    return made
+
+
+def _is_built_in_constant(expr: Expr) -> bool:
+    return is_constant(expr) and not any(is_call(part, "udf") for part in expr.walk())
+
+
+def _for_every_row(made: Call, batch: Batch, *args: Expr) -> Column:
+    """A constant array or map, such as a table to look things up in, is made once, and not for each row."""
+    if (one := batch.task.stage.get(key := ("constant", made := made.with_args(args)))) is None:
+        one = batch.task.stage[key] = batch.take(np.zeros(1, np.int64)).values(made)
+    return Constant(dense(one, made.type), batch.length) if nulls_of(one) is None else NoneColumn(batch.length)
 
 
 def reduce(reducer: Reducer, args: Sequence[Expr], result: DataType, nullable: bool = True) -> Reduce:

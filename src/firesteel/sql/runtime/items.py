@@ -72,20 +72,23 @@ class Items:
         if (own := self._short_keys(kind)) and (others := own if wanted is self else wanted._short_keys(kind)):
             found: Array = own.find(others)
             return found
-        table, ids = numbering(self._keys(kind))
-        firsts: Array = np.append(grouped.first_rows(ids, table.count), -1)
-        return firsts.take(ids if wanted is self else table.find(wanted._keys(kind)))
+        return _places(keys := self._keys(kind), keys if wanted is self else wanted._keys(kind))
 
     def distinct(self, kind: DataType) -> SeqColumn:
         return self.only(self.find(self, kind) == np.arange(self.values.length))
 
-    def sorted(self, order: Order) -> SeqColumn:
+    def order(self, order: Order) -> Array:
+        """The indices of `values` that sort each row."""
         if not self.values.length:
-            return self.replaced(self.values)
+            return np.zeros(0, np.int64)
         if short := self._short_keys(order.type):
-            return self.replaced(self.values.take(short.order(order.descending, order.nulls_first)))
+            indices: Array = short.order(order.descending, order.nulls_first)
+            return indices
         keys = StructColumn([of_numbers(self.owners), sort_keys([self.values], [order])], self.values.length)
-        return self.replaced(self.values.take(order_of(keys, False, keys.length)))
+        return order_of(keys, False, keys.length)
+
+    def sorted(self, order: Order) -> SeqColumn:
+        return self.replaced(self.values.take(self.order(order)))
 
     def _keys(self, kind: DataType) -> Column:
         """Equal just for equal items of one row."""
@@ -186,6 +189,17 @@ def numbering(keys: Column) -> tuple[KeyTable, Array]:
     """A table of just these keys, and their ids."""
     table = KeyTable(min(keys.length, 1 << 22), keeps_keys=False)
     return table, table.add(keys)
+
+
+def places_in(values: Column, wanted: Column, kind: DataType) -> Array:
+    """Where each of `wanted` first is among `values`, or -1."""
+    return _places(as_key(values, kind), as_key(wanted, kind))
+
+
+def _places(keys: Column, wanted: Column) -> Array:
+    table, ids = numbering(keys)
+    firsts: Array = np.append(grouped.first_rows(ids, table.count), -1)
+    return firsts.take(ids if wanted is keys else table.find(wanted))
 
 
 def first_occurrences(keys: Column) -> Array:

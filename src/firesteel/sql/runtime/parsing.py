@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import decimal
 import re
 import time
 from collections.abc import Callable
@@ -40,7 +39,6 @@ from firesteel.sql.types import (
 Parsed = tuple[Array, Array]
 
 _TRUTHS = [b"true", b"false", b"t", b"f", b"yes", b"no", b"y", b"n", b"1", b"0"]
-_WIDE = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP, Emax=decimal.MAX_EMAX, traps=[])
 LAST_DAY = 2**63 // DAY - 2
 
 
@@ -80,18 +78,9 @@ def parse_decimals(texts: TextColumn, kind: DecimalType) -> Parsed:
     values, failures = numerals.read_decimals(texts.data, texts.starts, texts.ends, kind.scale)
     if kind.precision > 18 and len(wide := np.flatnonzero(failures == numerals.TOO_WIDE)):
         values = values.astype(object)
-        values[wide] = [_wide_decimal(text, kind.scale) for text in texts.take(wide).to_list()]
+        values[wide] = numerals.read_wide_decimals(texts.data, texts.starts[wide], texts.ends[wide], kind.scale)
         failures[wide] = 0
     return _within(kind, values, failures != 0)
-
-
-def _wide_decimal(text: str, scale: int) -> int:
-    value = _WIDE.create_decimal(text.strip())
-    return (
-        int(_WIDE.to_integral_value(value.scaleb(scale, _WIDE)))
-        if value.is_finite() and value.adjusted() < 39
-        else 10**39
-    )
 
 
 def _within(kind: DataType, values: Array, failed: Array) -> Parsed:

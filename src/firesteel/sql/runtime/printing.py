@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from firesteel._ext import numerals, rewriting, slicing, timetext, transcoding
+from firesteel._ext import formatting, numerals, rewriting, slicing, timetext, transcoding
 from firesteel.columns import STR, Column, SeqColumn, TextColumn, concat
 from firesteel.columns.column import Array
 from firesteel.sql.runtime import zones
@@ -127,8 +127,11 @@ def print_decimals(unscaled: Array, scale: int = 0) -> TextColumn:
     """Integers too."""
     if unscaled.dtype != object:
         return TextColumn.of_offsets(STR, *numerals.print_decimals(unscaled, scale))
-    parts = [("-" * (value < 0), *divmod(abs(value), 10**scale)) for value in unscaled.tolist()]
-    return texts_of([f"{sign}{whole}.{rest:0{scale}}" if scale else f"{sign}{whole}" for sign, whole, rest in parts])
+    digits = texts_of(list(map(str, unscaled.tolist())))
+    if not scale:
+        return digits
+    sizes = strings(partial(formatting.fixed, scale, -scale, False, None), digits.length, digits)
+    return joined([either(digits.data[digits.starts] == ord("-"), "-", ""), sizes], digits.length)
 
 
 def print_reals(values: Array, is_single: bool = False) -> TextColumn:
