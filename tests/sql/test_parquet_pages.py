@@ -88,3 +88,15 @@ def test_damaged_pages_are_refused(spark, tmp_path, layout):
         except InputError:
             refused += 1
     assert refused > 5
+
+
+@pytest.mark.parametrize("layout", [LAYOUTS[2], LAYOUTS[5]])
+def test_batches_that_a_filter_empties_are_passed_over(spark, tmp_path, monkeypatch, layout):
+    table = table_of(3000, 5000, 0.1).drop(["flag", "list"])
+    pq.write_table(table, tmp_path / "a.parquet", data_page_size=500, write_batch_size=64, **layout)
+    monkeypatch.setattr(parquet_reader, "_MOST_ROWS", 100)
+    frame = spark.read.parquet(tmp_path)
+    expected = [row for row in frame.collect() if row.i32 is not None and row.i32 % 400 == 5]
+    assert expected and frame.where("i32 % 400 = 5").collect() == expected
+    assert frame.cache().where("i32 % 400 = 5").collect() == expected and not frame.where("i32 = 1e9").take(1)
+    frame.unpersist()

@@ -12,7 +12,7 @@ from firesteel.sql import types
 from firesteel.sql.formats.columnar import merged, opened, position_of
 from firesteel.sql.formats.format import Format, Reader, Wanted, Writer
 from firesteel.sql.formats.options import Options
-from firesteel.sql.formats.parquet_reader import leaves_of, open_parquet, read_parquet, statistics_of
+from firesteel.sql.formats.parquet_reader import ParquetReader, leaves_of, open_parquet, statistics_of
 from firesteel.sql.formats.parquet_writer import SPARK_SCHEMA, encode_parquet
 from firesteel.sql.runtime.arrow import sql_type
 from firesteel.sql.settings import flag, setting
@@ -44,7 +44,7 @@ class Parquet(Format):
         return schema
 
     def reader(self, wanted: Wanted) -> Reader:
-        return partial(read_parquet, wanted, {})
+        return ParquetReader(wanted)
 
     def expansion(self, file: File) -> int:
         return 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import cramjam
@@ -19,6 +20,7 @@ from firesteel.sql.runtime.values import of_numbers, spread
 from firesteel.sql.runtime.wide import of_items
 
 _DECOMPRESSORS = {
+    "UNCOMPRESSED": None,
     "SNAPPY": cramjam.snappy.decompress_raw_into,
     "ZSTD": cramjam.zstd.decompress_into,
     "GZIP": cramjam.gzip.decompress_into,
@@ -30,57 +32,69 @@ _NUMBERS = {pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.float32(), pa.floa
 _ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 
 
-def can_decode(leaf: Any, chunk: Any, arrow: pa.DataType) -> bool:
-    """Of a leaf of the schema, its chunk in a row group, and the type of the whole column."""
-    encodings, physical, arrow = set(chunk.encodings), leaf.physical_type, _decoded(arrow)
-    has_old_levels = "BIT_PACKED" in encodings and "RLE" not in encodings
-    if has_old_levels or not encodings <= _ENCODINGS or chunk.compression not in (*_DECOMPRESSORS, "UNCOMPRESSED"):
-        return False
-    if pa.types.is_decimal(arrow):
-        return physical in ("INT32", "INT64") or 0 < leaf.length <= 16
-    if physical in _DTYPES:
-        return arrow in _NUMBERS or pa.types.is_timestamp(arrow)
-    return physical == "BYTE_ARRAY" and arrow in _TEXTS
+class Leaf:
+    """A flat column of a file, and how its values are stored."""
 
+    def __init__(self, leaf: Any, arrow: pa.DataType) -> None:
+        arrow, physical = arrow.value_type if pa.types.is_dictionary(arrow) else arrow, leaf.physical_type
+        self._dtype, self._scalar = _DTYPES.get(physical), STR if arrow in _STRINGS else BYTES
+        self._unit = arrow.unit if pa.types.is_timestamp(arrow) else None
+        self.has_levels = leaf.max_definition_level > 0
+        if self._dtype is not None:
+            self.width = self._dtype.itemsize
+            self._is_known = arrow in _NUMBERS or pa.types.is_decimal(arrow) or self._unit is not None
+        elif physical == "BYTE_ARRAY":
+            self.width, self._is_known = 0, arrow in _TEXTS
+        else:
+            self.width, self._is_known = leaf.length, pa.types.is_decimal(arrow) and 0 < leaf.length <= 16
 
-def _decoded(arrow: pa.DataType) -> pa.DataType:
-    return arrow.value_type if pa.types.is_dictionary(arrow) else arrow
+    def can_decode(self, chunk: Any) -> bool:
+        encodings = set(chunk.encodings)
+        has_old_levels = "BIT_PACKED" in encodings and "RLE" not in encodings
+        return self._is_known and encodings <= _ENCODINGS and not has_old_levels and chunk.compression in _DECOMPRESSORS
+
+    def column(self, data: Any) -> Column:
+        """Of plain values, as `Pages` gives them."""
+        if not self.width:
+            return TextColumn(self._scalar, *data)
+        if self._dtype is None:
+            return of_numbers(of_items(wide.of_big_endian(data, self.width)))
+        values = data.view(self._dtype)
+        return of_numbers(microseconds(values, self._unit, None) if self._unit and len(values) else values)
 
 
 class Chunk:
-    """One column of one row group. Less than a page is decoded ahead of what has been read."""
+    """One column of one row group. Nothing is read until some rows are asked for."""
 
-    def __init__(self, source: Any, leaf: Any, chunk: Any, arrow: pa.DataType) -> None:
-        self._arrow, self._dtype = _decoded(arrow), _DTYPES.get(leaf.physical_type)
-        self._width = (
-            self._dtype.itemsize
-            if self._dtype is not None
-            else 0
-            if leaf.physical_type == "BYTE_ARRAY"
-            else leaf.length
-        )
+    def __init__(self, source: Any, leaf: Leaf, chunk: Any) -> None:
+        self._source, self._leaf, self._chunk = source, leaf, chunk
         self._dictionary: Column = NoneColumn(0)
-        self._rest: Column = NoneColumn(0)
+        # The rows that were decoded last, and the number of the first.
+        self._rest: Column = self._dictionary
+        self._first = 0
+
+    @cached_property
+    def _pages(self) -> Any:
+        chunk, size = self._chunk, self._chunk.total_compressed_size
         start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
-        if not 0 <= (size := chunk.total_compressed_size) <= source.size() - start:
+        if not 0 <= size <= self._source.size() - start:
             raise Corrupt("a column lies outside the file")
         data = np.empty(size + PADDING, np.uint8)
-        source.seek(start)
-        if source.readinto(data[:size]) < size:
+        self._source.seek(start)
+        if self._source.readinto(data[:size]) < size:
             raise Corrupt("the file ends too soon")
-        decompress = _DECOMPRESSORS.get(chunk.compression)
-        self._pages = pages.Pages(data, decompress, chunk.num_values, self._width, leaf.max_definition_level > 0)
+        decompress = _DECOMPRESSORS[chunk.compression]
+        return pages.Pages(data, decompress, chunk.num_values, self._leaf.width, self._leaf.has_levels)
 
-    def read(self, count: int) -> Column:
-        """The next rows."""
+    def read(self, start: int, stop: int) -> Column:
+        """Rows that come after any that were read before."""
         parts = []
-        while count > self._rest.length:
-            parts += [self._rest] if self._rest.length else []
-            count -= self._rest.length
-            self._rest = self._decode(count)
-        parts.append(self._rest.slice(0, count))
-        self._rest = self._rest.slice(count, self._rest.length)
-        return _joined(parts)
+        while True:
+            low, high = max(0, start - self._first), min(self._rest.length, stop - self._first)
+            parts += [self._rest.slice(low, high)] if low < high else []
+            if (end := self._first + self._rest.length) >= stop:
+                return _joined(parts)
+            self._first, self._rest = end, self._decode(min(stop - end, stop - start))
 
     def _decode(self, count: int) -> Column:
         try:
@@ -88,23 +102,14 @@ class Chunk:
         except cramjam.DecompressionError as error:
             raise Corrupt(str(error)) from None
         if kind == "dictionary":
-            self._dictionary = self._plain(values)
+            self._dictionary = self._leaf.column(values)
             return NoneColumn(0)
         if nulls is None:
-            return coded(self._dictionary, values) if kind == "codes" else self._plain(values)
+            return coded(self._dictionary, values) if kind == "codes" else self._leaf.column(values)
         rows = np.flatnonzero(~nulls)
         if kind == "codes" and len(rows):
             return NullableColumn(coded(self._dictionary, placed(values, rows, len(nulls), 0)), nulls)
-        return spread(self._plain(values), rows, len(nulls)) if len(rows) else NoneColumn(len(nulls))
-
-    def _plain(self, data: Any) -> Column:
-        if not self._width:
-            return TextColumn(STR if self._arrow in _STRINGS else BYTES, *data)
-        if self._dtype is None:
-            return of_numbers(of_items(wide.of_big_endian(data, self._width)))
-        values = data.view(self._dtype)
-        is_timed = pa.types.is_timestamp(self._arrow) and len(values)
-        return of_numbers(microseconds(values, self._arrow.unit, None) if is_timed else values)
+        return spread(self._leaf.column(values), rows, len(nulls)) if len(rows) else NoneColumn(len(nulls))
 
 
 def _joined(parts: Sequence[Column]) -> Column:

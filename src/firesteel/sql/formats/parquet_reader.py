@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
@@ -15,10 +15,11 @@ from firesteel.sql import types
 from firesteel.sql.formats.calendars import without_old_times
 from firesteel.sql.formats.columnar import conformed, opened, position_of
 from firesteel.sql.formats.format import Wanted
-from firesteel.sql.formats.parquet_pages import Chunk, can_decode
+from firesteel.sql.formats.parquet_pages import Chunk, Leaf
 from firesteel.sql.formats.statistics import Statistics, may_pass
 from firesteel.sql.logical.expressions import Attribute
 from firesteel.sql.runtime.arrow import from_arrow, sql_type
+from firesteel.sql.runtime.screen import Screen
 from firesteel.sql.types import DataType, DecimalType, IntegralType
 
 # Batches are as long as they can be while their columns stay near the processor.
@@ -37,91 +38,100 @@ def leaves_of(file: Any) -> dict[str, list[int]]:
     return leaves
 
 
+class _Source(NamedTuple):
+    """Where a file keeps a wanted column, and as what."""
+
+    name: str
+    leaves: list[int]
+    first_leaf: Leaf
+    type: DataType
+
+
 class _Footer:
-    def __init__(self, file: Any) -> None:
-        self.metadata, self.schema, self.leaves = file.metadata, file.schema, leaves_of(file)
-        self.arrow_types = {field.name: field.type for field in file.schema_arrow}
+    """`sources` lacks the columns that the file does."""
+
+    def __init__(self, file: Any, wanted: Wanted) -> None:
+        self.metadata = file.metadata
         groups = enumerate(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
         self.middles = {at: _middle_of(group) for at, group in groups if group.num_rows}
         notes = self.metadata.metadata or {}
         is_old_spark = notes.get(b"org.apache.spark.version", b"").startswith((b"1.", b"2."))
         self.has_old_calendar = is_old_spark or b"org.apache.spark.legacyDateTime" in notes
 
-    def type_of(self, name: str) -> DataType:
-        return sql_type(self.arrow_types[name])
+        leaves, arrows = leaves_of(file), {field.name: field.type for field in file.schema_arrow}
+        names = list(leaves)
+        self.sources: dict[Attribute, _Source] = {}
+        for column, field in zip(wanted.columns, wanted.fields, strict=True):
+            if (at := position_of(wanted.schema[field].name, names)) is not None:
+                own, arrow = leaves[name := names[at]], arrows[name]
+                self.sources[column] = _Source(name, own, Leaf(file.schema.column(own[0]), arrow), sql_type(arrow))
 
 
-def read_parquet(wanted: Wanted, footers: dict[File, _Footer], splits: Sequence[Split]) -> Iterator[Column]:
-    """`footers` lasts a stage, and holds that of the last file, whose other splits are likely to come next."""
-    for split in splits:
-        with opened(split, "Parquet") as source:
-            if split.file not in footers:
-                footers.clear()
-                footers[split.file] = _Footer(open_parquet(source))
-            batches = _read_split(wanted, footers[split.file], split, source)
-            if footers[split.file].has_old_calendar:
-                batches = without_old_times(batches, [wanted.schema[at] for at in wanted.fields], str(split.file))
-            yield from batches
+class ParquetReader:
+    """Lasts a stage, and keeps the footer of the last file, whose other splits are likely to come next."""
+
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted, self._screen = wanted, Screen(wanted.filters, wanted.columns)
+        self._last: tuple[File, _Footer] | None = None
+
+    def __call__(self, splits: Sequence[Split]) -> Iterator[Column]:
+        for split in splits:
+            with opened(split, "Parquet") as file:
+                if self._last is None or self._last[0] != split.file:
+                    self._last = split.file, _Footer(open_parquet(file), self._wanted)
+                batches = self._read_split(footer := self._last[1], split, file)
+                if footer.has_old_calendar:
+                    fields = [self._wanted.schema[at] for at in self._wanted.fields]
+                    batches = without_old_times(batches, fields, str(split.file))
+                yield from batches
+
+    def _read_split(self, footer: _Footer, split: Split, file: Any) -> Iterator[Column]:
+        # A filter can't be trusted to pass over a date that must be refused.
+        screen = Screen((), ()) if footer.has_old_calendar else self._screen
+        for at, middle in footer.middles.items():
+            if not split.start <= min(middle, split.file.size - 1) < split.end:
+                continue
+            statistics = partial(_statistics_of_column, footer.metadata.row_group(at), footer.sources)
+            if all(may_pass(condition, statistics) for condition in self._wanted.filters):
+                for rows in _read_group(footer, at, file):
+                    if not screen.rejects(rows.column, rows.length):
+                        yield StructColumn(list(map(rows.column, self._wanted.columns)), rows.length)
 
 
-def _read_split(wanted: Wanted, footer: _Footer, split: Split, source: Any) -> Iterator[Column]:
-    metadata, leaves, middles = footer.metadata, footer.leaves, footer.middles
-    names = list(leaves)
-    positions = [position_of(wanted.schema[field].name, names) for field in wanted.fields]
-    found = {column: names[at] for column, at in zip(wanted.columns, positions, strict=True) if at is not None}
-    first_leaves = {column: leaves[name][0] for column, name in found.items()}
+class _Rows:
+    """A batch of a row group, whose `chunks` are decoded when they are needed. Arrow has read the `others`."""
 
-    groups = {
-        at: metadata.row_group(at)
-        for at, middle in middles.items()
-        if split.start <= min(middle, split.file.size - 1) < split.end
+    def __init__(self, footer: _Footer, chunks: dict[str, Chunk], others: Any, start: int, length: int) -> None:
+        self._sources, self._chunks, self._others = footer.sources, chunks, others
+        self._start, self.length = start, length
+        self._decoded: dict[str, Column] = {}
+
+    def column(self, column: Attribute) -> Column:
+        if column not in self._sources:
+            return NoneColumn(self.length)
+        name, _, _, own_type = self._sources[column]
+        if name not in self._decoded:
+            chunk, start = self._chunks.get(name), self._start
+            self._decoded[name] = chunk.read(start, start + self.length) if chunk else from_arrow(self._others[name])
+        return conformed(self._decoded[name], own_type, column.type, name)
+
+
+def _read_group(footer: _Footer, at: int, file: Any) -> Iterator[_Rows]:
+    group, sources = footer.metadata.row_group(at), {source.name: source for source in footer.sources.values()}
+    chunks = {
+        name: Chunk(file, leaf, chunk)
+        for name, leaves, leaf, _ in sources.values()
+        if leaf.can_decode(chunk := group.column(leaves[0]))
     }
-    for condition in wanted.filters:
-        groups = {
-            at: group
-            for at, group in groups.items()
-            if may_pass(condition, partial(_statistics_of_column, group, first_leaves))
-        }
-    if not groups or not found:
-        rows = sum(group.num_rows for group in groups.values())
-        for start in range(0, rows, _MOST_ROWS):
-            length = min(_MOST_ROWS, rows - start)
-            yield StructColumn([NoneColumn(length) for _ in wanted.columns], length)
-        return
-
-    needed = {name: leaves[name] for name in found.values()}
-    for at, group in groups.items():
-        for batch in _read_group(footer, at, group, needed, source):
-            length = next(iter(batch.values())).length
-            fields = [
-                conformed(batch[found[column]], footer.type_of(found[column]), column.type, found[column])
-                if column in found
-                else NoneColumn(length)
-                for column in wanted.columns
-            ]
-            yield StructColumn(fields, length)
-
-
-def _read_group(
-    footer: _Footer, at: int, group: Any, leaves: dict[str, list[int]], source: Any
-) -> Iterator[dict[str, Column]]:
-    """Arrow reads the columns that `Chunk` can't."""
-    chunks, others = {}, list[int]()
-    for name, own in leaves.items():
-        leaf, chunk, arrow = footer.schema.column(own[0]), group.column(own[0]), footer.arrow_types[name]
-        if can_decode(leaf, chunk, arrow):
-            chunks[name] = Chunk(source, leaf, chunk, arrow)
-        else:
-            others += own
-    rows = _batch_rows(group, [leaf for own in leaves.values() for leaf in own])
-    if not others:
+    rows = _batch_rows(group, [leaf for source in sources.values() for leaf in source.leaves])
+    if others := [leaf for name, source in sources.items() if name not in chunks for leaf in source.leaves]:
+        start = 0
+        for batch in open_parquet(file, metadata=footer.metadata).reader.iter_batches(rows, [at], others, False):
+            yield _Rows(footer, chunks, batch, start, batch.num_rows)
+            start += batch.num_rows
+    else:
         for start in range(0, group.num_rows, rows):
-            yield {name: chunk.read(min(rows, group.num_rows - start)) for name, chunk in chunks.items()}
-        return
-    for batch in open_parquet(source, metadata=footer.metadata).reader.iter_batches(rows, [at], others, False):
-        yield {
-            name: chunks[name].read(batch.num_rows) if name in chunks else from_arrow(batch[name]) for name in leaves
-        }
+            yield _Rows(footer, chunks, None, start, min(rows, group.num_rows - start))
 
 
 def _middle_of(group: Any) -> int:
@@ -138,10 +148,10 @@ def _batch_rows(group: Any, chunks: Sequence[int]) -> int:
     return int(-(-group.num_rows // batches))
 
 
-def _statistics_of_column(group: Any, leaves: dict[Attribute, int], column: Attribute) -> Statistics:
-    if column not in leaves:
+def _statistics_of_column(group: Any, sources: dict[Attribute, _Source], column: Attribute) -> Statistics:
+    if column not in sources:
         return Statistics(may_have_values=False)
-    return statistics_of(group.column(leaves[column]), column.type)
+    return statistics_of(group.column(sources[column].leaves[0]), column.type)
 
 
 def statistics_of(chunk: Any, kind: DataType) -> Statistics:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from firesteel.sql.logical.expressions import Attribute, Call, Expr, Literal, is_call
 from firesteel.sql.logical.plans import Join
+from firesteel.sql.runtime.batch import calls_user
 from firesteel.sql.types import DOUBLE, DecimalType, IntegralType, NumericType
 
 _NEVER_FAIL = {"=", "<", "<=", ">", ">=", "<=>", "in", "and", "or", "not", "isnull", "isnotnull", "when", "coalesce"}
@@ -30,7 +31,7 @@ def as_equality(term: Expr, left: Set[Attribute], right: Set[Attribute]) -> Equa
 
 def as_bound(term: Expr, lower: Set[Attribute], upper: Set[Attribute]) -> tuple[Expr, Expr] | None:
     """A value of the `lower` columns and one of the `upper`, if the term fails where the first is the greater."""
-    if is_call(term, "<", "<=", ">", ">=") and not any(is_call(part, "udf") for part in term.walk()):
+    if is_call(term, "<", "<=", ">", ">=") and not calls_user(term):
         low, high = term.args if is_call(term, "<", "<=") else term.args[::-1]
         if low.references and high.references and low.references <= lower and high.references <= upper:
             return low, high

@@ -168,8 +168,12 @@ class Batch:
 
 
 def _suits_dictionary(call: Call) -> bool:
-    is_trivial = is_call(call, "isnull", "isnotnull", "key", "sort_key")
-    return not is_trivial and not any(is_call(part, "udf") for part in call.walk())
+    return not is_call(call, "isnull", "isnotnull", "key", "sort_key", "place") and not calls_user(call)
+
+
+def calls_user(expr: Expr) -> bool:
+    """A user's function may have effects, so it must see just the rows that the query gives it."""
+    return any(is_call(part, "udf") for part in expr.walk())
 
 
 def may_grow(exprs: Iterable[Expr]) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from firesteel._ext import grouped
 from firesteel.columns import Column, NoneColumn, NumberColumn
 from firesteel.columns.column import Array
+from firesteel.columns.stream import sliced
 from firesteel.operators.aggregate import in_stretches
 from firesteel.operators.keys import KeyTable, paired
 from firesteel.sql.logical.expressions import Order
@@ -40,7 +41,8 @@ def leaders(count: int, setting: Setting) -> Runner:
 
 def _leading(batches: Iterable[Column], count: int, room: int) -> Iterator[Column]:
     bars, seen, kept = _Bars(count), 0, 0
-    pending = in_stretches(batches)
+    most_rows = max(1024, room // (8 * count))  # Each may need a heap.
+    pending = in_stretches(part for batch in batches for part in sliced(batch, most_rows))
     for batch, ends_stretch in pending:
         bars.add(batch)
         seen += batch.length

@@ -13,16 +13,19 @@ from firesteel.rdd.context import SparkContext
 from firesteel.rdd.rdd import RDD
 from firesteel.rdd.reshaping import CONCATENATE
 from firesteel.rdd.storagelevel import StorageLevel
-from firesteel.sql.logical.expressions import Expr, Subquery, schema_of
+from firesteel.sql.logical.expressions import Attribute, Expr, Subquery, schema_of
 from firesteel.sql.logical.plans import Plan, Scan, project
 from firesteel.sql.lowering.flow import Flow
 from firesteel.sql.lowering.planner import Planner
 from firesteel.sql.optimizer import optimize
 from firesteel.sql.optimizer.estimates import Estimates
+from firesteel.sql.runtime.screen import Screen
+from firesteel.sql.runtime.steps import Runner
 from firesteel.sql.tables.table import Table
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
+    from firesteel.operators.store import Block
 
 
 class Cached(Table):
@@ -49,7 +52,11 @@ class Cached(Table):
             # The step gives `persist` a node of its own to mark.
             lineage = Planner(self._context).rows(self._source()).then(CONCATENATE)
             self._rows = RDD(self._context, lineage).persist(self.level)
-        step = Operator(partial(_scan, scan.fields), "InMemoryTableScan", row_wise=True)
+        step = Operator(
+            partial(_scan, dict(zip(scan.made, scan.fields, strict=True)), scan.filters),
+            "InMemoryTableScan",
+            row_wise=True,
+        )
         return Flow(self._rows._lineage.then(step), scan.made)
 
     def release(self) -> None:
@@ -61,10 +68,20 @@ class Cached(Table):
         return "InMemoryRelation"
 
 
-def _scan(fields: Sequence[int], setting: Setting) -> Callable[[int, Buckets], Iterable[Column]]:
-    """Batches are long, as each costs a query's steps much Python."""
-    most_bytes = min(CHUNK_BYTES, setting.store.room)
-    return lambda _, stored: stored.only_fields(fields).run_by_run(CHUNK_ROWS, most_bytes)
+def _scan(fields: dict[Attribute, int], filters: Sequence[Expr], setting: Setting) -> Runner:
+    screen = Screen(filters, list(fields))
+
+    def may_pass(block: Block) -> bool:
+        children, rows = block.frozen.children, block.frozen.rows
+        return not screen.rejects(lambda column: children[fields[column]].window(0, rows).thaw(), rows)
+
+    def batches(_index: int, stored: Buckets) -> Iterable[Column]:
+        """They are long, as each costs a query's steps much Python."""
+        runs = [run for run, block in enumerate(stored.blocks) if may_pass(block)]
+        wanted = Buckets([stored.blocks[run] for run in runs], stored.offsets[runs]).only_fields(list(fields.values()))
+        return wanted.run_by_run(CHUNK_ROWS, min(CHUNK_BYTES, setting.store.room))
+
+    return batches
 
 
 class Caches:

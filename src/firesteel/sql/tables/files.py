@@ -19,10 +19,10 @@ from firesteel.sql.builtins.casting import cast
 from firesteel.sql.formats import format_named
 from firesteel.sql.formats.format import Reader, TableSource, Wanted
 from firesteel.sql.formats.options import Options
-from firesteel.sql.logical.expressions import Attribute, Expr, attribute, is_call
+from firesteel.sql.logical.expressions import Attribute, Expr, attribute
 from firesteel.sql.logical.plans import Scan
 from firesteel.sql.lowering.flow import Flow
-from firesteel.sql.runtime.batch import Batch, Task, paths_in
+from firesteel.sql.runtime.batch import Batch, Task, calls_user, paths_in
 from firesteel.sql.runtime.values import of_values
 from firesteel.sql.settings import flag
 from firesteel.sql.tables.directories import Directories, directory_of, type_of_values, url_of
@@ -155,11 +155,7 @@ def refuse_duplicates(names: Sequence[str]) -> None:
 def _passing(values: Column, columns: tuple[Attribute, ...], filters: Sequence[Expr]) -> Sequence[int]:
     """The directories that the filters don't rule out. Users' functions run only on the ranks."""
     usable = [
-        each
-        for each in filters
-        if each.references <= set(columns)
-        and each.is_deterministic
-        and not any(is_call(part, "udf") for part in each.walk())
+        each for each in filters if each.references <= set(columns) and each.is_deterministic and not calls_user(each)
     ]
     try:
         rows = Batch.of_records(values, paths_in(columns), Task()).passing(usable)
