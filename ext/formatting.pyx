@@ -73,7 +73,7 @@ def rebased(int64_t rows, Texts texts, Ints bases, Ints new_bases):
 
 # The number 0.digits * 10**point. Neither its first digit nor its last is a zero; so 0 has none.
 cdef struct Number:
-    char[48] digits
+    char[128] digits  # a decimal has 38
     int64_t count
     int64_t point
 

@@ -1,5 +1,5 @@
 # cython: infer_types=True
-"""Searching and sorting within each of many short arrays, whose items lie end to end between `offsets`."""
+"""Searching, sorting and merging within each of many short arrays, whose items lie end to end between `offsets`."""
 
 import numpy as np
 
@@ -79,6 +79,32 @@ cdef class Keys:
                     order[at], at = order[at - 1], at - 1
                 order[at] = item
         return order.base
+
+
+def merge_bins(const int64_t[::1] offsets, double[::1] centres, double[::1] heights, int64_t most):
+    """Ben-Haim and Tom-Tov's rule: in each row, which ascends, the two nearest bins become one until few are left.
+
+    Those that are left are moved to the front. Gives their offsets.
+    """
+    cdef int64_t[::1] kept = np.zeros(len(offsets), np.int64)
+    cdef int64_t end = 0, item, at, nearest
+    for row in range(offsets.shape[0] - 1):
+        for item in range(offsets[row], offsets[row + 1]):
+            if end > kept[row] and centres[item] == centres[end - 1]:
+                heights[end - 1] += heights[item]
+            else:
+                centres[end], heights[end], end = centres[item], heights[item], end + 1
+        while end - kept[row] > most:
+            end, nearest = end - 1, kept[row]
+            for at in range(nearest + 1, end):
+                if centres[at + 1] - centres[at] <= centres[nearest + 1] - centres[nearest]:
+                    nearest = at
+            heights[nearest] += heights[nearest + 1]
+            centres[nearest] += (centres[nearest + 1] - centres[nearest]) * heights[nearest + 1] / heights[nearest]
+            for at in range(nearest + 1, end):
+                centres[at], heights[at] = centres[at + 1], heights[at + 1]
+        kept[row + 1] = end
+    return kept.base
 
 
 def owners(const int64_t[::1] offsets):

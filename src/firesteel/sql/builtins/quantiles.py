@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from firesteel._ext.items import merge_bins
 from firesteel.columns import Column, NoneColumn, SeqColumn, StructColumn
 from firesteel.columns.column import Array
 from firesteel.sql.builtins.aggregates import COLLECT, finished
@@ -16,7 +16,7 @@ from firesteel.sql.builtins.coercion import Mismatch, coerced, numeric, refuse
 from firesteel.sql.builtins.comparison import comparable
 from firesteel.sql.builtins.registry import builtin, call, constant, reduce
 from firesteel.sql.logical.expressions import FALSE, Expr, Literal, Reducer, literal, order
-from firesteel.sql.runtime.items import Items, lengths_of, offsets_of, picked
+from firesteel.sql.runtime.items import Items, lengths_of, picked
 from firesteel.sql.runtime.keys import as_key, from_key
 from firesteel.sql.runtime.order_statistics import Ranked
 from firesteel.sql.runtime.summaries import Quantiles, Tally
@@ -173,21 +173,7 @@ def _histograms(kind: DataType, count: int, samples: SeqColumn) -> Column:
         return NoneColumn(samples.length)
     ordinals, weights, offsets = ranked.in_order()
     values = _values(ordinals, kind)
-    parts: Any = zip(np.split(values, offsets[1:-1]), np.split(weights, offsets[1:-1]), strict=True)
-    centres, heights = zip(*[_merged_bins(count, *part) for part in parts], strict=True)
-    fields = [of_numbers(np.concatenate(centres).astype(values.dtype)), of_numbers(np.concatenate(heights))]
-    bins = SeqColumn.of_offsets(StructColumn(fields, fields[0].length), offsets_of(np.array(list(map(len, centres)))))
-    return spread(bins, ranked.rows, samples.length)
-
-
-def _merged_bins(count: int, values: Array, weights: Array) -> tuple[Array, Array]:
-    """Ben-Haim and Tom-Tov's rule: the two nearest bins become one, until few enough are left."""
-    centres, places = np.unique(values.astype(np.float64), return_inverse=True)
-    heights = np.bincount(places, weights)
-    while len(centres) > count:
-        gaps = np.diff(centres)
-        at = len(gaps) - 1 - gaps[::-1].argmin()
-        heights[at] += heights[at + 1]
-        centres[at] += gaps[at] * heights[at + 1] / heights[at]
-        centres, heights = np.delete(centres, at + 1), np.delete(heights, at + 1)
-    return centres, heights
+    centres, heights = values.astype(np.float64), weights.astype(np.float64)
+    offsets = merge_bins(offsets, centres, heights, count)
+    fields = [of_numbers(centres[: offsets[-1]].astype(values.dtype)), of_numbers(heights[: offsets[-1]])]
+    return spread(SeqColumn.of_offsets(StructColumn(fields, fields[0].length), offsets), ranked.rows, samples.length)

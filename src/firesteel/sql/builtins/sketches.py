@@ -16,7 +16,6 @@ from firesteel.sql.builtins.coercion import Mismatch, coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, reduce, scalar
 from firesteel.sql.logical.expressions import Expr, Reducer
 from firesteel.sql.runtime.adapters import OnNumbers
-from firesteel.sql.runtime.items import offsets_of
 from firesteel.sql.runtime.summaries import Registers, as_table
 from firesteel.sql.runtime.values import of_numbers
 from firesteel.sql.types import BINARY, DOUBLE, LONG, StructField, StructType
@@ -69,8 +68,9 @@ def _bucket_numbers(values: Array) -> Array:
 
 def _bits_set(bitmaps: TextColumn) -> Column:
     packed = bitmaps.compact()
-    reached = offsets_of(np.bitwise_count(packed.data))
-    return of_numbers(reached[packed.ends] - reached[packed.starts])
+    # A row's sum runs up to the next row's start. The padding is there for the last row's end.
+    sums = np.add.reduceat(np.bitwise_count(packed.data), np.append(packed.starts, packed.ends[-1]), dtype=np.int64)
+    return of_numbers(sums[:-1] * (packed.ends > packed.starts))
 
 
 scalar("bitmap_bit_position", [LONG], LONG, OnNumbers(_bit_positions))
