@@ -1,4 +1,4 @@
-"""Ways to make a kernel out of a function of NumPy arrays, of Arrow arrays, or of one row's values."""
+"""Ways to make a kernel out of a function of NumPy arrays, or of one row's values."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from firesteel.columns import Column
-from firesteel.errors import SparkRuntimeException
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.values import nulled, numbers, of_numbers, of_values
 from firesteel.sql.types import DataType
@@ -53,24 +52,6 @@ class OnNumbers(Adapter):
         if len(values) != length:
             values = np.broadcast_to(values, length)
         return nulled(of_numbers(values), None if nulls is None else np.broadcast_to(nulls, length).copy())
-
-
-class OnArrow(Adapter):
-    """The name of a function in pyarrow.compute, or a function of that module and of arrays."""
-
-    def __call__(self, *columns: Column) -> Column:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        from firesteel.sql.runtime.arrow import from_arrow, to_arrow
-
-        arrays = list(map(to_arrow, columns, self.types))
-        try:
-            if isinstance(self.function, str):
-                return from_arrow(pc.call_function(self.function, arrays))
-            return from_arrow(self.function(pc, *arrays))
-        except pa.ArrowInvalid as error:
-            raise SparkRuntimeException(str(error)) from None
 
 
 class OnRows(Adapter):
