@@ -78,8 +78,9 @@ def _rows_before(keys: Column, last: Column, descending: bool) -> Array | None:
         return None
     before, tied = np.zeros(keys.length, bool), np.ones(keys.length, bool)
     for leaf, bound in zip(leaves, bounds, strict=True):
-        values, limit = (vectors.compare_texts(leaf, bound), 0) if isinstance(leaf, TextColumn) else (leaf, bound)
-        before |= tied & (operator.gt if descending else operator.lt)(values, limit)
+        values: Array = vectors.compare_texts(leaf, bound) if isinstance(leaf, TextColumn) else leaf
+        limit = 0 if isinstance(bound, TextColumn) else bound
+        before |= tied & (values > limit if descending else values < limit)
         tied &= values == limit
         if not tied.any():
             break

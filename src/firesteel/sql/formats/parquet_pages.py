@@ -25,7 +25,7 @@ _DECOMPRESSORS = {
     "ZSTD": cramjam.zstd.decompress_into,
     "GZIP": cramjam.gzip.decompress_into,
 }
-_DTYPES = {"INT32": np.dtype("<i4"), "INT64": np.dtype("<i8"), "FLOAT": np.dtype("<f4"), "DOUBLE": np.dtype("<f8")}
+_DTYPES = {"INT32": "<i4", "INT64": "<i8", "FLOAT": "<f4", "DOUBLE": "<f8"}
 _STRINGS = {pa.string(), pa.large_string(), pa.string_view()}
 _TEXTS = {*_STRINGS, pa.binary(), pa.large_binary(), pa.binary_view()}
 _NUMBERS = {pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.date32()}
@@ -41,7 +41,7 @@ class Leaf:
         self._unit = arrow.unit if pa.types.is_timestamp(arrow) else None
         self.has_levels = leaf.max_definition_level > 0
         if self._dtype is not None:
-            self.width = self._dtype.itemsize
+            self.width = np.dtype(self._dtype).itemsize
             self._is_known = arrow in _NUMBERS or pa.types.is_decimal(arrow) or self._unit is not None
         elif physical == "BYTE_ARRAY":
             self.width, self._is_known = 0, arrow in _TEXTS
