@@ -133,6 +133,17 @@ def compare_texts(left, right):
     return result
 
 
+def heads(column):
+    """Integers that are in the order of the texts' first eight bytes."""
+    cdef _Texts texts = _Texts(column)
+    result = np.empty(column.length, np.int64)
+    cdef int64_t[::1] out = result
+    cdef Py_ssize_t row
+    for row in range(out.shape[0]):
+        out[row] = swapped(_head(&texts.data[texts.starts[row]], texts.ends[row] - texts.starts[row])) ^ 1ULL << 63
+    return result
+
+
 def reverse_order(column):
     """Data and offsets of bytes that sort the other way round from the strings. UTF-8 has no byte 255."""
     cdef _Texts texts = _Texts(column)

@@ -42,6 +42,10 @@ QUERIES = [
     " on a.g = b.g and a.id < b.id + b.k % 900 and b.id < a.id + 30",
     "select * from few where not exists (select 1 from facts where g = 3 and id < 500 and facts.k > few.k)",
     "select count(*) from few a join few b on a.k < b.k and a.name <= b.name",
+    "select count(*) from few a join few b on concat(a.k, 'é') between concat(b.k) and concat(b.k, '5', b.name)"
+    " where a.k + b.k >= 0",
+    "select id from (select *, rank() over (partition by g order by concat('rows ', id) desc) r from facts) t"
+    " where r < 3",
     "select id, r from (select *, row_number() over (partition by g order by k desc, id) r from facts) t where r < 4",
     "select id, r from (select *, rank() over (partition by g order by k nulls first) r from facts) t where 9 >= r",
     "select id from (select *, row_number() over (partition by k order by id desc) r from facts) t where r = 2",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import convert, encoding, keys, rows
+from firesteel._ext.moving import pick
 from firesteel.columns import (
     FLOAT,
     INT,
@@ -26,6 +27,7 @@ from firesteel.columns import (
     simplified,
     typed,
 )
+from firesteel.columns.coded import Coded
 from firesteel.columns.column import Array
 from firesteel.columns.combine import fields_of
 from firesteel.columns.moments import plain_ticks
@@ -86,7 +88,11 @@ class KeyTable:
 
     def find(self, column: Column) -> Array:
         """Each key's id, or -1."""
-        ids: Array = self._table.ids(_native(column, self._surrogates, False), False)[0]
+        ids: Array
+        if isinstance(column, Coded) and 2 * column.dictionary.length < column.length:
+            ids = pick(self.find(column.dictionary), column.codes)
+        else:
+            ids = self._table.ids(_native(column, self._surrogates, False), False)[0]
         return ids
 
     def keys(self) -> Column:

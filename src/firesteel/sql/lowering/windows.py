@@ -52,8 +52,7 @@ def greatest_rank(window: Window, conditions: Sequence[Expr]) -> int | None:
         column for column, over in zip(window.made, window.functions, strict=True) if over.reducer.name != "dense_rank"
     }
     count = min([_greatest_allowed(term, ranks) for term in conditions])
-    has_places = isinstance(orders[0].type, NumericType) or orders[0].type in TIMES
-    return max(1, int(count)) if has_places and count <= _MOST_LEADERS else None
+    return max(1, int(count)) if count <= _MOST_LEADERS else None
 
 
 def _greatest_allowed(term: Expr, ranks: Set[Attribute]) -> float:

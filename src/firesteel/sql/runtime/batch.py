@@ -25,7 +25,7 @@ from firesteel.sql.runtime.values import (
     spread,
     truths,
 )
-from firesteel.sql.types import ArrayType, BinaryType, MapType, StringType
+from firesteel.sql.types import ArrayType, BinaryType, DateType, MapType, NumericType, StringType, TimestampType
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
@@ -35,6 +35,7 @@ Layout = Any
 
 VALUE_ERRORS = (FiresteelError, ArithmeticError, LookupError, ValueError)
 _OF_ANY_SIZE = (StringType, BinaryType, ArrayType, MapType)
+_COUNTED = (NumericType, DateType, TimestampType)
 _WORTH_CODES = 256
 
 
@@ -84,13 +85,21 @@ class Batch:
 
     def passing(self, conditions: Sequence[Expr]) -> Array | None:
         batch, rows = self, None
-        for condition in conditions:
-            if is_call(condition, "isnotnull") and nulls_of(batch.evaluate(condition.args[0])) is None:
-                continue
-            if not (passed := truths(batch.evaluate(condition))).all():
-                some = np.flatnonzero(passed)
-                batch, rows = batch.take(some), some if rows is None else pick(rows, some)
+        passed: Array | None = None
+        for condition in (*conditions, None):
+            # While many rows are left, a plain comparison is quicker on all than on those picked out.
+            if passed is not None and not (_is_plain(condition) and 8 * np.count_nonzero(passed) > batch.length):
+                if not passed.all():
+                    some = np.flatnonzero(passed)
+                    batch, rows = batch.take(some), some if rows is None else pick(rows, some)
+                passed = None
+            if condition is not None and not batch._has_no_null(condition):
+                own = truths(batch.evaluate(condition))
+                passed = own if passed is None else passed & own
         return rows
+
+    def _has_no_null(self, test: Expr) -> bool:
+        return is_call(test, "isnotnull") and nulls_of(self.evaluate(test.args[0])) is None
 
     def values(self, expr: Expr) -> Column:
         """As `evaluate`, but never a `Constant`."""
@@ -165,6 +174,13 @@ class Batch:
         if not getattr(call.kernel, "takes_constants", False) or all(isinstance(c, Constant) for c in columns):
             columns = list(map(full, columns))
         return spread(call.kernel(*columns), rows, self.length)
+
+
+def _is_plain(test: Expr | None) -> bool:
+    """Whether it is cheap, and can't fail."""
+    if test is None or not is_call(test, "<", "<=", "=", ">=", ">", "isnotnull"):
+        return False
+    return all(isinstance(arg, Attribute | Literal) and isinstance(arg.type, _COUNTED) for arg in test.args)
 
 
 def _suits_dictionary(call: Call) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from firesteel._ext import vectors
-from firesteel.columns import BYTES, PADDING, Column, ObjectColumn, SeqColumn, StructColumn, TextColumn
+from firesteel.columns import BYTES, PADDING, Column, NumberColumn, ObjectColumn, SeqColumn, StructColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.sql.logical.expressions import Order
 from firesteel.sql.runtime.values import (
@@ -45,6 +45,13 @@ def ordinals(reals: Array) -> Array:
 
 def _flip(bits: Array) -> Array:
     return bits ^ (bits >> 63 & _NOT_SIGN)
+
+
+def rough_order(values: Column) -> Array | None:
+    """For a dense column, int64s that never contradict its order, though they may tie; None if it has no such form."""
+    if isinstance(values, NumberColumn):
+        return ordinals(values.values) if values.values.dtype == float else np.asarray(values.values, np.int64)
+    return vectors.heads(values) if isinstance(values, TextColumn) else None
 
 
 def is_own_key(kind: DataType) -> bool:

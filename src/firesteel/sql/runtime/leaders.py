@@ -14,9 +14,9 @@ from firesteel.columns.stream import sliced
 from firesteel.operators.aggregate import in_stretches
 from firesteel.operators.keys import KeyTable, paired
 from firesteel.sql.logical.expressions import Order
-from firesteel.sql.runtime.keys import sort_keys
+from firesteel.sql.runtime.keys import rough_order
 from firesteel.sql.runtime.steps import Runner
-from firesteel.sql.runtime.values import field_of, nulls_of, numbers, of_numbers
+from firesteel.sql.runtime.values import filled, of_numbers
 
 if TYPE_CHECKING:
     from firesteel.executor.program import Setting
@@ -27,10 +27,10 @@ _USELESS_ABOVE = 0.9
 
 def places(order: Order, column: Column) -> Column:
     """Integers that never contradict the order; nulls, if the values have no such form."""
-    keys = field_of(sort_keys([column], [order]), 1)
-    if not isinstance(keys, NumberColumn):
+    nulls, dense = filled(column, order.type)
+    if (values := rough_order(dense)) is None:
         return NoneColumn(column.length)
-    values, nulls = np.asarray(numbers(keys), np.int64), nulls_of(column)
+    values = ~values if order.descending else values
     return of_numbers(values if nulls is None else np.where(nulls, _FIRST if order.nulls_first else _LAST, values))
 
 

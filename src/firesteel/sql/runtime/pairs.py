@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from firesteel.columns import Column, NumberColumn
+from firesteel.columns import Column
 from firesteel.columns.column import Array
 from firesteel.operators.spans import Spans
 from firesteel.sql.logical.expressions import Attribute, Expr
 from firesteel.sql.runtime.batch import VALUE_ERRORS, Batch, Task, paths_in
-from firesteel.sql.runtime.keys import ordinals
+from firesteel.sql.runtime.keys import rough_order
 from firesteel.sql.runtime.values import field_of, filled
 
 if TYPE_CHECKING:
@@ -52,11 +52,9 @@ class PairTest:
 
 
 def _places(batch: Batch, bound: Expr | None, endless: int) -> Array:
-    """Integers that never contradict the order of the values. A null matches nothing, so it may be anywhere."""
+    """A null matches nothing, so it may be anywhere."""
     try:
-        values = None if bound is None else filled(batch.evaluate(bound), bound.type)[1]
+        places = None if bound is None else rough_order(filled(batch.evaluate(bound), bound.type)[1])
     except VALUE_ERRORS:
-        values = None  # It is an error only if some pair gets that far.
-    if isinstance(values, NumberColumn):
-        return ordinals(values.values) if values.values.dtype == float else np.asarray(values.values, np.int64)
-    return np.full(batch.length, endless)
+        places = None  # It is an error only if some pair gets that far.
+    return np.full(batch.length, endless) if places is None else places

@@ -14,16 +14,11 @@ from firesteel.columns import Column, ObjectColumn, SeqColumn, StructColumn, mom
 from firesteel.errors import DateTimeException, PySparkNotImplementedError
 from firesteel.records import Row
 from firesteel.sql import types
-from firesteel.sql.runtime.values import item_type, numbers, of_numbers, of_values, present, spread
+from firesteel.sql.runtime.values import item_type, numbers, of_numbers, present, spread
 from firesteel.sql.types import ArrayType, DataType, DecimalType, MapType, StructType, UserDefinedType
 
 EPOCH = datetime.datetime(1970, 1, 1)
 WIDE = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP)
-
-
-def loader_for(kind: DataType) -> Callable[[Any], Any]:
-    """From one stored value to the one that users see."""
-    return lambda value: to_python(of_values([value], kind), kind).to_list()[0]
 
 
 def to_python(column: Column, kind: DataType) -> Column:
