@@ -133,6 +133,10 @@ def test_a_window_that_is_written_twice_is_one_window(spark):
         "select elt(int(rand() * 3) + 1, 'a', 'b', 'c') is not null from range(200)",
         "select nvl(nullif(floor(rand() * 2), 0), 1) = 1 from range(200)",
         "select sum(distinct k) = 10 from (select floor(rand() * 5) as k from range(2000) group by k)",
+        "select sum(distinct k) = 190 from (select floor(rand() * 20) as k from range(2000) group by 1)",
+        "select sum(distinct k) = 190 from (select floor(rand() * 20) as k from range(2000) group by rollup(1))",
+        "select sum(distinct k) = 190 from (select *, floor(rand() * 20) k "
+        "from (select 1, 2 from range(2000)) group by all)",
     ],
 )
 def test_a_random_value_that_is_used_twice_is_drawn_once(spark, query):

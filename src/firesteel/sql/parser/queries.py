@@ -14,7 +14,7 @@ from sqlglot import exp
 from firesteel.errors import AnalysisException, ParseException
 from firesteel.sql.analysis import build, combine
 from firesteel.sql.analysis.expose import is_grouped
-from firesteel.sql.analysis.resolve import Resolver
+from firesteel.sql.analysis.resolve import Named, Resolver
 from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.expressions import Literal, Over, Subquery
@@ -123,12 +123,9 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
     group = node.args.get("group") or exp.Group()
     # Resolved only when needed, as an item may name a column that the keys make, such as `window`.
     selection = cache(lambda: Resolver(Scope(plan)).selection(items))
-    if any(item.find(exp.Query) for item in node.expressions) and len(items) == len(selection()):
-        # A subquery that is resolved twice gives two expressions, but a key must be the same one as its item.
-        items = [
-            syntax.Alias(Known(named.expr), (named.name,)) if named.expr.contains(Subquery) else item
-            for item, named in zip(items, selection(), strict=True)
-        ]
+    is_by_position = group.args.get("all") or _has_positions(group)
+    if is_by_position or any(item.find(exp.Query) for item in node.expressions):
+        items = _resolved_once(items, selection())
     keys: list[Syntax] = []
     if group.args.get("all"):
         keys = [Known(named.expr) for named in selection() if not is_grouped(named.expr)]
@@ -164,6 +161,20 @@ def _grouped(translate: Expressions, node: exp.Select, plan: Plan, items: Sequen
         if having is None or is_windowed or error.getCondition() != "MISSING_AGGREGATION":
             raise
     return build.where(build.aggregate(plan, keys, items, sets), having)
+
+
+def _has_positions(part: exp.Expr) -> bool:
+    is_list = isinstance(part, exp.Group | exp.GroupingSets | exp.Rollup | exp.Cube | exp.Tuple)
+    return any(map(_has_positions, part.iter_expressions())) if is_list else isinstance(part, exp.Literal)
+
+
+def _resolved_once(items: Sequence[Syntax], selection: Sequence[Named]) -> Sequence[Syntax]:
+    """A subquery or a random value that is resolved twice gives two expressions, but a key must be its item's."""
+    is_unique = [named.expr.contains(Subquery) or not named.expr.is_deterministic for named in selection]
+    known = [syntax.Alias(Known(named.expr), (named.name,)) for named in selection]
+    if len(items) != len(selection):
+        return known if any(is_unique) else items
+    return [once if unique else item for item, once, unique in zip(items, known, is_unique, strict=True)]
 
 
 def _hinted(translate: Expressions, hint: exp.Expr, plan: Plan) -> Plan:
