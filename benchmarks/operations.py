@@ -3,17 +3,16 @@
 The targets: no operation is slower than PySpark, and none grows more than twelve times.
 """
 
-import argparse
-import hashlib
 import json
 import sys
 from functools import partial
 from itertools import product
 from statistics import geometric_mean
 
-from . import launch
+from . import launch, sweep
 from .drivers.rdd_operations import OPERATIONS, ROWS, SIZES
 from .launch import print_heading, print_row, shown
+from .sweep import fault
 
 SCRIPT = launch.DRIVERS / "rdd_operations.py"
 MOST_GROWTH = 12
@@ -21,24 +20,6 @@ MOST_GROWTH = 12
 
 def measure(engine, scale, names=()):
     return json.loads(engine(SCRIPT, scale, *names).output)
-
-
-def measure_warm(ranks, scale, names=()):
-    """The first run fills the kernel cache."""
-    engine = partial(launch.on_firesteel, ranks=ranks)
-    measure(engine, scale, names)
-    return measure(engine, scale, names)
-
-
-def fault(ours, reference):
-    """What is wrong with a result, if anything."""
-    if "error" in ours:
-        return ours["error"]
-    if reference and "error" in reference:
-        return f"the reference failed: {reference['error']}"
-    if reference and ours["answer"] != reference["answer"]:
-        return f"{ours['answer']} instead of {reference['answer']}"
-    return None
 
 
 class Operations:
@@ -50,7 +31,9 @@ class Operations:
     timeout = 1800
 
     def setup_cache(self):
-        return measure_warm(2, 1), measure(partial(launch.on_firesteel, ranks=1, FIRESTEEL_COMPILE="off"), 1)
+        return sweep.measure_warm(measure, 2, 1), measure(
+            partial(launch.on_firesteel, ranks=1, FIRESTEEL_COMPILE="off"), 1
+        )
 
     def track_seconds(self, cache, *case):
         ours, reference = (results[" ".join(case)] for results in cache)
@@ -81,27 +64,5 @@ def print_table(names, ours, theirs):
     return problems
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("operations", nargs="*", help="method names (default: all)")
-    launch.add_engine_options(parser)
-    parser.add_argument("--scale", type=float, default=1.0, help=f"1 is {ROWS} records in the large input")
-    options = parser.parse_intermixed_args()
-    names = options.operations or list(OPERATIONS)
-    if unknown := sorted(set(names) - set(OPERATIONS)):
-        parser.error(f"no operation {', '.join(unknown)}; there are {', '.join(OPERATIONS)}")
-
-    version = hashlib.sha256(SCRIPT.read_bytes()).hexdigest()[:12]
-    saved = launch.Saved(options.saved, f"operations {version}, scale {options.scale}, {options.ranks} cores")
-    missing = [name for name in names if f"{name} typed large" not in saved.results]
-    if missing and options.pyspark:
-        pyspark = partial(launch.on_pyspark, python=options.pyspark, cores=options.ranks)
-        saved.update(measure(pyspark, options.scale, missing))
-    problems = print_table(names, measure_warm(options.ranks, options.scale, names), saved.results)
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    return bool(problems)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(sweep.main(__doc__, SCRIPT, OPERATIONS, f"1 is {ROWS} records in the large input", measure, print_table))
