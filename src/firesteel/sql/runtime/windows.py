@@ -37,6 +37,8 @@ PIECE_ROWS = 1 << 15
 _SHORT_FRAME = 16
 # A stretch may take this many times an operator's share of memory.
 _ROOMS = 4
+# What a row takes, beyond its stored size, while it is sorted in memory.
+_SORTING_BYTES = 64
 
 
 class Function(NamedTuple):
@@ -101,7 +103,7 @@ class OverWindows:
             yield from sort(batches, False, store) if any(self._records[0]) else batches
             return
         for (chunk,) in chunks([data], store):
-            if not fits([chunk], store):
+            if not fits([chunk], store) and chunk.nbytes + _SORTING_BYTES * chunk.length > 2 * store.room:
                 yield from sort(map(records, chunk.batches()), False, store)
             elif chunk.length:
                 whole = records(chunk.column())
