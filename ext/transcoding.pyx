@@ -206,6 +206,24 @@ cdef inline int64_t valid_part(const uint8_t* p, int64_t n) noexcept:
     return size
 
 
+def are_utf8(const uint8_t[::1] data, const int64_t[::1] starts, const int64_t[::1] ends):
+    cdef int64_t row, at, size, last = starts.shape[0] - 1
+    # Texts mostly lie in order, with nothing but ASCII between them either, so most need no look of their own.
+    cdef int64_t low = starts[0] if last >= 0 else 0, high = max(low, ends[last]) if last >= 0 else 0
+    if not text_is_ascii(<const char*>&data[low], high - low):
+        high = low
+    for row in range(last + 1):
+        at = starts[row]
+        if (low <= at and ends[row] <= high) or text_is_ascii(<const char*>&data[at], ends[row] - at):
+            continue
+        while at < ends[row]:
+            size = valid_part(&data[at], ends[row] - at)
+            if size < 0:
+                return False
+            at += size
+    return True
+
+
 def from_utf8(int64_t rows, Texts values):
     """A row that fails has U+FFFD in place of its faults."""
     cdef Writer out = Writer(rows)

@@ -100,3 +100,23 @@ def test_batches_that_a_filter_empties_are_passed_over(spark, tmp_path, monkeypa
     assert expected and frame.where("i32 % 400 = 5").collect() == expected
     assert frame.cache().where("i32 % 400 = 5").collect() == expected and not frame.where("i32 = 1e9").take(1)
     frame.unpersist()
+
+
+def test_wide_decimals_with_nulls_sort(spark, tmp_path):
+    wide = pa.array([Decimal(20), Decimal(1), None] * 100, pa.decimal128(38, 18))
+    pq.write_table(pa.table({"w": wide}), tmp_path / "a.parquet")
+    assert [w for (w,) in spark.read.parquet(tmp_path).orderBy("w").collect()[::100]] == [None, 1, 20]
+
+
+@pytest.mark.parametrize("nests", [False, True])
+@pytest.mark.parametrize("layout", [{}, {"use_dictionary": False}, {"compression": "lz4"}])
+def test_text_that_is_not_utf8_is_refused_unless_read_as_binary(spark, tmp_path, layout, nests):
+    raw = [b"ok", None, b"caf\xe9", b"x" * 200]
+    texts = pa.array(raw).view(pa.string())
+    pq.write_table(
+        pa.table({"s": pa.ListArray.from_arrays([0, 4], texts) if nests else texts}), tmp_path / "a", **layout
+    )
+    with pytest.raises(InputError, match="column s has text that is not UTF-8"):
+        spark.read.parquet(tmp_path).collect()
+    found = [s for (s,) in spark.read.schema("s array<binary>" if nests else "s binary").parquet(tmp_path).collect()]
+    assert found == ([raw] if nests else raw)

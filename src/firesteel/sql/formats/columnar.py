@@ -10,7 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from firesteel._ext.pages import Corrupt
-from firesteel.columns import Column, NoneColumn, SeqColumn, Stream, StructColumn
+from firesteel._ext.transcoding import are_utf8
+from firesteel.columns import STR, Column, NoneColumn, NullableColumn, SeqColumn, Stream, StructColumn, TextColumn
+from firesteel.columns.coded import Coded
 from firesteel.errors import AnalysisException, InputError
 from firesteel.io.splits import Split
 from firesteel.io.stores import LOCAL, File
@@ -50,6 +52,20 @@ def position_of(name: str, names: Sequence[str]) -> int | None:
 
 def conformed(column: Column, own: DataType, kind: DataType, name: str) -> Column:
     """A file's values as those of the table's type, which may be wider, or have other fields."""
+    if not _is_utf8(column := _converted(column, own, kind, name)):
+        raise Mismatch(f"its column {name} has text that is not UTF-8. Read it as binary, and decode it afterwards.")
+    return column
+
+
+def _is_utf8(column: Column) -> bool:
+    """Writers don't all check, and the kernels for text rely on it."""
+    column = column.dictionary if isinstance(column, Coded) else column
+    if isinstance(column, TextColumn):
+        return column.type is not STR or are_utf8(column.data, column.starts, column.ends)
+    return all(map(_is_utf8, [column.values] if isinstance(column, NullableColumn) else column.children))
+
+
+def _converted(column: Column, own: DataType, kind: DataType, name: str) -> Column:
     kind = kind._stored()
     if own == kind or isinstance(column, NoneColumn) or _is_stored_alike(own, kind):
         return column
@@ -58,12 +74,12 @@ def conformed(column: Column, own: DataType, kind: DataType, name: str) -> Colum
         fields = [
             NoneColumn(values.length)
             if (at := position_of(field.name, own.names)) is None
-            else conformed(values.fields[at], own[at].dataType, field.dataType, f"{name}.{field.name}")
+            else _converted(values.fields[at], own[at].dataType, field.dataType, f"{name}.{field.name}")
             for field in kind
         ]
         values = StructColumn(fields, values.length)
     elif isinstance(own, ArrayType | MapType) and type(kind) is type(own):
-        values = SeqColumn(conformed(values.items, item_type(own), item_type(kind), name), values.starts, values.ends)
+        values = SeqColumn(_converted(values.items, item_type(own), item_type(kind), name), values.starts, values.ends)
     elif isinstance(own, IntegralType) and own.bits <= 32 and kind == types.DOUBLE:
         values = of_numbers(numbers(values).astype(float))
     elif isinstance(kind, DecimalType) and (scale := _scale_within(own, kind)) is not None:

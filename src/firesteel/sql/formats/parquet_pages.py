@@ -16,7 +16,7 @@ from firesteel._ext.pages import Corrupt
 from firesteel.columns import BYTES, PADDING, STR, Column, NoneColumn, NullableColumn, TextColumn, concat
 from firesteel.columns.coded import Coded, coded
 from firesteel.sql.runtime.arrow import microseconds
-from firesteel.sql.runtime.values import of_numbers, spread
+from firesteel.sql.runtime.values import nulled, of_numbers, spread
 from firesteel.sql.runtime.wide import of_items
 
 _DECOMPRESSORS = {
@@ -108,7 +108,7 @@ class Chunk:
             return coded(self._dictionary, values) if kind == "codes" else self._leaf.column(values)
         rows = np.flatnonzero(~nulls)
         if kind == "codes" and len(rows):
-            return NullableColumn(coded(self._dictionary, placed(values, rows, len(nulls), 0)), nulls)
+            return nulled(coded(self._dictionary, placed(values, rows, len(nulls), 0)), nulls)
         return spread(self._leaf.column(values), rows, len(nulls)) if len(rows) else NoneColumn(len(nulls))
 
 
