@@ -42,7 +42,7 @@ def in_base(int64_t base, int64_t rows, Ints values):
     return out.result()
 
 
-def rebased(int64_t rows, Texts texts, Ints bases, Ints new_bases):
+def rebased(bint may_fail, int64_t rows, Texts texts, Ints bases, Ints new_bases):
     """Reads as far as the digits go. Negative numbers wrap to 64 bits, unless the new base is negative."""
     cdef Writer out = Writer(rows)
     cdef uint64_t value
@@ -60,7 +60,10 @@ def rebased(int64_t rows, Texts texts, Ints bases, Ints new_bases):
             if digit >= base:
                 break
             if product_overflows(value, base, &value) or add_overflows(value, digit, &value):
-                raise OverflowError(f"{text.data[:text.size].decode()} needs more than 64 bits in conv")
+                if may_fail:
+                    raise OverflowError(f"{text.data[:text.size].decode()} needs more than 64 bits in conv")
+                value = ~0ULL
+                break
         if is_negative and new_base > 0:
             value = ~0ULL if value >> 63 else -value
         elif new_base < 0 and (is_negative or value >> 63):
@@ -69,6 +72,52 @@ def rebased(int64_t rows, Texts texts, Ints bases, Ints new_bases):
         write_unsigned(out, value, llabs(new_base))
         out.end_or_fail(True)
     return out.result(), out.failures()
+
+
+def without_fractions(int64_t rows, Texts texts):
+    """Drops a point and the digits after it, if only blanks follow them. `.5` becomes `0`."""
+    cdef Writer out = Writer(rows)
+    cdef int64_t at, end
+    for row in range(rows):
+        text = texts.at(row)
+        end = text.size
+        while end and (<unsigned char>text.data[end - 1] <= c" " or text.data[end - 1] == 127):
+            end -= 1
+        while end and is_digit(text.data[end - 1]):
+            end -= 1
+        if end and text.data[end - 1] == c".":
+            for at in range(end - 1):
+                out.put(text.data[at])
+            if end == 1 or not is_digit(text.data[end - 2]):
+                out.put(c"0")
+        out.end_or_fail(True)
+    return out.result()
+
+
+def with_small_exponents(int64_t rows, Texts texts):
+    """Of decimals with more than six places, as Java prints them: `0.00000012` is `1.2E-7`, and `0.0000000` `0E-7`."""
+    cdef Writer out = Writer(rows)
+    cdef int64_t at, sign, first
+    for row in range(rows):
+        text = texts.at(row)
+        first = sign = text.data[0] == c"-"
+        while first < text.size - 1 and (text.data[first] == c"0" or text.data[first] == c"."):
+            first += 1
+        if first - sign - 1 <= 6:
+            for at in range(text.size):
+                out.put(text.data[at])
+        else:
+            if sign:
+                out.put(c"-")
+            for at in range(first, text.size):
+                if at == first + 1:
+                    out.put(c".")
+                out.put(text.data[at])
+            out.put(c"E")
+            out.put(c"-")
+            write_unsigned(out, first - sign - 1, 10)
+        out.end_or_fail(True)
+    return out.result()
 
 
 # The number 0.digits * 10**point. Neither its first digit nor its last is a zero; so 0 has none.

@@ -160,10 +160,10 @@ def test_a_query_survives_a_killed_rank(make_session, expected, tmp_path):
 
 
 def test_a_setting_that_would_change_results_is_refused(spark):
-    assert spark.conf.get("spark.sql.ansi.enabled") == "true"
+    assert spark.conf.get("spark.sql.caseSensitive") == "false"
     spark.conf.set("spark.sql.adaptive.enabled", False)
-    with pytest.raises(NotSupportedYet, match="try_cast"):
-        spark.conf.set("spark.sql.ansi.enabled", False)
+    with pytest.raises(NotSupportedYet, match="groupByOrdinal"):
+        spark.conf.set("spark.sql.groupByOrdinal", False)
     with pytest.raises(NotSupportedYet, match="caseSensitive"):
         spark.sql("set spark.sql.caseSensitive=true")
 

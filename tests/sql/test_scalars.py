@@ -32,6 +32,7 @@ def outcome(spark, expression):
 @pytest.mark.parametrize("path", sorted(Path(__file__).with_name("scalars").iterdir()), ids=lambda path: path.stem)
 def test_expressions_give_what_spark_gives(spark, path):
     spark.conf.set("spark.sql.session.timeZone", ZONE)
+    spark.conf.set("spark.sql.ansi.enabled", path.stem != "ansi_off")
     expected = dict(line.split(" => ") for line in path.read_text("utf-8").splitlines())
     for expression, text in expected.items():
         if (got := outcome(spark, expression)) != text:

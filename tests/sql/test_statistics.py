@@ -102,3 +102,9 @@ def test_vectors_of_each_group_have_their_own_length(spark):
 def test_refusals(spark, expression, message):
     with pytest.raises(PySparkException, match=message):
         spark.range(3).selectExpr(expression).collect()
+
+
+def test_an_empty_pivot_cell_beside_text_counts_nothing(spark):
+    frame = spark.createDataFrame([(1, "a", "x")], "k int, p string, s string")
+    cells = frame.groupBy("k").pivot("p", ["a", "b"]).agg(F.approx_count_distinct("s"), F.max("s"))
+    assert cells.collect() == [(1, 1, "x", 0, None)]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
-from firesteel.errors import NotSupportedYet
+from firesteel.errors import IllegalArgumentException, NotSupportedYet
 from firesteel.rdd.context_base import ContextBase
 
 # These change results, and only Spark's default is supported. Those that only tune Spark are accepted, to no effect.
 _FIXED = {
-    "ansi.enabled": "true",
     "ansi.doubleQuotedIdentifiers": "false",
     "caseSensitive": "false",
     "decimalOperations.allowPrecisionLoss": "true",
@@ -25,7 +26,6 @@ _FIXED = {
     "retainGroupColumns": "true",
     "timestampType": "timestamp_ltz",
 }
-_ADVICE = {"ansi.enabled": " Where a bad value should give NULL, use try_cast, try_divide or another try_ function."}
 # With these, Spark lets something pass that is an error here. A program that never meets it gives the same results.
 _LENIENT = {
     ("files.ignoreCorruptFiles", "true"): "a corrupt file",
@@ -35,11 +35,12 @@ _LENIENT = {
     ("storeAssignmentPolicy", "legacy"): "inserting a value that doesn't fit its column",
 }
 # The old behaviours that are Firesteel's in any case, or that concern only the JVM.
-_HARMLESS = ("legacy.allowUntypedScalaUDF", "legacy.charVarcharAsString")
+_HARMLESS = ("legacy.allowUntypedScalaUDF", "legacy.charVarcharAsString", "legacy.sizeOfNull")
 _OTHER_DEFAULTS = {
     "adaptive.coalescePartitions.enabled": "true",
     "adaptive.enabled": "true",
     "adaptive.skewJoin.enabled": "true",
+    "ansi.enabled": "true",
     "autoBroadcastJoinThreshold": "10485760b",
     "broadcastTimeout": "300000ms",
     "catalogImplementation": "in-memory",
@@ -51,6 +52,7 @@ _OTHER_DEFAULTS = {
     "files.ignoreMissingFiles": "false",
     "files.maxPartitionBytes": "134217728b",
     "files.maxRecordsPerFile": "0",
+    "legacy.sizeOfNull": "true",
     "legacy.timeParserPolicy": "CORRECTED",
     "mapKeyDedupPolicy": "EXCEPTION",
     "parquet.compression.codec": "snappy",
@@ -64,6 +66,7 @@ _OTHER_DEFAULTS = {
 }
 _PREFIX = "spark.sql."
 WAREHOUSE = "spark-warehouse"
+_view_is_ansi: ContextVar[bool | None] = ContextVar("view_is_ansi", default=None)
 
 
 def setting(key: str, default: str | None = None) -> str | None:
@@ -73,6 +76,21 @@ def setting(key: str, default: str | None = None) -> str | None:
 
 def flag(key: str, default: bool) -> bool:
     return str(setting(key, str(default))).lower() == "true"
+
+
+def is_ansi() -> bool:
+    """Only binders may ask, so that a DataFrame keeps the mode that it was made in."""
+    return flag("spark.sql.ansi.enabled", True) if (mode := _view_is_ansi.get()) is None else mode
+
+
+@contextmanager
+def in_view_mode(is_on: bool) -> Iterator[None]:
+    """A view's text is bound anew for each query, but with ANSI mode as it was when the view was made."""
+    token = _view_is_ansi.set(is_on)
+    try:
+        yield
+    finally:
+        _view_is_ansi.reset(token)
 
 
 def spark_default(key: str) -> str | None:
@@ -90,10 +108,12 @@ def refuse_unsupported(settings: Mapping[str, str]) -> None:
     for key, value in settings.items():
         name = key.removeprefix(_PREFIX) if key.startswith(_PREFIX) else ""
         is_legacy = name.startswith("legacy.") and value.lower() == "true" and name not in _HARMLESS
+        if name == "ansi.enabled" and value.lower() not in ("true", "false"):
+            raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {key} must be true or false, not {value!r}")
         if fault := _LENIENT.get((name, value.lower())):
             _say_once(f"{key}={value} has no effect here: {fault} is still an error")
         elif is_legacy or value.lower() != _FIXED.get(name, value.lower()):
-            raise NotSupportedYet(f"{key}={value} is not supported.{_ADVICE.get(name, '')}")
+            raise NotSupportedYet(f"{key}={value} is not supported")
 
 
 @cache

@@ -9,7 +9,7 @@ from firesteel.sql.analysis import build
 from firesteel.sql.analysis.expose import expose
 from firesteel.sql.analysis.resolve import Resolver
 from firesteel.sql.analysis.scope import Scope
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import Mismatch, common_type, explained
 from firesteel.sql.builtins.registry import apply
 from firesteel.sql.logical import plans, syntax
@@ -128,7 +128,7 @@ def union(inputs: Sequence[Plan]) -> Plan:
         is_union = isinstance(plan, plans.Union)
         children += plan.children if is_union else [plan]
         for row in plan.inputs if isinstance(plan, plans.Union) else [plan.output]:
-            values.append(tuple([cast(value, column.type) for value, column in zip(row, made, strict=True)]))
+            values.append(tuple([converted(value, column.type) for value, column in zip(row, made, strict=True)]))
     return plans.Union(tuple(children), tuple(made), tuple(values))
 
 

@@ -13,11 +13,11 @@ from firesteel.sql.analysis.literals import literal_of
 from firesteel.sql.analysis.resolve import Resolver
 from firesteel.sql.analysis.scope import Scope
 from firesteel.sql.builtins.access import field_at
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import Mismatch, unified
 from firesteel.sql.builtins.registry import apply, call
 from firesteel.sql.logical import plans
-from firesteel.sql.logical.expressions import Expr, Reduce, attribute, attribute_for, literal
+from firesteel.sql.logical.expressions import Expr, Reduce, attribute, attribute_for, is_call, literal
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Function, Known, Syntax
 from firesteel.sql.runtime.batch import value_of
@@ -38,7 +38,7 @@ def pivot(
     *own_keys, across = grouped.output[: len(grouped.output) - len(items)]
     totals = grouped.output[len(own_keys) + 1 :]
     values = [value if isinstance(value, Expr) else literal_of(value) for value in values]
-    wanted = [value_of(cast(value, across.type)) for value in values]
+    wanted = [value_of(converted(value, across.type)) for value in values]
     cells = []
     for value, label in zip_longest(values, labels):
         label = label or ("null" if (text := value_of(cast(value, STRING))) is None else text)
@@ -64,7 +64,7 @@ def pivot(
 
 
 def _of_no_rows(part: Expr) -> Expr | None:
-    if not isinstance(part, Reduce):
+    if not (isinstance(part, Reduce) or (is_call(part, "finish") and part.type == LONG)):
         return None
     if isinstance(part.type, ArrayType) and not part.nullable:
         return cast(apply("array"), part.type)

@@ -15,9 +15,9 @@ from firesteel.sql.analysis.scope import NeedsEnclosingQuery, Scope, enclosing
 from firesteel.sql.analysis.windowing import bound_shown, frame_for, in_window, over
 from firesteel.sql.builtins import registry
 from firesteel.sql.builtins.access import field_at
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import converted
 from firesteel.sql.builtins.coercion import TIMES, Mismatch, coerced, explained
-from firesteel.sql.logical import syntax
+from firesteel.sql.logical import plans, syntax
 from firesteel.sql.logical.expressions import (
     Attribute,
     Call,
@@ -28,6 +28,7 @@ from firesteel.sql.logical.expressions import (
     Reduce,
     Subquery,
     attribute,
+    attribute_for,
     literal,
     order,
 )
@@ -140,7 +141,7 @@ class Resolver:
             case syntax.Cast(child, kind, is_try):
                 inner = self.one(child)
                 text = f"{'TRY_' * is_try}CAST({inner.shown} AS {kind._sql()})"
-                return Named(cast(inner.expr, kind, is_try), text, inner.names)
+                return Named(converted(inner.expr, kind, is_try), text, inner.names)
             case syntax.Ordering(child, descending, nulls_first):
                 inner = self.one(child)
                 key = order(inner.expr, descending, nulls_first)
@@ -305,12 +306,30 @@ class Resolver:
             raise AnalysisException(
                 f"[INVALID_SUBQUERY_EXPRESSION] The subquery must give {wanted} columns, not {len(plan.output)}"
             )
+        sought = [value.expr for value in values]
+        if sought:
+            sought, plan = _made_comparable(sought, plan)
         outer = outer_columns(plan)
         kind = plan.output[0].type if query.kind == "scalar" else BOOLEAN
-        value = Subquery(kind, query.kind != "exists", (*[v.expr for v in values], *outer), query.kind, plan, outer)
+        value = Subquery(kind, query.kind != "exists", (*sought, *outer), query.kind, plan, outer)
         names = ", ".join(column.name for column in outer)
         texts = {"scalar": "scalarsubquery({1})", "exists": "exists({1})", "in": "({0} IN (listquery({1})))"}
         return Named(value, texts[query.kind].format(", ".join(value.shown for value in values), names))
+
+
+def _made_comparable(sought: list[Expr], plan: plans.Plan) -> tuple[list[Expr], plans.Plan]:
+    """The sides of IN with a subquery. They are cast now, as the casts depend on whether ANSI mode is on."""
+    from firesteel.sql.builtins.comparison import comparable
+
+    try:
+        values, columns = zip(*[comparable(list(pair)) for pair in zip(sought, plan.output, strict=True)], strict=True)
+    except Mismatch as mismatch:
+        raise explained(mismatch, "IN with a subquery") from None
+    if columns != tuple(plan.output):
+        plan = plans.project(
+            plan, [(attribute_for(new, old.name), new) for new, old in zip(columns, plan.output, strict=True)]
+        )
+    return list(values), plan
 
 
 def _with_single_draws(value: Expr, args: Sequence[Named]) -> Expr:

@@ -10,7 +10,7 @@ import numpy as np
 
 from firesteel.columns import FLOAT, INT, Column
 from firesteel.sql.builtins.access import field_at, struct_of
-from firesteel.sql.builtins.arithmetic import checked
+from firesteel.sql.builtins.arithmetic import checked, guarded
 from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import coerced, numeric
 from firesteel.sql.builtins.comparison import comparable
@@ -63,8 +63,13 @@ def _sum(is_try: bool, value: Expr) -> Expr:
         kind = LONG
     elif not isinstance(kind, AnsiIntervalType):
         return reduce(REAL_SUM, [coerced(value, DOUBLE)], DOUBLE)
-    kernel = OnNumbers(partial(checked, np.asarray, "sum", kind, is_try))
-    return call("try_in_range" if is_try else "in_range", kernel, [reduce(INTEGER_SUM, [value], kind)], kind)
+    return _in_range("sum", is_try, np.asarray, [reduce(INTEGER_SUM, [value], kind)], kind)
+
+
+def _in_range(name: str, is_try: bool, kernel: Any, args: list[Expr], kind: DataType) -> Expr:
+    if is_try:
+        return call(f"try_{name}", OnNumbers(partial(checked, kernel, name, kind, True)), args, kind)
+    return guarded(name, kernel, args, kind)
 
 
 def _mean(is_try: bool, value: Expr) -> Expr:
@@ -75,8 +80,7 @@ def _mean(is_try: bool, value: Expr) -> Expr:
         value = numeric(value)
         return apply("/", reduce(REAL_SUM, [cast(value, DOUBLE)], DOUBLE), _count(value))
     quotient = partial(_exact_mean, getattr(kind, "scale", 0) - getattr(value.type, "scale", 0))
-    kernel = OnNumbers(partial(checked, quotient, "avg", kind, is_try))
-    return call("try_mean" if is_try else "mean", kernel, [_sum(is_try, value), _count(value)], kind)
+    return _in_range("avg", is_try, quotient, [_sum(is_try, value), _count(value)], kind)
 
 
 def _exact_mean(more_digits: int, sums: Any, counts: Any) -> Any:

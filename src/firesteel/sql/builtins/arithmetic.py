@@ -1,4 +1,7 @@
-"""+, -, *, /, % and div, which fail on overflow and on division by zero, and their `try_` forms, which give null."""
+"""+, -, *, /, % and div, which fail on overflow and on division by zero, and their `try_` forms, which give null.
+
+With ANSI mode off, integers wrap around, and the other faults give null.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,13 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import ArithmeticException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import coerced, decimal_operand, numeric, refuse, unified
 from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime import integers
 from firesteel.sql.runtime.adapters import OnNumbers
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import (
     DOUBLE,
     FLOAT,
@@ -38,6 +42,8 @@ _ON_REALS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": opera
 def arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
     if not all(isinstance(arg.type, NumericType) or arg.type in (STRING, NULL) for arg in (left, right)):
         return apply("time_arithmetic", symbol, is_try, left, right)
+    if STRING in (left.type, right.type) and not is_ansi():
+        left, right = numeric(left), numeric(right)
     kinds = {type(left.type), type(right.type)}
     kernel: Any = partial(_on_integers, symbol)
     if DecimalType in kinds and all(issubclass(kind, DecimalType | IntegralType) for kind in kinds):
@@ -51,11 +57,32 @@ def arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
         result = left.type
         if not isinstance(result, IntegralType):
             kernel = _ON_REALS[symbol]
-    name = f"try_{_NAMES[symbol]}" if is_try else symbol
-    nullable = left.nullable or right.nullable or is_try or symbol in "/%"
-    return call(
-        name, OnNumbers(partial(checked, kernel, symbol, result, is_try)), [left, right], result, nullable=nullable
-    )
+    if is_try:
+        kernel = OnNumbers(partial(checked, kernel, symbol, result, True))
+        return call(f"try_{_NAMES[symbol]}", kernel, [left, right], result, nullable=True)
+    if symbol in "+-*" and isinstance(result, IntegralType) and not is_ansi():
+        kernel = _ON_REALS[symbol]  # NumPy's integers wrap too, so the exact result needn't be made.
+    return guarded(symbol, kernel, [left, right], result, nullable=symbol in "/%" or None)
+
+
+def guarded(
+    name: str, kernel: Any, args: list[Expr], kind: DataType, nullable: bool | None = None, detail: Any = None
+) -> Expr:
+    """A call of an exact kernel, in which overflow and division by zero do as `spark.sql.ansi.enabled` says."""
+    if is_ansi() or isinstance(kind, AnsiIntervalType):
+        return call(
+            name, OnNumbers(partial(checked, kernel, name, kind, False)), args, kind, "strict", nullable, detail
+        )
+    if isinstance(kind, IntegralType):
+        kernel = partial(_wrapping, kernel, kind)
+    elif isinstance(kind, DecimalType) and nullable is None:
+        nullable = True
+    kernel = OnNumbers(partial(checked, kernel, name, kind, True))
+    return call(name, kernel, args, kind, nullable=nullable, detail=("legacy", detail))
+
+
+def _wrapping(kernel: Any, kind: DataType, *operands: Array) -> Array:
+    return integers.wrapped(kernel(*operands), kind)
 
 
 def _decimal_result(symbol: str, left: Any, right: Any) -> DecimalType:
@@ -130,9 +157,7 @@ def _div(left: Expr, right: Expr) -> Expr:
     left, right = unified([left, right])
     if not isinstance(left.type, IntegralType | DecimalType | AnsiIntervalType):
         raise refuse(left, "integers, decimals or intervals")
-    return call(
-        "div", OnNumbers(partial(checked, _whole_quotient, "div", LONG, False)), [left, right], LONG, nullable=True
-    )
+    return guarded("div", _whole_quotient, [left, right], LONG, nullable=True)
 
 
 def _whole_quotient(left: Array, right: Array) -> Array:
@@ -144,7 +169,7 @@ def _whole_quotient(left: Array, right: Array) -> Array:
 def _pmod(left: Expr, right: Expr) -> Expr:
     rest = apply("%", left, right)
     if isinstance(rest.type, IntegralType):
-        return call("pmod", OnNumbers(_made_positive), [rest, cast(right, rest.type)], rest.type)
+        return call("pmod", OnNumbers(_made_positive), [rest, converted(right, rest.type)], rest.type)
     wrapped = cast(apply("%", apply("+", rest, right), right), rest.type)
     return apply("when", apply("<", rest, literal(0, INTEGER)), wrapped, rest)
 
@@ -157,7 +182,7 @@ def _signed(name: str, kernel: Any, value: Expr) -> Expr:
     if isinstance(value.type, CalendarIntervalType) and name != "abs":
         return call(name, OnNumbers(kernel), [value], value.type)
     value = value if isinstance(value.type, AnsiIntervalType) else numeric(value)
-    return call(name, OnNumbers(partial(checked, kernel, name, value.type, False)), [value], value.type)
+    return guarded(name, kernel, [value], value.type, nullable=value.nullable)
 
 
 def _negated(values: Array) -> Array:

@@ -11,7 +11,7 @@ from firesteel.columns import Column, NumberColumn, SeqColumn, StructColumn, con
 from firesteel.columns.column import Array
 from firesteel.errors import ArrayIndexOutOfBoundsException, SparkRuntimeException
 from firesteel.sql.builtins.casting import cast
-from firesteel.sql.builtins.coercion import coerced, common_type, expect, unified
+from firesteel.sql.builtins.coercion import coerced, common_type, expect, refuse, unified
 from firesteel.sql.builtins.lambdas import element_type, higher_order, holds_nulls, lambda_of, transform
 from firesteel.sql.builtins.registry import apply, builtin, call, constant
 from firesteel.sql.builtins.strings import joined
@@ -33,6 +33,7 @@ from firesteel.sql.runtime.items import (
     side_by_side,
 )
 from firesteel.sql.runtime.values import filled, nulled, nulls_of, of_numbers
+from firesteel.sql.settings import flag, is_ansi
 from firesteel.sql.types import (
     DOUBLE,
     INTEGER,
@@ -59,6 +60,8 @@ def as_array(value: Expr) -> Expr:
 def with_item(array: Expr, item: Expr) -> tuple[Expr, Expr]:
     """Cast so that the item could be in the array."""
     kind = common_type([element_type(array := as_array(array)), item.type])
+    if kind == STRING and not is_ansi() and {element_type(array), item.type} - {STRING, NULL}:
+        raise refuse(item, "a value of the array's type")
     return cast(array, ArrayType(kind, holds_nulls(array))), cast(item, kind)
 
 
@@ -77,8 +80,15 @@ def _of_values(batch: Batch, *values: Expr) -> Column:
     return of_columns([batch.values(value) for value in values], batch.length)
 
 
-@builtin("size", "cardinality", "array_size")
+@builtin("size", "cardinality")
 def _size(collection: Expr) -> Expr:
+    if is_ansi() or not flag("spark.sql.legacy.sizeOfNull", True):
+        return _size_or_null(collection)
+    return apply("coalesce", _size_or_null(collection), literal(-1, INTEGER))
+
+
+@builtin("array_size")
+def _size_or_null(collection: Expr) -> Expr:
     return call("size", _sizes, [collection if isinstance(collection.type, MapType) else as_array(collection)], INTEGER)
 
 
@@ -90,9 +100,10 @@ def _item(name: str, is_one_based: bool, fault: str | None, collection: Expr, ke
     if isinstance(collection.type, MapType) and name != "get":
         return apply("map_value", collection, key)
     array = as_array(collection)
+    fault = fault if is_ansi() else None
     nullable = not fault or array.nullable or key.nullable or holds_nulls(array)
     kernel = partial(_items_at, is_one_based, fault)
-    return call(name, kernel, [array, _index(key)], element_type(array), nullable=nullable)
+    return call(name, kernel, [array, _index(key)], element_type(array), nullable=nullable, detail=bool(fault))
 
 
 def _items_at(is_one_based: bool, fault: str | None, arrays: SeqColumn, indices: NumberColumn) -> Column:

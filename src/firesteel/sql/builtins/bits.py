@@ -9,18 +9,19 @@ import numpy as np
 from firesteel._ext import formatting
 from firesteel.columns.column import Array
 from firesteel.errors import IllegalArgumentException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import coerced, expect, unified
 from firesteel.sql.builtins.registry import apply, builtin, call, scalar
 from firesteel.sql.logical.expressions import Expr
 from firesteel.sql.runtime.adapters import OnNumbers
 from firesteel.sql.runtime.text import Fallible, OnText
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import BOOLEAN, BYTE, INTEGER, LONG, NULL, STRING, IntegralType
 
 
 def _integer(value: Expr) -> tuple[Expr, int]:
     """Also how many bits it has."""
-    value = cast(value, INTEGER) if value.type in (NULL, STRING) else value
+    value = converted(value, INTEGER) if value.type in (NULL, STRING) else value
     return value, expect(value, IntegralType, "an integer").bits
 
 
@@ -84,7 +85,8 @@ def _bits_at(bits: int, values: Array, positions: Array) -> Array:
 @builtin("conv")
 def _conv(text: Expr, base: Expr, new_base: Expr) -> Expr:
     args = [apply("trim", text), coerced(base, INTEGER), coerced(new_base, INTEGER)]
-    return call("conv", Fallible(formatting.rebased, STRING), args, STRING, nullable=True)
+    kernel = Fallible(partial(formatting.rebased, is_ansi()), STRING)
+    return call("conv", kernel, args, STRING, nullable=True, detail=is_ansi())
 
 
 scalar("bin", [LONG], STRING, OnText(partial(formatting.in_base, 2)))

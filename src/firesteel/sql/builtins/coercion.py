@@ -1,4 +1,4 @@
-"""The casts that Spark's ANSI mode adds unasked."""
+"""The casts that Spark adds unasked."""
 
 from __future__ import annotations
 
@@ -7,11 +7,15 @@ from functools import reduce
 from typing import Any
 
 from firesteel.errors import AnalysisException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import as_decimal, cast, converted
 from firesteel.sql.logical.expressions import Expr, Literal
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import (
+    BINARY,
+    BOOLEAN,
     DATE,
     DOUBLE,
+    FLOAT,
     LONG,
     NULL,
     STRING,
@@ -30,7 +34,6 @@ from firesteel.sql.types import (
 )
 
 TIMES = (DATE, TIMESTAMP_NTZ, TIMESTAMP)
-_DIGITS = {8: 3, 16: 5, 32: 10, 64: 20}
 
 
 class Mismatch(Exception):
@@ -54,7 +57,7 @@ def coerced(arg: Expr, target: DataType) -> Expr:
     """An argument as the type that a parameter wants."""
     if not _converts(arg.type, target):
         raise refuse(arg, target._sql())
-    return cast(arg, target)
+    return converted(arg, target)
 
 
 def _converts(source: DataType, target: DataType) -> bool:
@@ -74,13 +77,6 @@ def numeric(arg: Expr) -> Expr:
     return arg if isinstance(arg.type, NumericType) else coerced(arg, DOUBLE)
 
 
-def as_decimal(kind: DataType) -> DecimalType:
-    if isinstance(kind, IntegralType):
-        return DecimalType(_DIGITS[kind.bits])
-    assert isinstance(kind, DecimalType)
-    return kind
-
-
 def decimal_operand(arg: Expr) -> Expr:
     """Beside a decimal, an integer literal has only the digits that it needs."""
     if isinstance(arg, Literal) and isinstance(arg.type, IntegralType) and arg.value is not None:
@@ -94,12 +90,24 @@ def common_type(kinds: Sequence[DataType]) -> DataType:
             raise Mismatch(f"{first._sql()} and {second._sql()} have no common type")
         return kind
 
-    return reduce(both, [NULL, *kinds])
+    # With ANSI mode off, a string unites types that have nothing else in common.
+    return reduce(both, [NULL, *(kinds if is_ansi() else sorted(kinds, key=lambda kind: kind != STRING))])
 
 
 def unified(args: Sequence[Expr]) -> list[Expr]:
     kind = common_type([arg.type for arg in args])
-    return [cast(arg, kind) for arg in args]
+    return [converted(arg, kind) for arg in args]
+
+
+def with_text_read(left: Expr, right: Expr) -> list[Expr]:
+    """With ANSI mode off, a string that is compared with another type is read as that type, and isn't widened."""
+    if is_ansi() or STRING not in (left.type, right.type):
+        return [left, right]
+    other = right if left.type == STRING else left
+    if not isinstance(other.type, AtomicType) or isinstance(other.type, AnsiIntervalType):
+        return [left, right]
+    kind = DOUBLE if isinstance(other.type, DecimalType) else other.type
+    return [converted(left, kind), converted(right, kind)]
 
 
 def _common(first: DataType, second: DataType) -> DataType | None:
@@ -107,6 +115,8 @@ def _common(first: DataType, second: DataType) -> DataType | None:
         return second if first == NULL else first
     if STRING in (first, second):
         other = second if first == STRING else first
+        if not is_ansi():
+            return STRING if isinstance(other, AtomicType) and other not in (BOOLEAN, BINARY) else None
         if isinstance(other, NumericType):
             return LONG if isinstance(other, IntegralType) else DOUBLE
         return other if isinstance(other, AtomicType) and not isinstance(other, AnsiIntervalType) else None
@@ -137,7 +147,8 @@ def _common_number(first: NumericType, second: NumericType) -> DataType:
     if isinstance(first, IntegralType) and isinstance(second, IntegralType):
         return first if first.bits > second.bits else second
     if not all(isinstance(kind, IntegralType | DecimalType) for kind in (first, second)):
-        return DOUBLE
+        is_single = not is_ansi() and all(kind == FLOAT or isinstance(kind, IntegralType) for kind in (first, second))
+        return FLOAT if is_single else DOUBLE
     one, other = as_decimal(first), as_decimal(second)
     whole = max(one.precision - one.scale, other.precision - other.scale)
     scale = min(max(one.scale, other.scale), 38 - whole)

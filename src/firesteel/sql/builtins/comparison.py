@@ -12,7 +12,8 @@ from firesteel._ext import vectors
 from firesteel.columns import Column, NumberColumn, ObjectColumn, SeqColumn, TextColumn
 from firesteel.columns.column import Array
 from firesteel.operators.keys import KeyTable
-from firesteel.sql.builtins.coercion import decimal_operand, refuse, unified
+from firesteel.sql.builtins.casting import converted
+from firesteel.sql.builtins.coercion import decimal_operand, refuse, unified, with_text_read
 from firesteel.sql.builtins.registry import apply, builtin, call, is_constant
 from firesteel.sql.logical.expressions import FALSE, Expr, literal, order
 from firesteel.sql.runtime.adapters import cheap
@@ -30,7 +31,8 @@ from firesteel.sql.runtime.values import (
     of_numbers,
     of_values,
 )
-from firesteel.sql.types import BOOLEAN, DataType, DecimalType, IntegralType, MapType, StructType
+from firesteel.sql.settings import is_ansi
+from firesteel.sql.types import BOOLEAN, DataType, DecimalType, IntegralType, MapType, NumericType, StructType
 
 OPERATORS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -47,8 +49,16 @@ def comparable(args: list[Expr]) -> list[Expr]:
     return args
 
 
+def _sides(symbol: str, left: Expr, right: Expr) -> list[Expr]:
+    if symbol == "=" and BOOLEAN in (left.type, right.type) and not is_ansi():
+        other = right.type if left.type == BOOLEAN else left.type
+        if isinstance(other, NumericType):
+            return [converted(left, other), converted(right, other)]
+    return comparable(with_text_read(left, right))
+
+
 def _comparison(symbol: str, left: Expr, right: Expr) -> Expr:
-    args = comparable([left, right])
+    args = _sides(symbol, left, right)
     return call(symbol, cheap(partial(_compare, symbol, args[0].type)), args, BOOLEAN)
 
 
@@ -115,7 +125,7 @@ def _differs(left: Expr, right: Expr) -> Expr:
 @builtin("equal_null")
 @builtin("<=>", shown="({} <=> {})")
 def _same(left: Expr, right: Expr) -> Expr:
-    args = comparable([left, right])
+    args = _sides("=", left, right)
     return call("<=>", partial(_are_same, args[0].type), args, BOOLEAN, "nulls", nullable=False)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from firesteel.columns import Column, NoneColumn
 from firesteel.columns.column import Array
 from firesteel.errors import AnalysisException, IllegalArgumentException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import coerced, expect
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, scalar
 from firesteel.sql.logical.expressions import TRUE, Expr, literal
@@ -20,6 +20,7 @@ from firesteel.sql.runtime.calendar import FIXED_UNITS, MONTHLY_UNITS, fitted, m
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.values import numbers, of_numbers, takes_as_is
 from firesteel.sql.runtime.zones import HOUR, MINUTE, SECOND, session_zone
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import (
     BOOLEAN,
     DATE,
@@ -127,7 +128,7 @@ def _extract(field: Expr, source: Expr) -> Expr:
 def _days_later(name: str, function: np.ufunc, start: Expr, days: Expr) -> Expr:
     expect(days, IntegralType | StringType | NullType, "a whole number of days")
     kernel = OnNumbers(lambda starts, counts: fitted(function(starts, counts), INTEGER))
-    return call(name, kernel, [coerced(start, DATE), cast(days, INTEGER)], DATE)
+    return call(name, kernel, [coerced(start, DATE), converted(days, INTEGER)], DATE)
 
 
 builtin("date_add", "dateadd", shown="date_add({}, {})")(partial(_days_later, "date_add", np.add))
@@ -140,12 +141,20 @@ def _months_between(end: Expr, start: Expr, is_rounded: Expr = TRUE) -> Expr:
     return call("months_between", OnNumbers(partial(calendar.months_between, zone)), args, DOUBLE, detail=zone)
 
 
-def _next_days(column: Column, weekday: str) -> Column:
+def _next_days(is_try: bool, column: Column, weekday: str) -> Column:
     for index, name in enumerate(_WEEKDAYS):
         if weekday.lower() in (name[:2], name[:3], name):
             days = numbers(column) + 1
             return of_numbers(days + modulo(index - calendar.weekdays(days), 7))
+    if is_try:
+        return NoneColumn(column.length)
     raise IllegalArgumentException(f"[ILLEGAL_DAY_OF_WEEK] {weekday!r} is no day of the week")
+
+
+@builtin("next_day")
+def _next_day(start: Expr, weekday: Expr) -> Expr:
+    args, is_try = [coerced(start, DATE), coerced(weekday, STRING)], not is_ansi()
+    return call("next_day", ByOption(partial(_next_days, is_try)), args, DATE, nullable=True, detail=is_try)
 
 
 def _period_starts(column: Column, unit: str) -> Column:
@@ -160,7 +169,6 @@ def _moment_starts(zone: str, column: Column, unit: str) -> Column:
     return of_numbers(calendar.moment_starts(zone, numbers(column), unit))
 
 
-scalar("next_day", [DATE, STRING], DATE, ByOption(_next_days), nullable=True)
 scalar("trunc", [DATE, STRING], DATE, ByOption(_period_starts), nullable=True)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from firesteel._ext import formatting, transcoding
 from firesteel.columns import BYTES, Column, TextColumn
 from firesteel.errors import AnalysisException, IllegalArgumentException, SparkRuntimeException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import coerced
 from firesteel.sql.builtins.registry import apply, builtin, call, constant, scalar
 from firesteel.sql.logical.expressions import Expr, literal
@@ -33,7 +33,7 @@ _READERS = {"hex": transcoding.from_hex, "base64": partial(transcoding.from_base
 @builtin("hex")
 def _hex(value: Expr) -> Expr:
     if isinstance(value.type, NumericType):
-        return call("hex", OnText(partial(formatting.in_base, 16)), [cast(value, LONG)], STRING)
+        return call("hex", OnText(partial(formatting.in_base, 16)), [converted(value, LONG)], STRING)
     octets = value if value.type == BINARY else coerced(value, STRING)
     return call("hex", OnText(partial(transcoding.to_hex, True)), [octets], STRING)
 

@@ -12,7 +12,7 @@ from firesteel.columns.column import Array
 from firesteel.errors import ArithmeticException, IllegalArgumentException, ParseException
 from firesteel.sql.builtins.arithmetic import checked
 from firesteel.sql.builtins.casting import cast
-from firesteel.sql.builtins.coercion import Mismatch, coerced, numeric, unified
+from firesteel.sql.builtins.coercion import Mismatch, coerced, numeric, unified, with_text_read
 from firesteel.sql.builtins.dates import local_time, moment, zone_of
 from firesteel.sql.builtins.registry import apply, builtin, call
 from firesteel.sql.builtins.rounding import round_reals
@@ -22,6 +22,7 @@ from firesteel.sql.runtime.adapters import OnNumbers
 from firesteel.sql.runtime.casts import TIMES, truncated
 from firesteel.sql.runtime.parsing import interval_units, parse_interval
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import (
     BYTE,
     DATE,
@@ -120,6 +121,7 @@ def _make_mixed(
     minutes: Expr = _ZERO,
     seconds: Expr = _ZERO,
 ) -> Expr:
+    is_try = is_try or not is_ansi()
     parts = [
         _sum_of("make_interval", (12, 1), [years, months], INTEGER, is_try),
         _sum_of("make_interval", (7, 1), [weeks, days], INTEGER, is_try),
@@ -175,9 +177,9 @@ def _arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
     if symbol in "+-" and isinstance(right.type, _INTERVALS):
         if isinstance(left.type, _INTERVALS):
             left, right = unified([left, right])
-            kernel: Callable[..., object] = partial(integers.exactly, symbol)
+            kernel: Callable[..., object] = partial(_mixed_sum, symbol, is_try)
             if left.type != _MIXED:
-                kernel = partial(checked, kernel, symbol, _storage(left.type), is_try)
+                kernel = partial(checked, partial(integers.exactly, symbol), symbol, _storage(left.type), is_try)
             return call(symbol, OnNumbers(kernel), [left, right], left.type, nullable=is_try or None, detail=is_try)
         return _moved(left, right, 1 if symbol == "+" else -1)
     if (
@@ -187,7 +189,7 @@ def _arithmetic(symbol: str, is_try: bool, left: Expr, right: Expr) -> Expr:
     ):
         return apply("date_add" if symbol == "+" else "date_sub", left, right)
     if symbol == "-" and all(arg.type in (*TIMES, STRING) for arg in (left, right)):
-        left, right = unified([left, right])
+        left, right = unified(with_text_read(left, right))
         if left.type == DATE:
             return call("-", OnNumbers(lambda end, start: calendar.times(end - start, DAY)), [left, right], _DAYS)
         kernel = partial(checked, partial(integers.exactly, "-"), "-", LONG, False)
@@ -207,6 +209,8 @@ def _moved(start: Expr, interval: Expr, sign: int) -> Expr:
     # A mixed interval is a Python int, so it is better never made.
     steps = interval.args if is_call(interval, "interval_of_parts") else [interval]
     if start.type == DATE and (kind == _DAYS or not isinstance(kind, DayTimeIntervalType)):
+        if kind == _MIXED and not is_ansi():
+            return cast(_moved(cast(start, TIMESTAMP), interval, sign), DATE)
         return call(name, OnNumbers(partial(_moved_dates, kind, sign)), [start, *steps], DATE)
     zone = zone_of(origin := moment(start))
     moved = call(name, OnNumbers(partial(_moved_moments, kind, sign, zone)), [origin, *steps], origin.type, detail=zone)
@@ -243,6 +247,7 @@ def _scaled(symbol: str, is_try: bool, interval: Expr, factor: Expr) -> Expr:
     kernel: Callable[..., object] = partial(checked, partial(_times, symbol, scale), symbol, _storage(kind), is_try)
     if kind == _MIXED:
         kernel, factor = partial(_mixed_times, symbol, is_try), coerced(factor, DOUBLE)
+        factor = apply("nullifzero", factor) if symbol == "/" and not is_ansi() else factor
     return call(symbol, OnNumbers(kernel), [interval, factor], kind, nullable=is_try or None, detail=is_try)
 
 
@@ -258,6 +263,10 @@ def _whole(reals: Array) -> Array:
     """What doesn't fit in 64 bits becomes a wider number, which the caller refuses."""
     fits = abs(reals) < 2.0**63
     return reals.astype(np.int64) if fits.all() else np.where(fits, reals.astype(np.int64).astype(object), 2**64)
+
+
+def _mixed_sum(symbol: str, is_try: bool, left: Array, right: Array) -> tuple[Array, Array]:
+    return _packed(is_try, *map(partial(integers.exactly, symbol), _unpacked(left), _unpacked(right)))
 
 
 def _mixed_times(symbol: str, is_try: bool, values: Array, factors: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from firesteel.errors import AnalysisException, SparkRuntimeException
 from firesteel.sql.builtins.access import fields_at, struct_of
 from firesteel.sql.builtins.array_values import equality_of, first_places
 from firesteel.sql.builtins.arrays import array_of, zipped
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import converted
 from firesteel.sql.builtins.coercion import Mismatch, coerced, common_type, expect, refuse, unified
 from firesteel.sql.builtins.lambdas import (
     Untyped,
@@ -145,7 +145,7 @@ def _map_contains_key(entries: Expr, key: Expr) -> Expr:
 
 def _with_keys_as(kind: DataType, entries: Expr) -> Expr:
     old = expect(entries, MapType, "a map")
-    return cast(entries, MapType(kind, old.valueType, old.valueContainsNull))
+    return converted(entries, MapType(kind, old.valueType, old.valueContainsNull))
 
 
 @builtin("map_value")

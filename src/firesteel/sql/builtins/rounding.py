@@ -10,14 +10,15 @@ import numpy as np
 
 from firesteel.columns.column import Array
 from firesteel.errors import ArithmeticException
-from firesteel.sql.builtins.arithmetic import checked
-from firesteel.sql.builtins.casting import cast
-from firesteel.sql.builtins.coercion import as_decimal, coerced, numeric
+from firesteel.sql.builtins.arithmetic import checked, guarded
+from firesteel.sql.builtins.casting import as_decimal, converted
+from firesteel.sql.builtins.coercion import coerced, numeric
 from firesteel.sql.builtins.registry import builtin, call, constant
 from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime import integers, parsing, printing
 from firesteel.sql.runtime.adapters import OnNumbers
-from firesteel.sql.runtime.casts import as_doubles
+from firesteel.sql.runtime.casts import as_doubles, saturated
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import DOUBLE, FLOAT, INTEGER, LONG, DataType, DecimalType, IntegralType
 
 _ZERO = literal(0, INTEGER)
@@ -38,9 +39,10 @@ def _round(name: str, mode: str, value: Expr, places: Expr = _ZERO) -> Expr:
         kernel = partial(round_reals, scale=scale, mode=mode)
     else:
         kernel = partial(_round_unscaled, getattr(value.type, "scale", 0), scale=scale, mode=mode)
-    return call(
-        name, OnNumbers(partial(checked, kernel, name, kind, False)), [value], kind, nullable=True, detail=scale
-    )
+    if isinstance(kind, DecimalType):  # Its overflow is an error even with ANSI mode off.
+        strict = OnNumbers(partial(checked, kernel, name, kind, False))
+        return call(name, strict, [value], kind, nullable=True, detail=scale)
+    return guarded(name, kernel, [value], kind, nullable=True, detail=scale)
 
 
 def _round_unscaled(old_scale: int, values: Array, scale: int, mode: str) -> Array:
@@ -87,20 +89,20 @@ def _through_decimals(values: Array, scale: int, mode: str) -> Array:
 def _to_whole(name: str, mode: str, value: Expr, places: Expr | None = None) -> Expr:
     value = numeric(value)
     if places is not None:
-        return _round(name, mode, cast(value, _AS_DECIMALS.get(value.type) or as_decimal(value.type)), places)
+        return _round(name, mode, converted(value, _AS_DECIMALS.get(value.type) or as_decimal(value.type)), places)
     if isinstance(value.type, DecimalType):
         return _round(name, mode, value) if value.type.scale else value
-    kernel = np.asarray if isinstance(value.type, IntegralType) else partial(_whole_of_reals, mode)
-    return call(name, OnNumbers(kernel), [value], LONG, nullable=True)
+    kernel = np.asarray if isinstance(value.type, IntegralType) else partial(_whole_of_reals, mode, is_ansi())
+    return call(name, OnNumbers(kernel), [value], LONG, nullable=True, detail=is_ansi())
 
 
-def _whole_of_reals(mode: str, values: Array) -> Array:
+def _whole_of_reals(mode: str, may_fail: bool, values: Array) -> Array:
     """As in Java, NaN becomes zero."""
     whole: Array = np.floor(values) if mode == ROUND_FLOOR else np.ceil(values)
     if not -(2.0**63) <= whole.min() <= whole.max() < 2.0**63:
-        if len(outside := values[(whole < -(2.0**63)) | (whole >= 2.0**63)]):
+        if may_fail and len(outside := values[(whole < -(2.0**63)) | (whole >= 2.0**63)]):
             raise ArithmeticException(f"[ARITHMETIC_OVERFLOW] {outside[0]} doesn't round to a BIGINT")
-        whole = np.nan_to_num(whole)
+        return saturated(whole, 64)
     return whole.astype(np.int64)
 
 

@@ -20,6 +20,7 @@ from firesteel.sql.runtime.adapters import OnNumbers, takes_constants
 from firesteel.sql.runtime.items import offsets_of
 from firesteel.sql.runtime.text import OnText, cells
 from firesteel.sql.runtime.values import Constant, filled, nulled, nulls_of, of_numbers, present, scalar_of
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import BINARY, BOOLEAN, DOUBLE, INTEGER, LONG, NULL, STRING, ArrayType, DataType
 
 STRINGS = ArrayType(STRING, containsNull=False)
@@ -249,8 +250,10 @@ def _items(part: Column, kind: DataType) -> Any:
 @builtin("elt")
 def _elt(place: Expr, first: Expr, *others: Expr) -> Expr:
     choices = [coerced(choice, _kind(first, *others)) for choice in (first, *others)]
-    kernel = OnNumbers(partial(_checked_places, len(choices)))
-    place = call("elt_place", kernel, [coerced(place, INTEGER)], INTEGER, detail=len(choices))
+    place = coerced(place, INTEGER)
+    if is_ansi():
+        kernel = OnNumbers(partial(_checked_places, len(choices)))
+        place = call("elt_place", kernel, [place], INTEGER, detail=len(choices))
     branches = [(apply("=", place, literal(at, INTEGER)), choice) for at, choice in enumerate(choices, 1)]
     return apply("when", *[arg for branch in branches for arg in branch])
 

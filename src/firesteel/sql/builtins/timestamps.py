@@ -11,7 +11,7 @@ import numpy as np
 from firesteel.columns import Column
 from firesteel.columns.column import Array
 from firesteel.errors import DateTimeException
-from firesteel.sql.builtins.casting import cast
+from firesteel.sql.builtins.casting import cast, converted
 from firesteel.sql.builtins.coercion import coerced, expect, numeric
 from firesteel.sql.builtins.registry import builtin, call, scalar
 from firesteel.sql.logical.expressions import Expr, Literal, literal
@@ -22,8 +22,9 @@ from firesteel.sql.runtime.datetime_patterns import letters_of
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.values import dense, nulled, numbers, of_numbers
 from firesteel.sql.runtime.zones import DAY, HOUR, MINUTE, SECOND, session_zone
-from firesteel.sql.settings import setting
+from firesteel.sql.settings import is_ansi, setting
 from firesteel.sql.types import (
+    BOOLEAN,
     DATE,
     INTEGER,
     LONG,
@@ -52,9 +53,10 @@ builtin("current_timezone")(lambda: literal(session_zone(), STRING))
 
 def _from_text(target: DataType, is_try: bool, value: Expr, pattern: Expr | None = None) -> Expr:
     if pattern is None or value.type in TIMES:
-        is_text = target != TIMESTAMP and value.type not in TIMES
-        return cast(coerced(value, STRING) if is_text else value, target, is_try)
+        is_text = (target != TIMESTAMP or value.type == BOOLEAN) and value.type not in TIMES
+        return converted(coerced(value, STRING) if is_text else value, target, is_try)
     zone, args = session_zone(), [coerced(value, STRING), pattern := coerced(pattern, STRING)]
+    is_try = is_try or not is_ansi()
     ignores_zones = isinstance(pattern, Literal) and not letters_of(pattern.value or "") & set("VzOXxZ")
     kind = TIMESTAMP if target == DATE and not ignores_zones else target
     detail = zone, is_try, str(setting("spark.sql.legacy.timeParserPolicy")).lower() == "legacy"
@@ -110,7 +112,7 @@ def _to_unix_timestamp(value: Expr, pattern: Expr = _USUAL_PATTERN) -> Expr:
 
 def _from_count(name: str, unit: int, count: Expr) -> Expr:
     if unit == SECOND and not isinstance(count.type, IntegralType):
-        return cast(numeric(count), TIMESTAMP)
+        return converted(numeric(count), TIMESTAMP)
     expect(count, IntegralType | NullType, "a whole number")
     return call(name, OnNumbers(partial(calendar.times, factor=unit)), [count], TIMESTAMP)
 
@@ -171,7 +173,7 @@ def _made(is_try: bool, *fields: Array) -> tuple[Array, Array]:
 def _make_local(is_try: bool, year: Expr, month: Expr, day: Expr, hour: Expr, minute: Expr, second: Expr) -> Expr:
     fields = [coerced(field, INTEGER) for field in (year, month, day, hour, minute)]
     fields.append(coerced(second, DecimalType(16, 6)))
-    kernel = OnNumbers(partial(_made, is_try))
+    kernel = OnNumbers(partial(_made, is_try := is_try or not is_ansi()))
     return call("make_timestamp", kernel, fields, TIMESTAMP_NTZ, nullable=is_try or None, detail=is_try)
 
 
@@ -182,7 +184,12 @@ def _make_zoned(
     return _rezoned(zones.to_utc, local, zone, TIMESTAMP) if zone else cast(local, TIMESTAMP)
 
 
-scalar("make_date", [INTEGER] * 3, DATE, OnNumbers(partial(_made, False)))
+@builtin("make_date")
+def _make_date(year: Expr, month: Expr, day: Expr) -> Expr:
+    fields, is_try = [coerced(field, INTEGER) for field in (year, month, day)], not is_ansi()
+    return call("make_date", OnNumbers(partial(_made, is_try)), fields, DATE, nullable=is_try or None, detail=is_try)
+
+
 for _prefix in "", "try_":
     builtin(f"{_prefix}make_timestamp", f"{_prefix}make_timestamp_ltz")(partial(_make_zoned, bool(_prefix)))
     builtin(f"{_prefix}make_timestamp_ntz")(partial(_make_local, bool(_prefix)))

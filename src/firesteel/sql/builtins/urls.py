@@ -14,6 +14,7 @@ from firesteel.sql.logical.expressions import Expr, literal
 from firesteel.sql.runtime.options import ByOption
 from firesteel.sql.runtime.text import Fallible, OnText, run
 from firesteel.sql.runtime.values import nulled
+from firesteel.sql.settings import is_ansi
 from firesteel.sql.types import BINARY, INTEGER, STRING
 
 
@@ -32,7 +33,7 @@ def _parts(is_try: bool, texts: Column, name: str) -> Column:
 
 def _parse_url(is_try: bool, url: Expr, part: Expr, key: Expr | None = None) -> Expr:
     """As in Spark, the key is a regular expression."""
-    part = coerced(part, STRING)
+    part, is_try = coerced(part, STRING), is_try or not is_ansi()
     args = [coerced(url, STRING), apply("when", apply("=", part, _text("QUERY")), part) if key else part]
     found = call("parse_url", ByOption(partial(_parts, is_try)), args, STRING, nullable=True, detail=is_try)
     if key is None:

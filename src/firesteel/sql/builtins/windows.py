@@ -13,7 +13,8 @@ import numpy as np
 from firesteel.columns import Column, concat
 from firesteel.columns.column import Array
 from firesteel.sql.builtins.access import field_at, struct_of
-from firesteel.sql.builtins.coercion import Mismatch, coerced, expect, unified
+from firesteel.sql.builtins.casting import converted
+from firesteel.sql.builtins.coercion import Mismatch, coerced, expect
 from firesteel.sql.builtins.registry import apply, builtin, constant, reduce
 from firesteel.sql.logical.expressions import FALSE, Expr, Frame, Reducer, literal
 from firesteel.sql.runtime.items import picked
@@ -120,8 +121,8 @@ def _shifted(
     name: str, value: Expr, offset: Expr = _ONE, default: Expr = _NULL, ignores_nulls: Expr | None = None
 ) -> Expr:
     shift = _integer(offset, "the offset", must_be_positive=False) * (1 if name == "lead" else -1)
-    args = [value] if default == _NULL else unified([value, default])
-    nullable = value.nullable or default.nullable
+    args = [value] if default == _NULL else [value, converted(default, value.type)]
+    nullable = default.nullable or any(arg.nullable for arg in args)
     if not (shift and _is_set(ignores_nulls)):
         return _nth(name, args, 0, False, Frame("rows", shift, shift), nullable)
     frame = Frame("rows", 1, None) if shift > 0 else Frame("rows", None, -1)

@@ -18,7 +18,7 @@ from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.logical.expressions import schema_of
 from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import split_name
-from firesteel.sql.settings import WAREHOUSE
+from firesteel.sql.settings import WAREHOUSE, in_view_mode, is_ansi
 from firesteel.sql.types import StructType
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class View(NamedTuple):
 
     name: str
     plan: Callable[[], Plan]
+    is_ansi: bool
 
 
 class Cache(NamedTuple):
@@ -116,7 +117,7 @@ class Namespace:
         found = self.get(key)
         if isinstance(found, Entry) and found.kind != "VIEW":
             return self._stored(found).scan()
-        with self._inside_view(key):
+        with self._inside_view(key), in_view_mode(found.is_ansi):
             return found.plan() if isinstance(found, View) else self._view_plan(found)
 
     @contextmanager
@@ -198,7 +199,7 @@ class Namespace:
         with self._inside_view(key):
             plan()
         self.uncache(key)
-        self.views[key[0]][key[1]] = View(parts[0], plan)
+        self.views[key[0]][key[1]] = View(parts[0], plan, is_ansi())
 
     def create_view(self, view: Entry, replaces: bool) -> None:
         key = view.database, view.name
@@ -213,7 +214,7 @@ class Namespace:
         with self.locked(key):
             if (old := self.warehouse.table(*key)) and not (replaces and old.kind == "VIEW"):
                 raise _already_exists(old)
-            self.warehouse.save(replace(view, fields=schema.jsonValue()))
+            self.warehouse.save(replace(view, fields=schema.jsonValue(), is_ansi=is_ansi()))
         self.uncache(key)
 
     def create_table(self, entry: Entry, rows: Plan | None = None, replaces: bool = False) -> None:

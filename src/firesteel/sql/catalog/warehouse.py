@@ -52,6 +52,7 @@ class Entry:
     query: str = ""
     query_database: str = DEFAULT
     columns: Sequence[str] = ()
+    is_ansi: bool = True
 
     @property
     def schema(self) -> StructType:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,11 +74,7 @@ class Cast:
         if isinstance(column, TextColumn) and target == BINARY:
             return TextColumn(BYTES, column.data, column.starts, column.ends)
         with np.errstate(all="ignore"):
-            values, failed = (
-                parsing.parse(column, target, self.zone)
-                if isinstance(column, TextColumn)
-                else self._convert(numbers(column))
-            )
+            values, failed = self._parse(column) if isinstance(column, TextColumn) else self._convert(numbers(column))
         if failed is None or not failed.any():
             return of_numbers(values)
         if not self.is_try:
@@ -91,9 +87,7 @@ class Cast:
 
     def _inner(self, column: Column, source: DataType, target: DataType) -> Column:
         rows, values = present(column, source)
-        return (
-            spread(Cast(source, target, self.is_try, self.zone)(values), rows, len(column)) if len(values) else column
-        )
+        return spread(replace(self, source=source, target=target)(values), rows, len(column)) if len(values) else column
 
     def _sequences(self, column: SeqColumn) -> Column:
         items, offsets = column.flatten()
@@ -102,6 +96,9 @@ class Cast:
         if isinstance(self.target, MapType) and len(items) and (lost := nulls_of(items.children[0])) is not None:
             return nulled(result, np.diff(np.append(0, np.cumsum(lost))[offsets]) > 0)
         return result
+
+    def _parse(self, texts: TextColumn) -> Converted:
+        return parsing.parse(texts, self.target, self.zone)
 
     def _convert(self, values: Array) -> Converted:
         source, target = self.source, self.target
@@ -167,6 +164,14 @@ def truncated(values: Array, divisor: int) -> Array:
     quotient = values // by
     result: Array = quotient + ((values < 0) & (quotient * by != values)).astype(quotient.dtype)
     return result
+
+
+def saturated(reals: Array, bits: int) -> Array:
+    """As Java converts to an integer: rounded towards zero, kept within its range, and zero for NaN."""
+    limit = 2 ** (bits - 1)
+    if not len(reals) or -limit <= reals.min() <= reals.max() < limit:
+        return reals.astype(np.int64)
+    return np.select([reals >= limit, reals <= -limit, np.isnan(reals)], [limit - 1, -limit, 0], reals.astype(np.int64))
 
 
 def convert_numbers(values: Array, source: DataType, target: DataType) -> Converted:

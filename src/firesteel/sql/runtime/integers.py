@@ -48,6 +48,13 @@ def rescaled(values: Array, scale: int, new_scale: int) -> Array:
     return exactly("*", values, factor) if new_scale > scale else divided(values, factor)
 
 
+def wrapped(values: Array, kind: DataType) -> Array:
+    """Only as many of the low bits as an integer type has."""
+    if values.dtype == object:
+        values = (values & one(2**64 - 1)).astype(np.uint64)
+    return values.astype(f"i{getattr(kind, 'bits', 64) // 8}", copy=False).astype(np.int64, copy=False)
+
+
 def out_of_range(values: Array, kind: DataType) -> Array | None:
     """Where values don't fit an integer type or a decimal's digits; None if all do."""
     limit = 10**kind.precision if isinstance(kind, DecimalType) else 2 ** (getattr(kind, "bits", 64) - 1)
