@@ -108,3 +108,8 @@ def test_an_empty_pivot_cell_beside_text_counts_nothing(spark):
     frame = spark.createDataFrame([(1, "a", "x")], "k int, p string, s string")
     cells = frame.groupBy("k").pivot("p", ["a", "b"]).agg(F.approx_count_distinct("s"), F.max("s"))
     assert cells.collect() == [(1, 1, "x", 0, None)]
+
+
+def test_listagg_of_binary_in_order_stays_binary(spark):
+    listed = "listagg(x) within group (order by x desc), listagg(x, x'2c') within group (order by x)"
+    assert spark.sql(f"select {listed} from values (x'61'), (null), (x'ff') t(x)").first() == (b"\xffa", b"a,\xff")

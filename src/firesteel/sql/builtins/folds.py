@@ -10,6 +10,7 @@ from firesteel.columns import Column, SeqColumn
 from firesteel.sql.builtins.access import fields_at, struct_of
 from firesteel.sql.builtins.aggregates import extreme_by, finished
 from firesteel.sql.builtins.arrays import array_compact
+from firesteel.sql.builtins.casting import cast
 from firesteel.sql.builtins.coercion import Mismatch, coerced, expect
 from firesteel.sql.builtins.comparison import comparable
 from firesteel.sql.builtins.lambdas import element_type
@@ -97,9 +98,15 @@ def _collect_union(array: Expr) -> Expr:
 
 @builtin("listagg", "string_agg")
 def _listagg(value: Expr, delimiter: Expr = _NULL) -> Expr:
-    kind = BINARY if value.type == BINARY else STRING
+    return _listed(apply("collect_list", coerced(value, BINARY if value.type == BINARY else STRING)), delimiter)
+
+
+@builtin("listagg_of")
+def _listed(parts: Expr, delimiter: Expr = _NULL) -> Expr:
+    """The last step of `listagg`, which WITHIN GROUP takes after it has sorted the parts."""
+    kind = BINARY if element_type(parts) == BINARY else STRING
     between = constant(coerced(delimiter, kind), "The delimiter") or (b"" if kind == BINARY else "")
-    parts = apply("collect_list", coerced(value, kind))
+    parts = cast(parts, ArrayType(kind))
     return finished("listagg", partial(_joined, kind, between), parts, kind, between)
 
 

@@ -20,7 +20,7 @@ from firesteel.sql.logical.plans import Plan
 from firesteel.sql.logical.syntax import Function, Known, Name, Syntax
 from firesteel.sql.parser import literals
 from firesteel.sql.parser.dialect import refuse
-from firesteel.sql.types import STRING, ArrayType, IntegralType
+from firesteel.sql.types import STRING, IntegralType
 
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Add: "+",
@@ -268,7 +268,7 @@ class Expressions:
                     function, target="collect_list", args=(call("named_struct", value("k"), key, value("v"), item),)
                 )
                 items = call("getfield", call("sort_array", pairs, value(not descending)), value("v"))
-                joined = call("array_join", syntax.Cast(items, ArrayType(STRING)), *separator or [value("")])
+                joined = call("listagg_of", items, *separator)
                 return call("when", call(">", call("count", item), value(0)), joined)
             case "mode", [], [syntax.Ordering(key, descending=False)]:
                 return call("mode", key, value(True))
