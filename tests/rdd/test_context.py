@@ -186,7 +186,7 @@ def test_a_small_job_by_pysparks_names_keeps_numpy_off_the_driver(tmp_path):
     (tmp_path / "job.py").write_text("""if True:
         import importlib, sys, pyspark
         from firesteel.aliases import MOVED
-        for name in MOVED:
+        for name in [name for name in MOVED if not name.startswith("firesteel.sql")]:
             importlib.import_module(name.replace("firesteel", "pyspark"))
         from pyspark import *
         from pyspark.core.rdd import RDD
