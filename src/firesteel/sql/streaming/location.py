@@ -20,7 +20,7 @@ from firesteel.sql.tables.table import Table
 from firesteel.sql.types import DataType
 
 # Of what the records hold, and of the operators' state. The files themselves have the version of `frames`.
-VERSION = 2
+VERSION = 1
 _FOR_NAMES_ONLY = ("role", "written")
 
 
