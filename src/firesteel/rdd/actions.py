@@ -31,7 +31,7 @@ class Actions(RDDBase):
         """Holds one partition at a time."""
         lineage = self._lineage.closed()
         return chain.from_iterable(
-            self.ctx._scheduler.run(lineage.close(), [index])[0] for index in range(lineage.partitions)
+            self.ctx._scheduler.iterate(lineage.close(), index) for index in range(lineage.partitions)
         )
 
     def count(self) -> int:

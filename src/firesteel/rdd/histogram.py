@@ -86,6 +86,10 @@ def _parts(batches: Batches) -> Iterator[Array | list[Any]]:
                 yield list(filter(_counts, part.to_list()))
 
 
+def _listed(part: Array | list[Any]) -> list[Any]:
+    return part if isinstance(part, list) else part.tolist()
+
+
 def _are_exact(integers: Array) -> bool:
     return bool(integers.min() > -_EXACT and integers.max() < _EXACT)
 
@@ -114,8 +118,11 @@ def _histogram(edges: Sequence[Any], width: Any, _index: int, batches: Batches) 
             is_inside = (part >= low) & (part <= high)
             inside = part if is_inside.all() else part[is_inside]
             found = (inside - low) / width if width else np.searchsorted(edges, inside, "right") - 1
+        elif width:
+            found = [int((value - low) / width) for value in _listed(part) if low <= value <= high]
         else:
-            values = [value for value in (part if isinstance(part, list) else part.tolist()) if low <= value <= high]
-            found = [int((value - low) / width) if width else bisect_right(edges, value) - 1 for value in values]
+            # Comparing objects is dear, and the search tells most of those outside too.
+            places = [(bisect_right(edges, value) - 1, value) for value in _listed(part)]
+            found = [at for at, value in places if 0 <= at < len(edges) - 1 or (at > 0 and value == high)]
         counts += np.bincount(np.asarray(found, np.intp), minlength=len(edges))
     yield ObjectColumn([counts.tolist()])

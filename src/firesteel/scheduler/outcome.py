@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from firesteel.plan.stage import Lot, Reply
 from firesteel.shared.accumulators import merge_updates
 
+_HANDFUL = 2048
+
 
 class Outcome(NamedTuple):
     """The records of `partitions`, still packed, and the pickled updates to accumulators."""
@@ -28,6 +30,16 @@ class Outcome(NamedTuple):
                 partition, lot = self.lots.pop()
                 records[partition] += pickle.loads(lot) if isinstance(lot, bytes) else lot.thaw().to_list()
         return [records[partition] for partition in self.partitions]
+
+    def in_handfuls(self) -> Iterator[list[Any]]:
+        """For one partition. Few records at once stay in the processor's cache, and reuse each other's memory."""
+        for _, lot in self.lots:
+            if isinstance(lot, bytes):
+                yield pickle.loads(lot)
+                continue
+            column = lot.thaw()
+            for first in range(0, column.length, _HANDFUL):
+                yield column.slice(first, min(first + _HANDFUL, column.length)).to_list()
 
 
 def updates_in(replies: list[Reply]) -> list[bytes]:

@@ -69,17 +69,23 @@ class Scheduler:
 
     def run(self, node: Node, partitions: Sequence[int] | None = None, any_partitions: bool = False) -> list[list[Any]]:
         """The records of each of `partitions`. With `any_partitions`, all the records, divided in any way."""
-        return self._records(Action(node, partitions, any_partitions))
+        return self._outcome(Action(node, partitions, any_partitions)).take_records()
+
+    def iterate(self, node: Node, partition: int) -> Iterator[Any]:
+        """One partition's records, which become objects a few at a time."""
+        return chain.from_iterable(self._outcome(Action(node, [partition])).in_handfuls())
 
     def merge(self, node: Node, function: Callable[[Any, Any], Any]) -> list[Any]:
         """The records merged into one, if there are any. The ranks do it, pairwise in order of partition."""
-        return self._records(Action(node, merge=cloudpickle.dumps(function)))[0] if node.partitions else []
+        if not node.partitions:
+            return []
+        return self._outcome(Action(node, merge=cloudpickle.dumps(function))).take_records()[0]
 
-    def _records(self, action: Action) -> list[list[Any]]:
+    def _outcome(self, action: Action) -> Outcome:
         with self.jobs.running(), self._lock:
             outcome = self._replay(action) or self._perform(action)
             self._accumulate(outcome.updates)
-            return outcome.take_records()
+            return outcome
 
     def save(self, records: lineage.Lineage, output: Output) -> None:
         with self.jobs.running(), self._lock:
