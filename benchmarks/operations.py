@@ -5,7 +5,6 @@ The targets: no operation is slower than PySpark, and none grows more than twelv
 
 import json
 import sys
-from functools import partial
 from itertools import product
 from statistics import geometric_mean
 
@@ -31,9 +30,7 @@ class Operations:
     timeout = 1800
 
     def setup_cache(self):
-        return sweep.measure_warm(measure, 2, 1), measure(
-            partial(launch.on_firesteel, ranks=1, FIRESTEEL_COMPILE="off"), 1
-        )
+        return sweep.compiled_and_interpreted(measure)
 
     def track_seconds(self, cache, *case):
         ours, reference = (results[" ".join(case)] for results in cache)

@@ -35,9 +35,7 @@ class Stages:
     timeout = 1800
 
     def setup_cache(self):
-        return sweep.measure_warm(measure, 2, 1), measure(
-            partial(launch.on_firesteel, ranks=1, FIRESTEEL_COMPILE="off"), 1
-        )
+        return sweep.compiled_and_interpreted(measure)
 
     def track_seconds(self, cache, name):
         ours, reference = (results[name] for results in cache)

@@ -67,3 +67,8 @@ def measure_warm(measure, ranks, scale, names=()):
     engine = partial(launch.on_firesteel, ranks=ranks)
     measure(engine, scale, names)
     return measure(engine, scale, names)
+
+
+def compiled_and_interpreted(measure):
+    """For asv: warm results on two ranks, and those to check them against."""
+    return measure_warm(measure, 2, 1), measure(partial(launch.on_firesteel, ranks=1, FIRESTEEL_COMPILE="off"), 1)
